@@ -1,0 +1,46 @@
+# Decides whether to build for GPUs, and for which. Sets TWIDDLE_HAS_CUDA.
+set(TWIDDLE_HAS_CUDA OFF)
+if(NOT TWIDDLE_CUDA)
+  return()
+endif()
+
+find_program(TWIDDLE_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATH_SUFFIXES bin
+             PATHS /usr/local/cuda)
+if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX} AND TWIDDLE_NVCC)
+  execute_process(COMMAND "${TWIDDLE_NVCC}" --version OUTPUT_VARIABLE nvcc_banner)
+  if(nvcc_banner MATCHES "release ([0-9]+)" AND CMAKE_MATCH_1 GREATER_EQUAL 12)
+    set(CMAKE_CUDA_COMPILER "${TWIDDLE_NVCC}")
+  endif()
+endif()
+if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
+  if(TWIDDLE_CUDA STREQUAL "AUTO")
+    message(STATUS "Twiddle: no CUDA toolkit of version 12 or later; building for the CPU alone")
+    return()
+  endif()
+  message(FATAL_ERROR "TWIDDLE_CUDA is on, but no nvcc of version 12 or later was found")
+endif()
+
+# Unless told otherwise, build for the cards in this machine or, with none, for Hopper.
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                  OUTPUT_VARIABLE capabilities ERROR_QUIET RESULT_VARIABLE failed)
+  string(REPLACE "." "" capabilities "${capabilities}")
+  string(REGEX MATCHALL "[0-9]+" capabilities "${capabilities}")
+  list(FILTER capabilities INCLUDE REGEX "^(7[5-9]|[89][0-9]|[0-9][0-9][0-9])$")
+  list(REMOVE_DUPLICATES capabilities)
+  if(failed OR NOT capabilities)
+    set(capabilities 90)
+  endif()
+  set(CMAKE_CUDA_ARCHITECTURES ${capabilities})
+endif()
+
+set(CMAKE_CUDA_STANDARD 20)
+set(CMAKE_CUDA_RUNTIME_LIBRARY None)  # the library links it, statically, for all its users
+enable_language(CUDA)
+if(CMAKE_VERSION VERSION_LESS 3.25.2)  # which do not know that nvcc has C++20
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+endif()
+find_package(CUDAToolkit 12 REQUIRED)
+set(TWIDDLE_HAS_CUDA ON)
+message(STATUS "Twiddle: building GPU code for ${CMAKE_CUDA_ARCHITECTURES}")

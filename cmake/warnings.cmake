@@ -1,0 +1,17 @@
+# The warnings and sanitizers of every target in this project.
+set(common_warnings -Wall -Wextra -Wshadow $<$<BOOL:${TWIDDLE_WERROR}>:-Werror>)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${common_warnings};-Wpedantic;-Wconversion>")
+add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>")
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
+  # GCC 12 sees an overlap in "text" + std::string where there is none (its bug 105329).
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>)
+endif()
+if(TWIDDLE_WERROR)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>")
+endif()
+
+if(TWIDDLE_SANITIZE)
+  add_compile_options(-fsanitize=${TWIDDLE_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${TWIDDLE_SANITIZE})
+endif()

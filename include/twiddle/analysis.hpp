@@ -1,0 +1,57 @@
+// The spectra of a whole recording.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "twiddle/device.hpp"
+#include "twiddle/recording.hpp"
+#include "twiddle/spectrum.hpp"
+
+namespace twiddle {
+
+struct ChannelSpectrum {
+    std::size_t channel = 0;
+    std::optional<double> center;
+    Traces traces;
+};
+
+/// The frames that start within one interval, at one centre frequency.
+struct Interval {
+    std::uint64_t first_sample = 0;
+    std::vector<ChannelSpectrum> spectra;  ///< one for each channel
+};
+
+struct AnalysisOptions {
+    /// The most bins in all the spectra of one recording.
+    static constexpr std::size_t max_bins = std::size_t{1} << 26;
+
+    /// The format, the sample rate and the centre are the recording's, whatever this says.
+    SpectrumOptions spectrum{};
+    /// The threads that read and, on the CPU, compute. Zero means those of the CPU device, or for
+    /// a GPU one for each core. A GPU uses at most 16.
+    unsigned threads = 0;
+    /// Hears how many samples have been read, from one thread at a time, and several times a second
+    /// even if a stream stalls. If it returns false, the analysis ends with what it has.
+    std::function<bool(std::uint64_t samples)> progress{};
+
+    /// If not zero, `on_interval` hears of every this many samples as soon as their frames are in.
+    std::uint64_t interval = 0;
+    std::function<void(const Interval&)> on_interval{};
+};
+
+struct Analysis {
+    std::vector<ChannelSpectrum> spectra;  ///< one for each centre frequency and channel
+    std::uint64_t samples = 0;             ///< read from each channel
+    std::vector<std::string> warnings;     ///< besides the recording's own
+};
+
+/// Reads a recording once, in parallel where it can, in memory that does not grow with its length.
+/// Throws FileError if it holds no whole frame of finite samples.
+Analysis analyze(const Device& device, Recording& recording, const AnalysisOptions& options = {});
+
+}  // namespace twiddle

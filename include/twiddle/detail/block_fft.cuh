@@ -1,0 +1,199 @@
+// The block FFT, and the kernel that runs it between a load stage and a store stage.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstddef>
+
+#include "twiddle/detail/block_passes.hpp"
+
+namespace twiddle::detail {
+
+inline constexpr int warp_size = 32;
+
+/// BlockPasses with its barriers. Every thread of the block must make the same calls or, if a team
+/// fits in a warp, every thread of the warp.
+template <int Size, int Points, int Interleave = 1, bool Shifted = false>
+class BlockFft : public BlockPasses<Size, Points, Interleave, Shifted> {
+    using Passes = BlockPasses<Size, Points, Interleave, Shifted>;
+
+public:
+    using Passes::Passes;
+
+    /// `scratch` is this team's first element of shared memory, on a 16-byte boundary if the team
+    /// is not interleaved. A barrier comes before the first write to it.
+    __device__ __forceinline__ void forward(Complex<float> (&data)[Points],
+                                            Complex<float>* scratch) const {
+        this->template butterflies<0>(data);
+        later_passes(data, scratch);
+    }
+
+    /// The part of `forward` that follows the first butterflies, and that uses shared memory.
+    template <int Pass = 1>
+    __device__ __forceinline__ void later_passes(Complex<float> (&data)[Points],
+                                                 Complex<float>* scratch) const {
+        if constexpr (Pass < Passes::passes) {
+            synchronize();
+            this->template scatter<Pass - 1>(data, scratch);
+            synchronize();
+            this->gather(data, scratch);
+            this->template butterflies<Pass>(data);
+            later_passes<Pass + 1>(data, scratch);
+        }
+    }
+
+    __device__ __forceinline__ static void synchronize() {
+        if constexpr (Passes::threads * Interleave <= warp_size) {
+            __syncwarp();
+        } else {
+            __syncthreads();
+        }
+    }
+};
+
+/// The start of the block's dynamic shared memory.
+__device__ __forceinline__ Complex<float>* shared_values() {
+    extern __shared__ float4 shared_memory[];
+    return reinterpret_cast<Complex<float>*>(shared_memory);
+}
+
+/// Hides how a pointer to global memory was made. Without it the compiler folds the thread's index
+/// into each constant offset, and then spends four instructions and a register on every address.
+template <class T>
+__device__ __forceinline__ T* opaque(T* pointer) {
+    asm volatile("" : "+l"(pointer));
+    __builtin_assume(__isGlobal(pointer));
+    return pointer;
+}
+
+/// How rows of one size are laid over a block: a team for each row, as many as fill `Threads`.
+template <int Size, int Points = (Size >= 512 ? 32 : Size >= 128 ? 16 : 8), int Threads = 128>
+struct RowLayout {
+    using Fft = BlockFft<Size, Points>;
+
+    static constexpr int size = Size;
+    static constexpr int points = Points;
+    static constexpr int team_threads = Fft::threads;
+    /// A team wider than a warp has a block to itself, so that its barriers hold up no other.
+    static constexpr int teams = team_threads <= warp_size ? Threads / team_threads : 1;
+    static constexpr int block_threads = teams * team_threads;
+    static constexpr std::size_t shared_bytes = sizeof(Complex<float>) * teams * Fft::scratch_size;
+
+    __device__ static int team() { return teams == 1 ? 0 : threadIdx.x / team_threads; }
+    __device__ static int thread() { return threadIdx.x % team_threads; }
+    /// The index within a row of one of this thread's points.
+    __device__ static int index(int point) { return thread() + point * team_threads; }
+    __device__ static Complex<float>* scratch() {
+        return shared_values() + team() * Fft::scratch_size;
+    }
+};
+
+/// As many blocks as leave a thread the registers that it needs: 128 for 32 points, or else 80.
+template <class Layout>
+inline constexpr int blocks_at_full_registers =
+    (Layout::points == 32 ? 512 : 768) / Layout::block_threads;
+
+/// Runs a pipeline's stages around the FFT of every row. Teams stride over the rows, so the grid
+/// may be of any size. Each thread makes its own `Stages` from the arguments, and it has:
+///
+///     Layout, min_blocks       a RowLayout, and the blocks that must fit on a multiprocessor
+///     hoist_twiddles           whether there are registers to spare for all twiddles
+///     fetch(row)               may start to read a row, one round before it is needed
+///     load(row, data)          gives the thread's points
+///     transform(fft, data)     one or more calls of fft.forward
+///     store(row, data, valid)  takes the results; if not `valid` they must be dropped
+///     finish()                 ends the block's work; it may use barriers and the shared memory
+///
+/// A team past the last row whose warp still has work repeats the last row, and is not `valid`.
+/// That row is its own warp's, so no thread skips a barrier and none reads what another writes.
+template <class Stages>
+__global__ void __launch_bounds__(Stages::Layout::block_threads, Stages::min_blocks)
+    row_kernel(const typename Stages::Arguments arguments, const std::size_t rows) {
+    using Layout = typename Stages::Layout;
+    constexpr int teams_in_warp =
+        Layout::team_threads < warp_size ? warp_size / Layout::team_threads : 1;
+    const int place_in_warp = Layout::team() % teams_in_warp;
+    const std::size_t stride = std::size_t{gridDim.x} * Layout::teams;
+    const auto clamped = [&](std::size_t row) {
+        return teams_in_warp == 1 || row < rows ? row : rows - 1;
+    };
+
+    Stages stages{arguments};
+    std::size_t row = std::size_t{blockIdx.x} * Layout::teams + Layout::team();
+    bool more = row - place_in_warp < rows;
+    if (more) {
+        stages.fetch(clamped(row));
+    }
+    typename Layout::Fft fft{Layout::thread()};
+    while (more) {
+        Complex<float> data[Layout::points];
+        stages.load(clamped(row), data);
+        more = row + stride - place_in_warp < rows;
+        stages.fetch(more ? clamped(row + stride) : clamped(row));
+        if constexpr (!Stages::hoist_twiddles) {
+            fft.rederive_twiddles();
+        }
+        stages.transform(fft, data);
+        stages.store(row, data, teams_in_warp == 1 || row < rows);
+        row += stride;
+    }
+    stages.finish();
+}
+
+/// What most stages have in common: no reading ahead, one forward FFT and nothing to finish.
+template <class RowLayoutType>
+struct PlainStages {
+    using Layout = RowLayoutType;
+    using Points = Complex<float>[Layout::points];
+
+    static constexpr bool hoist_twiddles = false;
+
+    __device__ void fetch(std::size_t /*row*/) {}
+    __device__ void transform(const typename Layout::Fft& fft, Points& data) {
+        fft.forward(data, Layout::scratch());
+    }
+    __device__ void finish() {}
+};
+
+/// Readies a kernel on the current card, and finds how many of its blocks run at once.
+template <class Kernel>
+cudaError_t prepare_kernel(Kernel kernel, int block_threads, std::size_t shared_bytes,
+                           int& resident_blocks) {
+    int device = 0;
+    int processors = 0;
+    int blocks_each = 0;
+    cudaError_t status = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                              static_cast<int>(shared_bytes));
+    if (status == cudaSuccess) {
+        status = cudaGetDevice(&device);
+    }
+    if (status == cudaSuccess) {
+        status = cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, device);
+    }
+    if (status == cudaSuccess) {
+        status = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks_each, kernel, block_threads,
+                                                               shared_bytes);
+    }
+    resident_blocks = processors * blocks_each;
+    return status;
+}
+
+template <class Stages>
+cudaError_t prepare_row_kernel(int& resident_blocks) {
+    return prepare_kernel(row_kernel<Stages>, Stages::Layout::block_threads,
+                          Stages::Layout::shared_bytes, resident_blocks);
+}
+
+/// Launches a prepared row kernel on at most `max_blocks` blocks. `rows` is at least 1.
+template <class Stages>
+cudaError_t launch_row_kernel(typename Stages::Arguments arguments, std::size_t rows,
+                              int max_blocks, cudaStream_t stream) {
+    using Layout = typename Stages::Layout;
+    const std::size_t needed = (rows + Layout::teams - 1) / Layout::teams;
+    const auto limit = static_cast<std::size_t>(max_blocks);
+    void* parameters[] = {&arguments, &rows};
+    return cudaLaunchKernel(row_kernel<Stages>, static_cast<unsigned>(needed < limit ? needed : limit),
+                            Layout::block_threads, parameters, Layout::shared_bytes, stream);
+}
+
+}  // namespace twiddle::detail

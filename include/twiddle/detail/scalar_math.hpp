@@ -1,0 +1,59 @@
+// The butterflies for plain numbers, on the host and on a GPU.
+#pragma once
+
+#include <cmath>
+#include <numbers>
+
+#include "twiddle/detail/complex.hpp"
+
+namespace twiddle::detail {
+
+template <class T>
+TWIDDLE_INLINE T constant(double value) {
+    return static_cast<T>(value);
+}
+
+template <class T>
+TWIDDLE_INLINE T negate(T a) {
+    return -a;
+}
+
+template <class T>
+TWIDDLE_INLINE T mul_add(T a, T b, T c) {
+#ifdef __CUDA_ARCH__
+    return fma(a, b, c);
+#else
+    return a * b + c;
+#endif
+}
+
+template <class T>
+TWIDDLE_INLINE T neg_mul_add(T a, T b, T c) {
+    return mul_add(-a, b, c);
+}
+
+template <class T>
+TWIDDLE_INLINE T mul_sub(T a, T b, T c) {
+    return mul_add(a, b, -c);
+}
+
+template <class T>
+TWIDDLE_INLINE Complex<T> conjugate(const Complex<T>& a) {
+    return {a.re, -a.im};
+}
+
+/// exp(-2 pi i turns), to one unit in the last place.
+TWIDDLE_INLINE Complex<float> unit_root(float turns) {
+#ifdef __CUDA_ARCH__
+    Complex<float> root;
+    sincospif(-2 * turns, &root.im, &root.re);
+    return root;
+#else
+    const double angle = -2 * std::numbers::pi * turns;
+    return {static_cast<float>(std::cos(angle)), static_cast<float>(std::sin(angle))};
+#endif
+}
+
+#include "twiddle/detail/butterflies.inl"
+
+}  // namespace twiddle::detail

@@ -1,0 +1,109 @@
+// Sample formats: SigMF's 28 types.
+#pragma once
+
+#include <complex>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+namespace twiddle {
+
+/// The type of one number: a real sample, or the I or Q half of a complex one.
+enum class Component : std::uint8_t { f32, f64, i32, i16, i8, u32, u16, u8 };
+
+/// How samples are stored. Complex samples are I, then Q.
+///
+/// Integers are divided by 2^(bits-1). Unsigned ones are centred on 2^(bits-1), but for u8, which
+/// is centred on 127.5. Floats are taken as they are.
+struct Format {
+    Component component = Component::f32;
+    bool is_complex = true;
+    bool big_endian = false;
+
+    // The common little-endian formats. `parse_format` gives the others.
+    static const Format cf32, cf64, ci16, ci8, cu8, rf32, rf64, ri16;
+
+    [[nodiscard]] constexpr std::size_t component_bytes() const {
+        switch (component) {
+            case Component::f64: return 8;
+            case Component::i16:
+            case Component::u16: return 2;
+            case Component::i8:
+            case Component::u8: return 1;
+            default: return 4;
+        }
+    }
+    [[nodiscard]] constexpr std::size_t components() const { return is_complex ? 2 : 1; }
+    [[nodiscard]] constexpr std::size_t sample_bytes() const {
+        return component_bytes() * components();
+    }
+    [[nodiscard]] constexpr bool is_float() const {
+        return component == Component::f32 || component == Component::f64;
+    }
+
+    bool operator==(const Format&) const = default;
+};
+
+inline constexpr Format Format::cf32{Component::f32, true};
+inline constexpr Format Format::cf64{Component::f64, true};
+inline constexpr Format Format::ci16{Component::i16, true};
+inline constexpr Format Format::ci8{Component::i8, true};
+inline constexpr Format Format::cu8{Component::u8, true};
+inline constexpr Format Format::rf32{Component::f32, false};
+inline constexpr Format Format::rf64{Component::f64, false};
+inline constexpr Format Format::ri16{Component::i16, false};
+
+/// From a SigMF name, little-endian if it has no suffix, or an alias such as cs16, sc16 or fc32.
+Format parse_format(std::string_view name);
+/// The SigMF name, such as "ci16_le".
+std::string to_string(const Format& format);
+
+/// Stored samples to numbers of full scale 1, one for each component. The sizes must agree.
+void decode_samples(const Format& format, std::span<const std::byte> stored, std::span<float> out);
+void decode_samples(const Format& format, std::span<const std::byte> stored, std::span<double> out);
+/// The reverse, rounding to nearest. Returns how many components had to be clipped.
+std::size_t encode_samples(const Format& format, std::span<const double> components,
+                           std::span<std::byte> stored);
+
+namespace detail {
+
+/// What a C++ element type says about the samples in an array. Bytes say nothing.
+struct ElementKind {
+    std::optional<Component> component;
+    bool is_complex = false;
+};
+
+template <class T>
+constexpr ElementKind element_kind() {
+    if constexpr (std::is_same_v<T, std::byte>) {
+        return {};
+    } else if constexpr (std::is_same_v<T, float> || std::is_same_v<T, std::complex<float>>) {
+        return {Component::f32, std::is_class_v<T>};
+    } else if constexpr (std::is_same_v<T, double> || std::is_same_v<T, std::complex<double>>) {
+        return {Component::f64, std::is_class_v<T>};
+    } else if constexpr (sizeof(T) == 4) {
+        return {std::is_signed_v<T> ? Component::i32 : Component::u32};
+    } else if constexpr (sizeof(T) == 2) {
+        return {std::is_signed_v<T> ? Component::i16 : Component::u16};
+    } else {
+        return {std::is_signed_v<T> ? Component::i8 : Component::u8};
+    }
+}
+
+template <class T, class... Choices>
+concept OneOf = (std::is_same_v<T, Choices> || ...);
+
+}  // namespace detail
+
+/// The element types in which samples can be handed over: bytes, components or complex floats.
+template <class T>
+concept SampleElement =
+    detail::OneOf<std::remove_const_t<T>, std::byte, float, double, std::complex<float>,
+                  std::complex<double>, std::int32_t, std::int16_t, std::int8_t, std::uint32_t,
+                  std::uint16_t, std::uint8_t>;
+
+}  // namespace twiddle

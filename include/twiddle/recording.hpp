@@ -1,0 +1,94 @@
+// Recorded samples, in the forms in which people save them.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "twiddle/format.hpp"
+
+namespace twiddle {
+
+/// Where a fact about a recording came from. Each beats those after it.
+enum class Origin : std::uint8_t { option, metadata, header, name, unknown };
+std::string_view to_string(Origin origin);
+
+/// What the user knows better than the file does.
+struct RecordingOptions {
+    static constexpr std::size_t max_channels = 256;
+
+    std::optional<Format> format{};
+    std::optional<double> sample_rate{};
+    std::optional<double> center{};
+    std::optional<std::size_t> channels{};
+    /// True reads pairs of real numbers as I and Q, and false reads I and Q as real numbers.
+    std::optional<bool> iq{};
+};
+
+/// A run of samples with no retune and no gap. It lasts until the next one starts.
+struct Capture {
+    std::uint64_t first_sample = 0;
+    std::optional<double> center{};
+};
+
+struct RecordingInfo {
+    std::string name;
+    std::vector<std::filesystem::path> files;  ///< all that it is read from
+
+    Format format;
+    std::size_t channels = 1;  ///< interleaved sample by sample
+    std::optional<double> sample_rate;
+    std::optional<std::uint64_t> samples;  ///< in each channel; a stream's length is unknown
+    std::vector<Capture> captures;         ///< at least one, the first at sample 0
+
+    Origin format_origin = Origin::unknown;
+    Origin rate_origin = Origin::unknown;
+    Origin center_origin = Origin::unknown;
+    std::vector<std::string> warnings;
+
+    /// The bytes of one sample of every channel.
+    [[nodiscard]] std::size_t stride() const { return channels * format.sample_bytes(); }
+};
+
+/// An open file or stream of samples. Its bytes are those of `info().format`, without any headers.
+class Recording {
+public:
+    /// "-" is standard input. Throws a FileError that names what is missing or broken.
+    explicit Recording(const std::filesystem::path& path, const RecordingOptions& options = {});
+    Recording(const Recording&) = delete;
+    Recording& operator=(const Recording&) = delete;
+    Recording(Recording&& other) noexcept;
+    Recording& operator=(Recording&& other) noexcept;
+    ~Recording();
+
+    [[nodiscard]] const RecordingInfo& info() const;
+
+    /// Whether `read` works. It does not for a pipe.
+    [[nodiscard]] bool is_seekable() const;
+    /// Fills `bytes` from a sample on. Threads may call it at the same time.
+    void read(std::uint64_t first_sample, std::span<std::byte> bytes) const;
+
+    /// Reads on from where the last such call stopped, which may be inside a sample. It returns
+    /// the count, which is zero if no data came within `patience`, or nothing at the end.
+    std::optional<std::size_t> read_next(std::span<std::byte> bytes,
+                                         std::chrono::milliseconds patience);
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+/// The format that a raw file's extension stands for, if any.
+std::optional<Format> format_of_extension(const std::filesystem::path& path);
+
+/// The text of a SigMF metadata file for samples that are stored as `info` says.
+std::string sigmf_metadata(const RecordingInfo& info, std::string_view description);
+
+}  // namespace twiddle

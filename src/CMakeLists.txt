@@ -1,0 +1,92 @@
+twiddle_find_module(libhwy libhwy-dev)
+twiddle_find_package(nlohmann_json nlohmann-json3-dev)
+twiddle_find_header(RANDOM123_INCLUDE_DIR Random123/philox.h librandom123-dev)
+
+# What the library's own sources, and the tests of its insides, are compiled with.
+add_library(twiddle_internal INTERFACE)
+target_include_directories(twiddle_internal INTERFACE . ../include)
+target_include_directories(twiddle_internal SYSTEM INTERFACE ${RANDOM123_INCLUDE_DIR})
+target_link_libraries(twiddle_internal INTERFACE PkgConfig::libhwy nlohmann_json::nlohmann_json)
+# One target for each vector width. The sizeless ones, such as SVE, cannot be held in a struct.
+target_compile_definitions(twiddle_internal INTERFACE
+  "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_NEON|HWY_EMU128|HWY_SCALAR))")
+
+add_library(twiddle STATIC
+  check/check.cpp
+  core/allocation.cpp
+  core/cpu_backend.cpp
+  core/device.cpp
+  core/shape.cpp
+  core/staging.cpp
+  core/text.cpp
+  core/thread_pool.cpp
+  core/view.cpp
+  fft/chirp.cpp
+  fft/cpu/axis_fft.cpp
+  fft/cpu/columns.cpp
+  fft/cpu/complex_fft.cpp
+  fft/cpu/engine.cpp
+  fft/cpu/kernels.cpp
+  fft/cpu/real_fft.cpp
+  fft/cpu/split_fft.cpp
+  fft/engine.cpp
+  fft/fft.cpp
+  io/encoding.cpp
+  io/names.cpp
+  io/npy.cpp
+  io/npy_array.cpp
+  io/output_file.cpp
+  io/recording.cpp
+  io/sigmf.cpp
+  io/source.cpp
+  math/format.cpp
+  math/roots.cpp
+  math/window.cpp
+  signal/signal.cpp
+  spectrum/analysis.cpp
+  spectrum/chunk_reader.cpp
+  spectrum/cpu/engine.cpp
+  spectrum/cpu/frame_plan.cpp
+  spectrum/cpu/kernels.cpp
+  spectrum/framer.cpp
+  spectrum/setup.cpp
+  spectrum/spectrum.cpp
+  spectrum/traces.cpp
+)
+add_library(twiddle::twiddle ALIAS twiddle)
+target_compile_features(twiddle PUBLIC cxx_std_20)
+target_include_directories(twiddle PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(twiddle PRIVATE $<BUILD_INTERFACE:twiddle_internal> Threads::Threads)
+
+if(NOT TWIDDLE_HAS_CUDA)
+  target_sources(twiddle PRIVATE no_cuda.cpp)
+  return()
+endif()
+
+# These alone see CUDA's headers.
+add_library(twiddle_gpu OBJECT
+  core/gpu/cuda.cpp
+  core/gpu/gpu_backend.cpp
+  core/gpu/probe.cu
+  core/gpu/stream_queue.cpp
+  fft/gpu/cluster_kernels.cu
+  fft/gpu/cufft_library.cpp
+  fft/gpu/cufft_transform.cpp
+  fft/gpu/engine.cpp
+  fft/gpu/planner.cpp
+  fft/gpu/row_kernels.cu
+  fft/gpu/steps.cu
+  spectrum/gpu/engine.cpp
+  spectrum/gpu/fused_cf32.cu
+  spectrum/gpu/fused_ci16.cu
+  spectrum/gpu/fused_ci8.cu
+  spectrum/gpu/fused_rf32.cu
+  spectrum/gpu/fused_ri16.cu
+  spectrum/gpu/steps.cu
+)
+target_link_libraries(twiddle_gpu PRIVATE twiddle_internal CUDA::toolkit)
+target_compile_options(twiddle_gpu PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
+set_source_files_properties(fft/gpu/cufft_library.cpp PROPERTIES
+  COMPILE_DEFINITIONS TWIDDLE_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
+target_sources(twiddle PRIVATE $<TARGET_OBJECTS:twiddle_gpu>)
+target_link_libraries(twiddle INTERFACE $<LINK_ONLY:CUDA::cudart_static> ${CMAKE_DL_LIBS})

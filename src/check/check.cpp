@@ -1,0 +1,123 @@
+#include "twiddle/check.hpp"
+
+#include <cmath>
+#include <complex>
+#include <functional>
+
+#include "core/text.hpp"
+#include "math/roots.hpp"
+#include "twiddle/error.hpp"
+#include "twiddle/fft.hpp"
+#include "twiddle/signal.hpp"
+#include "twiddle/spectrum.hpp"
+
+namespace twiddle {
+namespace {
+
+using detail::concat;
+
+/// The relative L2 distance between pairs of values.
+class Distance {
+public:
+    void add(std::complex<double> got, std::complex<double> expected) {
+        error_ += std::norm(got - expected);
+        size_ += std::norm(expected);
+    }
+    [[nodiscard]] double value() const { return std::sqrt(error_ / size_); }
+
+private:
+    double error_ = 0;
+    double size_ = 0;
+};
+
+/// Transforms a decaying exponential r^n, whose bin k is (1 - r^N) / (1 - r w^k), and goes back.
+/// A second axis holds the same signal, so its bins are the products.
+template <template <class> class Plan, class Real>
+double check_fft(const Device& device, const Shape& shape) {
+    constexpr bool is_real = std::is_same_v<Plan<Real>, RealFft<Real>>;
+    using Sample = std::conditional_t<is_real, Real, std::complex<Real>>;
+    constexpr double ratio = -0.75;
+    const std::size_t length = shape[shape.rank() - 1];
+    const std::size_t height = shape.size() / length;
+    const std::size_t bins = is_real ? length / 2 + 1 : length;
+    const detail::Roots roots{length};
+    const auto bin = [&](std::size_t index) {
+        return (1 - std::pow(ratio, length)) / (1.0 - ratio * roots(index));
+    };
+
+    std::vector<Sample> signal;
+    for (std::size_t index = 0; index < shape.size(); ++index) {
+        signal.push_back(static_cast<Real>(std::pow(ratio, index / length + index % length)));
+    }
+    const auto samples = device.upload(std::span{signal}, shape);
+    const auto spectrum = device.allocate<std::complex<Real>>(shape.with(shape.rank() - 1, bins));
+    Plan<Real> plan{device, {.shape = shape}};
+    plan.forward(samples, spectrum);
+    plan.inverse(spectrum, samples);
+
+    Distance there;
+    const auto got = device.download(spectrum);
+    for (std::size_t index = 0; index < got.size(); ++index) {
+        there.add(got[index], bin(index % bins) * (height > 1 ? bin(index / bins) : 1));
+    }
+    Distance back;
+    const auto returned = device.download(samples);
+    for (std::size_t index = 0; index < signal.size(); ++index) {
+        back.add(returned[index], signal[index]);
+    }
+    return there.value() + back.value();
+}
+
+/// Under a Hann window, a tone on a bin has a quarter of its power in each neighbour.
+double check_spectrum(const Device& device, const Format& format, std::size_t size) {
+    constexpr double amplitude = 0.5;
+    constexpr std::size_t frames = 40;
+    std::vector<std::byte> stored(frames * size * format.sample_bytes());
+    generate({.tones = {{.frequency = 0.25, .amplitude = amplitude}}}, format, 0, stored);
+    Spectrum spectrum{device, {.format = format, .fft_size = size}};
+    spectrum.push(stored);
+    const Traces traces = spectrum.traces();
+
+    const double power = amplitude * amplitude / (format.is_complex ? 1 : 2);
+    const std::size_t peak = format.is_complex ? size * 3 / 4 : size / 4;
+    Distance distance;
+    for (const std::vector<double>* const trace : {&traces.max, &traces.mean, &traces.min}) {
+        for (std::size_t bin = 0; bin < trace->size(); ++bin) {
+            const bool is_neighbour = bin + 1 == peak || bin == peak + 1;
+            distance.add((*trace)[bin], bin == peak ? power : is_neighbour ? power / 4 : 0);
+        }
+    }
+    return distance.value();
+}
+
+}  // namespace
+
+std::vector<CheckResult> self_check(const Device& device) {
+    std::vector<CheckResult> results;
+    const auto run = [&](std::string name, double limit, const std::function<double()>& check) {
+        CheckResult& result = results.emplace_back(CheckResult{std::move(name), 0, limit, {}});
+        try {
+            result.error = check();
+        } catch (const Error& error) {
+            result.failure = error.what();
+        }
+    };
+    constexpr double spectrum_limit = 1e-5;
+    for (const auto& [format, size] : {std::pair{Format::ci16, 1024U}, {Format::cf32, 16384},
+                                       {Format::rf32, 256}, {Format::cf32, 1000}}) {
+        run(concat("spectrum ", to_string(format), ' ', size), spectrum_limit,
+            std::bind_front(check_spectrum, device, format, size));
+    }
+    // Each is twice the bound of one transform.
+    constexpr double float_limit = 2e-6;
+    constexpr double double_limit = 8e-15;
+    for (const Shape& shape : {Shape{1024}, Shape{1009}, Shape{32768}, Shape{128, 128}}) {
+        run("fft complex " + to_string(shape), float_limit,
+            std::bind_front(check_fft<Fft, float>, device, shape));
+    }
+    run("fft real [65536]", float_limit, std::bind_front(check_fft<RealFft, float>, device, Shape{65536}));
+    run("fft double [1000]", double_limit, std::bind_front(check_fft<Fft, double>, device, Shape{1000}));
+    return results;
+}
+
+}  // namespace twiddle

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+#include "core/backend.hpp"
+#include "core/gpu/stream_queue.hpp"
+
+namespace twiddle::gpu {
+
+/// Device memory for one queue's work, which grows to the most that has been asked of it.
+class Scratch {
+public:
+    Scratch(detail::Backend& backend, StreamQueue& queue) : backend_(backend), queue_(queue) {}
+
+    void reserve(std::size_t bytes) {
+        if (bytes <= bytes_) {
+            return;
+        }
+        detail::Memory larger = backend_.allocate(bytes);
+        if (in_a_graph_ || queue_.capturing()) {
+            outgrown_.push_back(std::move(memory_));  // A graph may be replayed at any time.
+        } else if (memory_) {
+            queue_.wait();
+        }
+        memory_ = std::move(larger);
+        bytes_ = bytes;
+        in_a_graph_ = false;
+    }
+
+    /// The address, for work that is about to be queued.
+    std::byte* use() {
+        in_a_graph_ = in_a_graph_ || queue_.capturing();
+        return memory_.get();
+    }
+
+private:
+    detail::Backend& backend_;
+    StreamQueue& queue_;
+    detail::Memory memory_;
+    std::size_t bytes_ = 0;
+    bool in_a_graph_ = false;
+    std::vector<detail::Memory> outgrown_;
+};
+
+/// A copy of a host table on the device. It is there when the call returns.
+template <class T>
+detail::Memory upload_table(detail::Backend& backend, const std::vector<T>& table) {
+    detail::Memory memory = backend.allocate(table.size() * sizeof(T));
+    const RelaxedCapture relaxed;
+    const auto queue = backend.make_queue(nullptr);
+    queue->copy(memory.get(), table.data(), table.size() * sizeof(T));
+    queue->wait();
+    return memory;
+}
+
+}  // namespace twiddle::gpu

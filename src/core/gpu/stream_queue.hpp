@@ -1,0 +1,77 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <shared_mutex>
+
+#include "core/gpu/cuda.hpp"
+#include "core/queue.hpp"
+
+namespace twiddle::gpu {
+
+/// A CUDA stream that remembers what is pending on it, so that a late error can name its cause.
+class StreamQueue final : public detail::Queue {
+public:
+    /// Works on `borrowed` or, if that is null, on a stream of its own.
+    StreamQueue(int device, cudaStream_t borrowed);
+    StreamQueue(const StreamQueue&) = delete;
+    StreamQueue& operator=(const StreamQueue&) = delete;
+    ~StreamQueue() override { close(); }
+
+    /// All work goes through here. `enqueue(stream)` starts it and returns CUDA's status.
+    /// `operation` is a string literal that names it in errors.
+    template <class Enqueue>
+    void submit(const char* operation, const Enqueue& enqueue) {
+        const CurrentDevice current{device_};
+        note(operation);
+        check_pending(enqueue(stream_));
+        if (wait_after_each_ && !capturing()) {
+            wait();
+        }
+    }
+
+    void copy(void* target, const void* source, std::size_t bytes) override;
+    void fill(void* target, unsigned char value, std::size_t bytes) override;
+    void follow(Queue& other) override;
+    void wait() override;
+    void drain() noexcept override;
+    void close() noexcept override;
+    std::unique_ptr<detail::Fence> make_fence() override;
+
+    /// Whether work is being recorded into a CUDA graph instead of run.
+    [[nodiscard]] bool capturing() const;
+    [[nodiscard]] cudaStream_t stream() const { return stream_; }
+    [[nodiscard]] int device() const { return device_; }
+
+private:
+    class EventFence;
+
+    void note(const char* operation);
+    /// As `check`, naming the operations that are not yet known to have finished.
+    void check_pending(cudaError_t status);
+    [[nodiscard]] std::uint64_t submitted();
+    void retire(std::uint64_t count);
+
+    int device_;
+    Stream owned_;
+    cudaStream_t stream_;
+    Event handover_;
+    bool wait_after_each_;
+
+    std::shared_mutex lifetime_;  // other threads hold it shared while they touch the stream
+    bool closed_ = false;
+
+    std::mutex history_;  // guards all below
+    std::array<const char*, 8> recent_{};
+    std::uint64_t submitted_ = 0;
+    std::uint64_t retired_ = 0;
+};
+
+inline StreamQueue& stream_queue(detail::Queue& queue) {
+    return dynamic_cast<StreamQueue&>(queue);
+}
+
+}  // namespace twiddle::gpu

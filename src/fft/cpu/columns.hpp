@@ -1,0 +1,68 @@
+#pragma once
+
+#include <complex>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "core/thread_pool.hpp"
+#include "fft/cpu/kernels.hpp"
+
+namespace twiddle::cpu {
+
+using detail::ThreadPool;
+
+/// Whether a length has no prime factor over 13, so that the passes cover it.
+bool is_smooth(std::size_t length);
+
+/// Threads share a pass in ranges of this many butterflies, which take some 30 microseconds.
+inline constexpr std::size_t butterflies_per_task = 1024;
+
+/// One transform of a smooth length in each lane of a vector, by decimation in time. The first
+/// pass reads the source in order and writes it digit-reversed. The others work in place and depth
+/// first, so that a long transform finishes each block while it is in the cache.
+template <class Real>
+class Columns {
+public:
+    Columns(std::size_t length, const Kernels<Real>& kernels);
+
+    [[nodiscard]] std::size_t length() const { return length_; }
+    [[nodiscard]] const Kernels<Real>& kernels() const { return kernels_; }
+    /// The numbers in the work area.
+    [[nodiscard]] std::size_t work_size() const { return length_ * 2 * kernels_.lanes; }
+
+    /// Leaves the bins in `work`, in order. The source's vectors start `step` elements apart.
+    template <class Source>
+    void transform(const ByRadix<GatherKernel<Real, Source>>& gather, const Source& source,
+                   std::size_t step, Real* work, ThreadPool* pool) const {
+        const Gather pass{places_.size(), places_.data(), step};
+        detail::for_ranges(pool, pass.groups, butterflies_per_task,
+                           [&](std::size_t first, std::size_t last) {
+                               gather[first_radix_](pass, source, work, first, last);
+                           });
+        if (!passes_.empty()) {
+            combine(work, pool);
+        }
+    }
+
+private:
+    struct Pass {
+        std::size_t radix;
+        std::size_t span;
+        std::vector<std::complex<Real>> twiddles;
+    };
+
+    void combine(Real* work, ThreadPool* pool) const;
+    /// Runs the first `count` passes on the block of the work area that they turn into one.
+    void combine_block(Real* block, std::size_t count) const;
+    /// The vectors in such a block.
+    [[nodiscard]] std::size_t block_length(std::size_t count) const;
+
+    std::size_t length_;
+    const Kernels<Real>& kernels_;
+    std::size_t first_radix_ = 1;
+    std::vector<std::uint32_t> places_;
+    std::vector<Pass> passes_;
+};
+
+}  // namespace twiddle::cpu

@@ -1,0 +1,231 @@
+// The passes of the CPU FFT, with their load and store stages as template arguments.
+// Highway includes this file once for each instruction set, and its guard toggles to allow that.
+#if defined(TWIDDLE_PASSES_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef TWIDDLE_PASSES_INL
+#undef TWIDDLE_PASSES_INL
+#else
+#define TWIDDLE_PASSES_INL
+#endif
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+
+#include "fft/cpu/kernels.hpp"
+#include "twiddle/detail/complex.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace twiddle::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using detail::Complex;
+using detail::root_im;
+using detail::root_re;
+
+template <class Real>
+using WideTag = hn::ScalableTag<Real>;
+template <class Real>
+using NarrowTag = hn::CappedTag<Real, 32 / sizeof(Real)>;
+
+template <class D>
+inline constexpr std::size_t lanes_of = hn::MaxLanes(D{});
+template <class D>
+using RealOf = hn::TFromD<D>;
+template <class D>
+using Vector = Complex<hn::Vec<D>>;
+
+template <class V>
+TWIDDLE_INLINE V constant(double value) {
+    return hn::Set(hn::DFromV<V>{}, static_cast<hn::TFromV<V>>(value));
+}
+template <class V>
+TWIDDLE_INLINE V negate(V a) {
+    return hn::Neg(a);
+}
+template <class V>
+TWIDDLE_INLINE V mul_add(V a, V b, V c) {
+    return hn::MulAdd(a, b, c);
+}
+template <class V>
+TWIDDLE_INLINE V neg_mul_add(V a, V b, V c) {
+    return hn::NegMulAdd(a, b, c);
+}
+template <class V>
+TWIDDLE_INLINE V mul_sub(V a, V b, V c) {
+    return hn::MulSub(a, b, c);
+}
+
+#include "twiddle/detail/butterflies.inl"
+
+template <class D>
+TWIDDLE_INLINE Vector<D> load_split(D d, const RealOf<D>* work, std::size_t vector) {
+    const RealOf<D>* const start = work + 2 * lanes_of<D> * vector;
+    return {hn::Load(d, start), hn::Load(d, start + lanes_of<D>)};
+}
+
+template <class D>
+TWIDDLE_INLINE void store_split(D d, const Vector<D>& value, RealOf<D>* work, std::size_t vector) {
+    RealOf<D>* const start = work + 2 * lanes_of<D> * vector;
+    hn::Store(value.re, d, start);
+    hn::Store(value.im, d, start + lanes_of<D>);
+}
+
+template <class D>
+TWIDDLE_INLINE Vector<D> load_pairs(D d, const std::complex<RealOf<D>>* data) {
+    Vector<D> value;
+    hn::LoadInterleaved2(d, reinterpret_cast<const RealOf<D>*>(data), value.re, value.im);
+    return value;
+}
+
+template <class D>
+TWIDDLE_INLINE Vector<D> apply(D d, const Gain<RealOf<D>>& gain, const Vector<D>& value) {
+    return {value.re * hn::Set(d, gain.re), value.im * hn::Set(d, gain.im)};
+}
+
+/// The stages for plain arrays. A pipeline brings a `load` and a `store` of its own.
+struct ArrayStages {
+    template <class D>
+    TWIDDLE_INLINE static Vector<D> load(D d, const ArraySource<RealOf<D>>& source,
+                                         std::size_t index) {
+        return apply(d, source.gain, load_pairs(d, source.data + index));
+    }
+
+    template <class D>
+    TWIDDLE_INLINE static void store(D d, const ArraySink<RealOf<D>>& sink, std::size_t index,
+                                     const Vector<D>& value) {
+        const Vector<D> scaled = apply(d, sink.gain, value);
+        hn::StoreInterleaved2(scaled.re, scaled.im, d,
+                              reinterpret_cast<RealOf<D>*>(sink.data + index));
+    }
+};
+
+// Vector stores may alias anything, so each pass works on its own copies of its arguments.
+
+template <class D, int Radix, class Stages, class Source>
+void gather(const Gather& shared_pass, const Source& shared_source, RealOf<D>* work,
+            std::size_t first, std::size_t last) {
+    const D d;
+    const Gather pass = shared_pass;
+    const Source source = shared_source;
+    for (std::size_t group = first; group < last; ++group) {
+        Vector<D> x[Radix];
+        TWIDDLE_UNROLL
+        for (std::size_t leg = 0; leg < Radix; ++leg) {
+            x[leg] = Stages::load(d, source, (group + leg * pass.groups) * pass.step);
+        }
+        dft<Radix>(x);
+        const std::size_t place = pass.places[group];
+        TWIDDLE_UNROLL
+        for (std::size_t leg = 0; leg < Radix; ++leg) {
+            store_split(d, x[leg], work, place + leg);
+        }
+    }
+}
+
+template <class D, int Radix>
+void combine(const Combine<RealOf<D>>& shared_pass, RealOf<D>* work, std::size_t first,
+             std::size_t last) {
+    const D d;
+    const Combine<RealOf<D>> pass = shared_pass;
+    for (std::size_t block = 0; block < pass.blocks; ++block) {
+        for (std::size_t bin = first; bin < last; ++bin) {
+            const std::size_t start = block * pass.span * Radix + bin;
+            const std::complex<RealOf<D>>* const twiddles = pass.twiddles + bin * (Radix - 1);
+            Vector<D> x[Radix];
+            x[0] = load_split(d, work, start);
+            TWIDDLE_UNROLL
+            for (std::size_t leg = 1; leg < Radix; ++leg) {
+                const Vector<D> twiddle{hn::Set(d, twiddles[leg - 1].real()),
+                                        hn::Set(d, twiddles[leg - 1].imag())};
+                x[leg] = load_split(d, work, start + leg * pass.span) * twiddle;
+            }
+            dft<Radix>(x);
+            TWIDDLE_UNROLL
+            for (std::size_t leg = 0; leg < Radix; ++leg) {
+                store_split(d, x[leg], work, start + leg * pass.span);
+            }
+        }
+    }
+}
+
+/// The lanes in 128 bits, within which shuffles are cheap.
+template <class D>
+inline constexpr std::size_t block_lanes = std::min(lanes_of<D>, 16 / sizeof(RealOf<D>));
+
+/// A vector whose 128-bit blocks lie `stride` numbers apart.
+template <class D>
+TWIDDLE_INLINE hn::Vec<D> load_blocks(D d, const RealOf<D>* start,
+                                      [[maybe_unused]] std::size_t stride) {
+#if HWY_MAX_BYTES > 16
+    if constexpr (lanes_of<D> > block_lanes<D>) {
+        const hn::Half<D> half;
+        const RealOf<D>* const upper = start + lanes_of<D> / block_lanes<D> / 2 * stride;
+        return hn::Combine(d, load_blocks(half, upper, stride), load_blocks(half, start, stride));
+    }
+#endif
+    return hn::Load(d, start);
+}
+
+/// Reads `block_lanes` columns of a square whose rows are the work area's vectors. The loads move
+/// whole blocks, so only the transposition within each block takes shuffles.
+template <class D>
+TWIDDLE_INLINE void load_columns(D d, const RealOf<D>* corner, hn::Vec<D>* columns) {
+    constexpr std::size_t side = block_lanes<D>;
+    constexpr std::size_t row = 2 * lanes_of<D>;
+    TWIDDLE_UNROLL
+    for (std::size_t index = 0; index < side; ++index) {
+        columns[index] = load_blocks(d, corner + index * row, side * row);
+    }
+#if HWY_TARGET != HWY_SCALAR
+    TWIDDLE_UNROLL
+    for (std::size_t round = 0; round < side / 2; ++round) {
+        hn::Vec<D> zipped[side];
+        TWIDDLE_UNROLL
+        for (std::size_t pair = 0; pair < side / 2; ++pair) {
+            zipped[2 * pair] = hn::InterleaveLower(d, columns[pair], columns[pair + side / 2]);
+            zipped[2 * pair + 1] = hn::InterleaveUpper(d, columns[pair], columns[pair + side / 2]);
+        }
+        TWIDDLE_UNROLL
+        for (std::size_t index = 0; index < side; ++index) {
+            columns[index] = zipped[index];
+        }
+    }
+#endif
+}
+
+template <class D, int Radix, class Stages, class Sink>
+void finish(const Finish<RealOf<D>>& shared_pass, const RealOf<D>* work, const Sink& shared_sink,
+            std::size_t first, std::size_t last) {
+    constexpr std::size_t lanes = lanes_of<D>;
+    constexpr std::size_t side = block_lanes<D>;
+    const D d;
+    const Finish<RealOf<D>> pass = shared_pass;
+    const Sink sink = shared_sink;
+    for (std::size_t tile = first; tile < last; ++tile) {
+        const std::size_t bin = std::min(tile * lanes, pass.length - lanes);
+        hn::Vec<D> re[lanes];
+        hn::Vec<D> im[lanes];
+        Vector<D> x[Radix];
+        TWIDDLE_UNROLL
+        for (std::size_t leg = 0; leg < Radix; ++leg) {
+            if (leg % side == 0) {
+                load_columns(d, work + 2 * lanes * bin + leg, re + leg);
+                load_columns(d, work + 2 * lanes * bin + lanes + leg, im + leg);
+            }
+            x[leg] = {re[leg], im[leg]};
+            if (leg != 0) {
+                x[leg] = x[leg] * load_split(d, pass.twiddles, tile * (Radix - 1) + leg - 1);
+            }
+        }
+        dft<Radix>(x);
+        TWIDDLE_UNROLL
+        for (std::size_t leg = 0; leg < Radix; ++leg) {
+            Stages::store(d, sink, bin + leg * pass.length, x[leg]);
+        }
+    }
+}
+
+}  // namespace twiddle::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,44 @@
+#include "fft/engine.hpp"
+
+#include <cmath>
+
+#include "core/sizes.hpp"
+
+namespace twiddle::detail {
+
+Shape FftProblem::bin_shape() const {
+    return is_real ? shape.with(shape.rank() - 1, last_length() / 2 + 1) : shape;
+}
+
+Shape FftProblem::signal_shape(bool in_place) const {
+    return is_real && in_place ? shape.with(shape.rank() - 1, 2 * (last_length() / 2 + 1)) : shape;
+}
+
+std::size_t FftProblem::input_bytes(Direction direction, bool in_place) const {
+    return direction == Direction::forward
+               ? checked_product(signal_shape(in_place).size(), sample_bytes())
+               : checked_product(bin_shape().size(), complex_bytes());
+}
+
+std::size_t FftProblem::output_bytes(Direction direction, bool in_place) const {
+    return input_bytes(direction == Direction::forward ? Direction::inverse : Direction::forward,
+                       in_place);
+}
+
+double FftProblem::scale(Direction direction) const {
+    const auto points = static_cast<double>(shape.size());
+    if (norm == Norm::ortho) {
+        return 1 / std::sqrt(points);
+    }
+    return (norm == Norm::forward) == (direction == Direction::forward) ? 1 / points : 1;
+}
+
+FftCall FftCall::slice(const FftProblem& problem, std::size_t first, std::size_t count) const {
+    if (first == 0) {
+        return {direction, in, out, count};
+    }
+    return {direction, in + first * problem.input_bytes(direction, in_place()),
+            out + first * problem.output_bytes(direction, in_place()), count};
+}
+
+}  // namespace twiddle::detail

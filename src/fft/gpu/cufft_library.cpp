@@ -1,0 +1,67 @@
+#include "fft/gpu/cufft_library.hpp"
+
+#include <dlfcn.h>
+
+#include <string>
+
+#include "core/text.hpp"
+#include "twiddle/error.hpp"
+
+namespace twiddle::gpu {
+namespace {
+
+using detail::concat;
+
+template <class Function>
+void find(void* library, const char* name, Function& function) {
+    function = reinterpret_cast<Function>(dlsym(library, name));
+    if (function == nullptr) {
+        throw DeviceError(concat("the installed cuFFT has no ", name, "; reinstall it"));
+    }
+}
+
+Cufft load() {
+    const std::string name = concat("libcufft.so.", CUFFT_VER_MAJOR);
+    void* library = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (library == nullptr) {
+        library = dlopen(concat(TWIDDLE_CUDA_LIBRARY_DIR, '/', name).c_str(), RTLD_NOW | RTLD_LOCAL);
+    }
+    if (library == nullptr) {
+        throw DeviceError(concat("this transform needs ", name,
+                                 ", which was not found; install cuFFT, add its folder to "
+                                 "LD_LIBRARY_PATH or use the CPU"));
+    }
+    Cufft calls{};
+    find(library, "cufftCreate", calls.create);
+    find(library, "cufftDestroy", calls.destroy);
+    find(library, "cufftSetAutoAllocation", calls.set_auto_allocation);
+    find(library, "cufftMakePlanMany64", calls.make_plan);
+    find(library, "cufftSetStream", calls.set_stream);
+    find(library, "cufftSetWorkArea", calls.set_work_area);
+    find(library, "cufftXtExec", calls.execute);
+    return calls;
+}
+
+}  // namespace
+
+const Cufft& Cufft::get() {
+    static const Cufft calls = load();
+    return calls;
+}
+
+void Cufft::check(cufftResult status, std::string_view action) {
+    if (status == CUFFT_SUCCESS) {
+        return;
+    }
+    const std::string failure = concat("cuFFT failed to ", action, ": ");
+    switch (status) {
+        case CUFFT_ALLOC_FAILED:
+            throw MemoryError(failure + "out of memory; free some GPU memory or use the CPU");
+        case CUFFT_INVALID_SIZE:
+        case CUFFT_NOT_SUPPORTED:
+            throw DeviceError(failure + "it does not take this size; use the CPU");
+        default: throw DeviceError(concat(failure, "status ", static_cast<int>(status)));
+    }
+}
+
+}  // namespace twiddle::gpu

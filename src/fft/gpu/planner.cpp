@@ -1,0 +1,177 @@
+// Where Twiddle's kernels beat cuFFT. The figures are from an H100; docs/performance.md has more.
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <optional>
+#include <utility>
+
+#include "core/gpu/scratch.hpp"
+#include "core/text.hpp"
+#include "fft/chirp.hpp"
+#include "fft/gpu/kernels.hpp"
+#include "fft/gpu/transform.hpp"
+
+namespace twiddle::gpu {
+namespace {
+
+using detail::FftCall;
+using detail::FftProblem;
+
+struct Choice {
+    TransformKernel kernel;
+    std::string method;
+    std::size_t padded_length = 0;  ///< not zero for Bluestein's algorithm
+};
+
+Mode mode_of(const FftProblem& problem, Direction direction) {
+    if (!problem.is_real) {
+        return Mode::complex;
+    }
+    return direction == Direction::forward ? Mode::real_forward : Mode::real_inverse;
+}
+
+std::size_t largest_prime_factor(std::size_t number) {
+    for (std::size_t factor = 2; factor * factor <= number; ++factor) {
+        while (number % factor == 0 && number > factor) {
+            number /= factor;
+        }
+    }
+    return number;
+}
+
+std::optional<Choice> name_choice(const std::optional<TransformKernel>& kernel, const char* what) {
+    if (!kernel) {
+        return std::nullopt;
+    }
+    const int blocks = kernel->cluster_blocks;
+    return Choice{*kernel, blocks == 1 ? detail::concat(what, " in one block")
+                                       : detail::concat(what, " in a cluster of ", blocks)};
+}
+
+/// cuFFT is at the speed of memory until a row fills 64 KiB, unless it needs a second pass: to
+/// normalise, or to keep the input of a real inverse.
+std::optional<Choice> choose_power_of_two(const FftProblem& problem, Direction direction) {
+    constexpr std::size_t first_win = 16384;
+    const Mode mode = mode_of(problem, direction);
+    const std::size_t length = problem.last_length();
+    const std::size_t points = problem.is_real ? length / 2 : length;
+    if (length < first_win && mode != Mode::real_inverse && problem.scale(direction) == 1) {
+        return std::nullopt;
+    }
+    const auto row = find_row_kernel(mode, points);
+    return name_choice(row ? row : find_cluster_kernel(mode, points), "FFT");
+}
+
+/// cuFFT is fast while every prime factor is small. Past that, one kernel wins if the length fills
+/// enough of the power of two that holds its convolution.
+std::optional<Choice> choose_bluestein(const FftProblem& problem) {
+    constexpr std::size_t first_slow_prime = 53;
+    constexpr double least_fill = 0.4;
+    const std::size_t length = problem.last_length();
+    const std::size_t padded = std::bit_ceil(2 * length);
+    const bool cufft_can_halve = problem.is_real && length % 2 == 0;
+    if (cufft_can_halve || largest_prime_factor(length) < first_slow_prime ||
+        static_cast<double>(length) < least_fill * static_cast<double>(padded)) {
+        return std::nullopt;
+    }
+    std::optional<Choice> choice = name_choice(find_bluestein_kernel(padded), "Bluestein");
+    if (choice) {
+        choice->padded_length = padded;
+    }
+    return choice;
+}
+
+std::optional<Choice> choose(const FftProblem& problem, Direction direction) {
+    const Shape& shape = problem.shape;
+    if (problem.is_double) {
+        return std::nullopt;
+    }
+    if (shape.size() == problem.last_length()) {
+        return std::has_single_bit(shape.size()) ? choose_power_of_two(problem, direction)
+                                                 : choose_bluestein(problem);
+    }
+    if (shape.rank() == 2 && !problem.is_real) {
+        return name_choice(find_tile_kernel(shape[0], shape[1]), "tile");
+    }
+    return std::nullopt;
+}
+
+class KernelTransform final : public Transform {
+public:
+    KernelTransform(const FftProblem& problem, Choice choice, int resident_blocks,
+                    GpuBackend& backend, StreamQueue& queue)
+        : problem_(problem),
+          choice_(std::move(choice)),
+          resident_blocks_(static_cast<std::size_t>(resident_blocks)),
+          queue_(queue) {
+        if (choice_.padded_length != 0) {
+            detail::ChirpTables<float> tables{problem.last_length(), choice_.padded_length};
+            tables.chirp.resize(choice_.padded_length / 2);
+            chirp_ = upload_table(backend, tables.chirp);
+            response_ = upload_table(backend, tables.response);
+        }
+    }
+
+    [[nodiscard]] std::string method() const override { return choice_.method; }
+
+    void prepare(Direction /*direction*/, std::size_t /*rows*/, bool /*in_place*/) override {}
+
+    void launch(const FftCall& call) override {
+        const TransformArguments arguments{
+            .in = call.in,
+            .out = call.out,
+            .in_pitch = problem_.input_bytes(call.direction, call.in_place()),
+            .out_pitch = problem_.output_bytes(call.direction, call.in_place()),
+            .sign = call.direction == Direction::forward ? 1.0F : -1.0F,
+            .scale = static_cast<float>(problem_.scale(call.direction)),
+            .mode = mode_of(problem_, call.direction),
+            .length = static_cast<int>(problem_.last_length()),
+            .chirp = detail::as<Complex<float>>(chirp_),
+            .response = detail::as<Complex<float>>(response_)};
+        queue_.submit("FFT", [&](cudaStream_t stream) {
+            return choice_.kernel.launch(arguments, call.rows, max_blocks(call.rows), stream);
+        });
+    }
+
+private:
+    /// A block for each row lets the card balance the load, which is worth 5%. Clusters gain more
+    /// from reading ahead, so each takes some eight rows.
+    [[nodiscard]] int max_blocks(std::size_t rows) const {
+        constexpr std::size_t rows_per_cluster = 8;
+        const auto blocks = static_cast<std::size_t>(choice_.kernel.cluster_blocks);
+        if (blocks == 1) {
+            return std::numeric_limits<int>::max();
+        }
+        const std::size_t waves = rows * blocks / (rows_per_cluster * resident_blocks_);
+        return static_cast<int>(std::max<std::size_t>(waves, 1) * resident_blocks_);
+    }
+
+    FftProblem problem_;
+    Choice choice_;
+    std::size_t resident_blocks_;
+    StreamQueue& queue_;
+    detail::Memory chirp_;
+    detail::Memory response_;
+};
+
+}  // namespace
+
+std::unique_ptr<Transform> make_kernel_transform(const FftProblem& problem, Direction direction,
+                                                 GpuBackend& backend, StreamQueue& queue) {
+    std::optional<Choice> choice = choose(problem, direction);
+    if (!choice || choice->kernel.shared_bytes > backend.shared_memory_limit() ||
+        (choice->kernel.cluster_blocks > 1 && !backend.has_clusters())) {
+        return nullptr;
+    }
+    const CurrentDevice current{backend.index()};
+    const RelaxedCapture relaxed;
+    int resident_blocks = 0;
+    check(choice->kernel.prepare(resident_blocks), "load an FFT kernel");
+    if (resident_blocks == 0) {
+        return nullptr;
+    }
+    return std::make_unique<KernelTransform>(problem, std::move(*choice), resident_blocks, backend,
+                                             queue);
+}
+
+}  // namespace twiddle::gpu

@@ -1,0 +1,34 @@
+// One way to run one direction of a problem on a GPU, a launch at a time.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "core/gpu/gpu_backend.hpp"
+#include "core/gpu/stream_queue.hpp"
+#include "fft/engine.hpp"
+
+namespace twiddle::gpu {
+
+class Transform {
+public:
+    virtual ~Transform() = default;
+
+    [[nodiscard]] virtual std::string method() const = 0;
+    /// Does all the planning and allocating for launches of this many rows.
+    virtual void prepare(Direction direction, std::size_t rows, bool in_place) = 0;
+    /// Both addresses are aligned like complex numbers.
+    virtual void launch(const detail::FftCall& call) = 0;
+};
+
+/// Serves both directions of any problem.
+std::unique_ptr<Transform> make_cufft_transform(const detail::FftProblem& problem,
+                                                GpuBackend& backend, StreamQueue& queue);
+
+/// One of Twiddle's kernels, if there is one that beats cuFFT here and that the card can run.
+std::unique_ptr<Transform> make_kernel_transform(const detail::FftProblem& problem,
+                                                 Direction direction, GpuBackend& backend,
+                                                 StreamQueue& queue);
+
+}  // namespace twiddle::gpu

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/layout.hpp"
+
+namespace twiddle::io {
+
+/// The fields of a SigMF metadata file that bear on its samples, checked for type and range.
+struct SigmfMetadata {
+    static constexpr std::size_t max_bytes = std::size_t{64} << 20;
+
+    struct Segment {
+        std::uint64_t sample_start = 0;
+        std::uint64_t global_index = 0;
+        std::uint64_t header_bytes = 0;
+        std::optional<double> frequency;
+    };
+
+    explicit SigmfMetadata(Source& file);
+
+    /// Gives the layout these facts, and the samples in `data` without their headers.
+    void apply(std::unique_ptr<Source> data, Layout& layout) const;
+
+    std::string name;
+    std::optional<std::string> datatype;
+    std::optional<std::string> dataset;
+    std::optional<double> sample_rate;
+    std::optional<std::size_t> channels;
+    std::uint64_t trailing_bytes = 0;
+    std::vector<Segment> segments;  ///< in order, the first at sample 0
+};
+
+}  // namespace twiddle::io

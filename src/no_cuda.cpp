@@ -1,0 +1,37 @@
+// What a build without CUDA has in place of the gpu folders. No GPU can be opened, so the engines
+// are never asked for.
+#include "core/backend.hpp"
+#include "fft/engine.hpp"
+#include "spectrum/engine.hpp"
+#include "twiddle/error.hpp"
+
+namespace twiddle::detail {
+namespace {
+
+[[noreturn]] void refuse() {
+    throw DeviceError(
+        "no GPU is available: this build has no CUDA; install the CUDA toolkit and build again, "
+        "or use the CPU");
+}
+
+}  // namespace
+
+int count_gpus() {
+    refuse();
+}
+
+std::shared_ptr<Backend> open_gpu(int /*index*/) {
+    refuse();
+}
+
+std::unique_ptr<FftEngine> make_gpu_fft(const FftProblem& /*problem*/, Backend& /*backend*/,
+                                        Queue& /*queue*/) {
+    refuse();
+}
+
+std::unique_ptr<SpectrumEngine> make_gpu_spectrum(const SpectrumSetup& /*setup*/,
+                                                  Backend& /*backend*/, Queue& /*queue*/) {
+    refuse();
+}
+
+}  // namespace twiddle::detail

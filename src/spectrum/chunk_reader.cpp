@@ -1,0 +1,92 @@
+#include "spectrum/chunk_reader.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/sizes.hpp"
+
+namespace twiddle::detail {
+namespace {
+
+template <std::size_t Bytes>
+void copy_every(const std::byte* source, std::size_t stride, std::span<std::byte> target) {
+    for (std::size_t offset = 0; offset < target.size(); offset += Bytes, source += stride) {
+        std::memcpy(&target[offset], source, Bytes);
+    }
+}
+
+}  // namespace
+
+ChunkReader::ChunkReader(Recording& recording, const SpectrumSetup& setup, const Progress& progress)
+    : recording_(recording), setup_(setup), progress_(progress), stride_(recording.info().stride()) {}
+
+void ChunkReader::start_capture(std::uint64_t end) {
+    next_frame_start_ = capture_end_;
+    capture_end_ = end;
+    carried_.clear();
+}
+
+std::uint64_t ChunkReader::read(std::span<std::byte> buffer) {
+    std::unique_lock lock{mutex_};
+    const std::uint64_t first = next_frame_start_;
+    if (ended_ || first >= pause_) {
+        return 0;
+    }
+    const std::uint64_t room = std::min(buffer.size() / stride_, capture_end_ - first);
+    const std::uint64_t wanted = divide_up(std::min(pause_ - first, room), setup_.hop);
+    std::uint64_t samples = std::min(room, setup_.span_of(wanted));
+    if (recording_.is_seekable()) {
+        bytes_read_ = (first + samples) * stride_;
+        report();
+    } else {
+        std::ranges::copy(carried_, buffer.begin());
+        const std::size_t held = carried_.size();
+        samples = (held + fill(buffer.first(samples * stride_).subspan(held))) / stride_;
+    }
+    const std::uint64_t frames = setup_.frames_in(samples);
+    next_frame_start_ += frames * setup_.hop;
+    if (recording_.is_seekable()) {
+        lock.unlock();
+        recording_.read(first, buffer.first(setup_.span_of(frames) * stride_));
+    } else {
+        const auto rest = buffer.first(samples * stride_).subspan(frames * setup_.hop * stride_);
+        carried_.assign(rest.begin(), rest.end());
+    }
+    return frames;
+}
+
+std::size_t ChunkReader::fill(std::span<std::byte> bytes) {
+    constexpr std::chrono::milliseconds patience{50};
+    std::size_t filled = 0;
+    while (filled < bytes.size() && !ended_) {
+        const std::optional<std::size_t> count = recording_.read_next(bytes.subspan(filled), patience);
+        ended_ = !count;
+        filled += count.value_or(0);
+        bytes_read_ += count.value_or(0);
+        report();
+    }
+    return filled;
+}
+
+void ChunkReader::report() {
+    if (progress_ && !progress_(samples_read())) {
+        ended_ = true;
+    }
+}
+
+void ChunkReader::stop() {
+    const std::scoped_lock lock{mutex_};
+    ended_ = true;
+}
+
+void extract_channel(const std::byte* interleaved, std::size_t channels, std::size_t channel,
+                     std::size_t sample_bytes, std::span<std::byte> target) {
+    const auto copy = sample_bytes == 1   ? copy_every<1>
+                      : sample_bytes == 2 ? copy_every<2>
+                      : sample_bytes == 4 ? copy_every<4>
+                      : sample_bytes == 8 ? copy_every<8>
+                                          : copy_every<16>;
+    copy(interleaved + channel * sample_bytes, channels * sample_bytes, target);
+}
+
+}  // namespace twiddle::detail

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "spectrum/setup.hpp"
+#include "twiddle/recording.hpp"
+
+namespace twiddle::detail {
+
+/// Deals a recording out to threads in chunks of whole frames. Neighbouring chunks share the
+/// samples by which their frames overlap. A file's chunks are read in parallel, and a stream's in
+/// turn.
+class ChunkReader {
+public:
+    using Progress = std::function<bool(std::uint64_t samples)>;
+
+    ChunkReader(Recording& recording, const SpectrumSetup& setup, const Progress& progress);
+
+    // These may be called only while no thread is reading.
+
+    /// Moves on to the next capture, which ends at sample `end`.
+    void start_capture(std::uint64_t end);
+    /// Holds back the frames that start at this sample or later.
+    void pause_at(std::uint64_t sample) { pause_ = sample; }
+    [[nodiscard]] std::uint64_t next_frame_start() const { return next_frame_start_; }
+    /// Whether a `read` has found that the capture has no more frames.
+    [[nodiscard]] bool is_capture_done() const { return ended_ || next_frame_start_ < pause_; }
+    [[nodiscard]] bool has_ended() const { return ended_; }
+    [[nodiscard]] std::uint64_t samples_read() const { return bytes_read_ / stride_; }
+    /// The bytes of a last sample that a stream left unfinished.
+    [[nodiscard]] std::size_t partial_bytes() const { return bytes_read_ % stride_; }
+
+    /// Fills the buffer with as many frames as fit, of all channels, and returns their number.
+    /// Zero means a pause or the capture's end. Threads may call it at the same time.
+    std::uint64_t read(std::span<std::byte> buffer);
+
+    /// Ends the reading for all threads.
+    void stop();
+
+private:
+    /// Reads the stream into the span until it is full or the stream ends, and returns the count.
+    std::size_t fill(std::span<std::byte> bytes);
+    void report();
+
+    Recording& recording_;
+    const SpectrumSetup& setup_;
+    const Progress& progress_;
+    std::size_t stride_;
+
+    std::mutex mutex_;  // guards all below
+    std::uint64_t next_frame_start_ = 0;
+    std::uint64_t capture_end_ = 0;
+    std::uint64_t pause_ = 0;
+    std::uint64_t bytes_read_ = 0;
+    std::vector<std::byte> carried_;  // what a stream has given from the next frame's start on
+    bool ended_ = false;
+};
+
+/// Copies one channel out of interleaved samples.
+void extract_channel(const std::byte* interleaved, std::size_t channels, std::size_t channel,
+                     std::size_t sample_bytes, std::span<std::byte> target);
+
+}  // namespace twiddle::detail

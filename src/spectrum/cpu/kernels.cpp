@@ -1,0 +1,141 @@
+#include "spectrum/cpu/kernels.hpp"
+
+#include <cstdint>
+#include <type_traits>
+
+#include "math/samples.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "spectrum/cpu/kernels.cpp"
+#include <hwy/foreach_target.h>
+
+#include "fft/cpu/passes-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace twiddle::cpu::HWY_NAMESPACE {
+namespace {
+
+using SingleTag = hn::CappedTag<float, 1>;
+
+template <class Stored>
+struct WindowStage {
+    template <class D>
+    TWIDDLE_INLINE static Vector<D> load(D d, const FrameSource& source, std::size_t index) {
+        const Vector<D> sample = load_samples(d, source.samples + index * 2 * sizeof(Stored));
+        const hn::Vec<D> window = hn::LoadU(d, source.window + index);
+        return {sample.re * window, sample.im * window};
+    }
+
+    /// Each lane reads I and Q as one integer and takes it apart, which needs no shuffle.
+    template <class D>
+    TWIDDLE_INLINE static Vector<D> load_samples(D d, const std::byte* address) {
+        const hn::RebindToSigned<D> integers;
+        if constexpr (std::is_same_v<Stored, float>) {
+            return load_pairs(d, reinterpret_cast<const std::complex<float>*>(address));
+        } else if constexpr (std::is_same_v<Stored, std::int16_t>) {
+            const auto pairs = hn::LoadU(integers, reinterpret_cast<const std::int32_t*>(address));
+            return {hn::ConvertTo(d, hn::ShiftRight<16>(hn::ShiftLeft<16>(pairs))),
+                    hn::ConvertTo(d, hn::ShiftRight<16>(pairs))};
+        } else {
+            using Pair = std::conditional_t<std::is_signed_v<Stored>, std::int16_t, std::uint16_t>;
+            const auto pairs = hn::PromoteTo(
+                integers, hn::LoadU(hn::Rebind<Pair, D>{}, reinterpret_cast<const Pair*>(address)));
+            const hn::Vec<D> high = hn::ConvertTo(d, hn::ShiftRight<8>(pairs));
+            if constexpr (std::is_signed_v<Stored>) {
+                return {hn::ConvertTo(d, hn::ShiftRight<24>(hn::ShiftLeft<24>(pairs))), high};
+            } else {
+                const auto zero = constant<hn::Vec<D>>(detail::zero_point<Stored>);
+                const hn::Vec<D> low = hn::ConvertTo(d, hn::And(pairs, hn::Set(integers, 0xFF)));
+                return {low - zero, high - zero};
+            }
+        }
+    }
+};
+
+template <bool AllTraces>
+struct PowerStage {
+    template <class D>
+    TWIDDLE_INLINE static void store(D d, const PowerSink& sink, std::size_t bin,
+                                     const Vector<D>& value) {
+        const hn::Vec<D> power = squared_magnitude(value);
+        hn::Store(hn::Max(power, hn::Load(d, sink.max + bin)), d, sink.max + bin);
+        if constexpr (AllTraces) {
+            hn::Store(power + hn::Load(d, sink.sum + bin), d, sink.sum + bin);
+            hn::Store(hn::Min(power, hn::Load(d, sink.min + bin)), d, sink.min + bin);
+        }
+    }
+};
+
+/// The compiler vectorises this one.
+template <class Stored>
+void convert(const FrameSource& source, float* HWY_RESTRICT target, std::size_t count) {
+    constexpr auto zero = static_cast<float>(detail::zero_point<Stored>);
+    const auto* const stored = reinterpret_cast<const Stored*>(source.samples);
+    const float* const window = source.window;
+    for (std::size_t index = 0; index < count; ++index) {
+        target[index] = (static_cast<float>(stored[index]) - zero) * window[index];
+    }
+}
+
+template <class D, bool AllTraces>
+void reduce(const std::complex<float>* bins, const PowerSink& shared_sink, std::size_t count) {
+    const PowerSink sink = shared_sink;
+    std::size_t bin = 0;
+    for (; bin + lanes_of<D> <= count; bin += lanes_of<D>) {
+        PowerStage<AllTraces>::store(D{}, sink, bin, load_pairs(D{}, bins + bin));
+    }
+    for (; bin < count; ++bin) {
+        PowerStage<AllTraces>::store(SingleTag{}, sink, bin, load_pairs(SingleTag{}, bins + bin));
+    }
+}
+
+template <class D, class Stored>
+void set_loads(SpectrumKernels& table) {
+    table.gather[8] = gather<D, 8, WindowStage<Stored>, FrameSource>;
+    table.gather[16] = gather<D, 16, WindowStage<Stored>, FrameSource>;
+    table.convert = convert<Stored>;
+}
+
+template <class D, bool AllTraces>
+void set_stores(SpectrumKernels& table) {
+    table.finish = finish<D, lanes_of<D>, PowerStage<AllTraces>, PowerSink>;
+    table.reduce = reduce<WideTag<float>, AllTraces>;
+}
+
+template <class D>
+SpectrumKernels make_table(Component component, bool all_traces) {
+    SpectrumKernels table{};
+    switch (component) {
+        case Component::i16: set_loads<D, std::int16_t>(table); break;
+        case Component::i8: set_loads<D, std::int8_t>(table); break;
+        case Component::u8: set_loads<D, std::uint8_t>(table); break;
+        default: set_loads<D, float>(table);
+    }
+    if (all_traces) {
+        set_stores<D, true>(table);
+    } else {
+        set_stores<D, false>(table);
+    }
+    return table;
+}
+
+SpectrumKernels choose_kernels(Component component, bool all_traces, Width width) {
+    return width == Width::wide ? make_table<WideTag<float>>(component, all_traces)
+                                : make_table<NarrowTag<float>>(component, all_traces);
+}
+
+}  // namespace
+}  // namespace twiddle::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace twiddle::cpu {
+
+HWY_EXPORT(choose_kernels);
+
+SpectrumKernels spectrum_kernels(Component component, bool all_traces, Width width) {
+    return HWY_DYNAMIC_DISPATCH(choose_kernels)(component, all_traces, width);
+}
+
+}  // namespace twiddle::cpu
+#endif

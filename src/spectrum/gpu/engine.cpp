@@ -1,0 +1,226 @@
+#include "spectrum/engine.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "core/gpu/gpu_backend.hpp"
+#include "core/gpu/scratch.hpp"
+#include "fft/engine.hpp"
+#include "spectrum/gpu/fused.hpp"
+
+namespace twiddle::detail {
+namespace {
+
+/// Steps that are kernels of their own hand over this many samples, which stay in the L2 cache.
+constexpr std::size_t batch_samples = std::size_t{1} << 21;
+
+/// The totals on the device, which both kinds of engine add to.
+class GpuSpectrum : public SpectrumEngine {
+public:
+    GpuSpectrum(const SpectrumSetup& setup, Backend& backend, gpu::StreamQueue& queue)
+        : setup_(setup),
+          queue_(queue),
+          zeroed_bytes_((setup.bins + 1) * sizeof(double) + setup.bins * sizeof(unsigned)),
+          memory_(backend.allocate(zeroed_bytes_ + setup.bins * sizeof(unsigned))) {
+        totals_.sum = as<double>(memory_);
+        totals_.skipped_frames = reinterpret_cast<unsigned long long*>(totals_.sum + setup.bins);
+        totals_.max = reinterpret_cast<unsigned*>(totals_.skipped_frames + 1);
+        totals_.min = totals_.max + setup.bins;
+    }
+
+    void add_to(Totals& totals) override {
+        Totals ours{setup_.bins};
+        ours.frames = frames_;
+        queue_.wait();
+        queue_.copy(ours.max.data(), totals_.max, setup_.bins * sizeof(float));
+        queue_.copy(ours.min.data(), totals_.min, setup_.bins * sizeof(float));
+        queue_.copy(ours.sum.data(), totals_.sum, setup_.bins * sizeof(double));
+        queue_.copy(&ours.skipped_frames, totals_.skipped_frames, sizeof(ours.skipped_frames));
+        queue_.wait();
+        totals.merge(ours);
+    }
+
+    void reset() override {
+        // All ones is the largest integer. As a float it is a NaN, which `Totals::merge` passes by.
+        constexpr unsigned char all_ones = 0xFF;
+        queue_.fill(memory_.get(), 0, zeroed_bytes_);
+        queue_.fill(totals_.min, all_ones, setup_.bins * sizeof(unsigned));
+        frames_ = 0;
+    }
+
+protected:
+    [[nodiscard]] const SpectrumSetup& setup() const { return setup_; }
+    [[nodiscard]] gpu::StreamQueue& queue() const { return queue_; }
+    /// The totals, for a kernel that adds this many frames to them.
+    const gpu::DeviceTotals& totals_for(std::uint64_t frames) {
+        frames_ += frames;
+        return totals_;
+    }
+
+private:
+    const SpectrumSetup& setup_;
+    gpu::StreamQueue& queue_;
+    std::size_t zeroed_bytes_;
+    Memory memory_;
+    gpu::DeviceTotals totals_{};
+    std::uint64_t frames_ = 0;
+};
+
+/// The format in which a fused kernel reads a stream. The rare ones are widened to floats first.
+Format fused_format(const Format& format) {
+    for (const Format& common : {Format::ci16, Format::ci8, Format::cu8, Format::ri16}) {
+        if (format == common) {
+            return common;
+        }
+    }
+    return {Component::f32, format.is_complex};
+}
+
+std::optional<gpu::FusedKernel> find_kernel(const SpectrumSetup& setup) {
+    const Format format = fused_format(setup.options.format);
+    auto* find = &gpu::find_fused_kernel<std::int8_t, true>;
+    if (format.component == Component::f32) {
+        find = format.is_complex ? gpu::find_fused_kernel<float, true>
+                                 : gpu::find_fused_kernel<float, false>;
+    } else if (format.component == Component::i16) {
+        find = format.is_complex ? gpu::find_fused_kernel<std::int16_t, true>
+                                 : gpu::find_fused_kernel<std::int16_t, false>;
+    }
+    return find(setup.size, setup.all_traces);
+}
+
+class FusedSpectrum final : public GpuSpectrum {
+public:
+    FusedSpectrum(const SpectrumSetup& setup, const gpu::FusedKernel& kernel,
+                  gpu::GpuBackend& backend, gpu::StreamQueue& queue)
+        : GpuSpectrum(setup, backend, queue),
+          kernel_(kernel),
+          format_(fused_format(setup.options.format)),
+          window_(gpu::upload_table(backend, arranged_window())) {
+        const gpu::CurrentDevice current{backend.index()};
+        const gpu::RelaxedCapture relaxed;
+        gpu::check(kernel_.prepare(resident_blocks_), "load the spectrum kernel");
+        launch_frames_ = float_sum_frames * static_cast<std::size_t>(resident_blocks_ * kernel.teams);
+        if (format_ != setup.options.format) {
+            widened_ = backend.allocate(batch_samples * format_.sample_bytes());
+            launch_frames_ = std::min(launch_frames_, setup.frames_in(batch_samples));
+        }
+    }
+
+    void accumulate(const std::byte* samples, std::uint64_t frames) override {
+        for (std::uint64_t first = 0; first < frames; first += launch_frames_) {
+            const std::size_t count = std::min(launch_frames_, frames - first);
+            const std::byte* start = samples + first * setup().hop * setup().sample_bytes;
+            if (widened_) {
+                gpu::convert_frames(queue(), {setup().options.format, start, 0,
+                                     setup().span_of(count), nullptr, as<float>(widened_), 0}, 1);
+                start = widened_.get();
+            }
+            const gpu::FusedArguments arguments{start, setup().hop, as<float>(window_),
+                                                format_ == Format::cu8, totals_for(count)};
+            queue().submit("spectrum", [&](cudaStream_t stream) {
+                return kernel_.launch(arguments, count, resident_blocks_, stream);
+            });
+        }
+    }
+
+private:
+    /// Four consecutive points of a thread lie together, so that one load brings them.
+    [[nodiscard]] std::vector<float> arranged_window() const {
+        const std::vector<float> window = setup().scaled_window(format_.component);
+        const auto threads = static_cast<std::size_t>(kernel_.team_threads);
+        std::vector<float> arranged(window.size());
+        for (std::size_t index = 0; index < window.size(); ++index) {
+            const std::size_t point = index / threads;
+            arranged[(point / 4 * threads + index % threads) * 4 + point % 4] = window[index];
+        }
+        return arranged;
+    }
+
+    gpu::FusedKernel kernel_;
+    Format format_;
+    Memory window_;
+    Memory widened_;
+    int resident_blocks_ = 0;
+    std::size_t launch_frames_ = 0;
+};
+
+/// Any size, through the FFT engine. Windowed frames gather until they fill a batch, so that the
+/// engine needs a plan for one batch size alone.
+class GeneralSpectrum final : public GpuSpectrum {
+public:
+    GeneralSpectrum(const SpectrumSetup& setup, gpu::GpuBackend& backend, gpu::StreamQueue& queue)
+        : GpuSpectrum(setup, backend, queue),
+          batch_frames_(std::max<std::size_t>(batch_samples / setup.size, 1)),
+          pitch_(2 * setup.bins),
+          window_(gpu::upload_table(backend, setup.scaled_window(Component::f32))),
+          batch_(backend.allocate(batch_frames_ * pitch_ * sizeof(float))),
+          fft_(make_gpu_fft({Shape{setup.size}, !setup.options.format.is_complex}, backend, queue)) {
+        fft_->reserve(Direction::forward, batch_frames_);
+        queue.fill(batch_.get(), 0, batch_frames_ * pitch_ * sizeof(float));
+    }
+
+    void accumulate(const std::byte* samples, std::uint64_t frames) override {
+        for (std::uint64_t first = 0; first < frames;) {
+            const std::size_t count = std::min(batch_frames_ - gathered_, frames - first);
+            const std::byte* const start = samples + first * setup().hop * setup().sample_bytes;
+            gpu::convert_frames(queue(), {setup().options.format, start, setup().hop, setup().size,
+                                 as<float>(window_), as<float>(batch_) + gathered_ * pitch_, pitch_},
+                                count);
+            first += count;
+            gathered_ += count;
+            if (gathered_ == batch_frames_) {
+                run_batch();
+            }
+        }
+    }
+
+    void add_to(Totals& totals) override {
+        if (gathered_ != 0) {
+            run_batch();
+        }
+        GpuSpectrum::add_to(totals);
+    }
+
+    void reset() override {
+        gathered_ = 0;
+        GpuSpectrum::reset();
+    }
+
+private:
+    void run_batch() {
+        // The rows that no frame has filled are cleared, so that the transform reads no stale data.
+        queue().fill(as<float>(batch_) + gathered_ * pitch_, 0,
+                     (batch_frames_ - gathered_) * pitch_ * sizeof(float));
+        fft_->run({Direction::forward, batch_.get(), batch_.get(), batch_frames_});
+        gpu::reduce_frames(queue(), batch_.get(), setup().bins, gathered_, totals_for(gathered_));
+        gathered_ = 0;
+    }
+
+    std::size_t batch_frames_;
+    std::size_t pitch_;
+    Memory window_;
+    Memory batch_;
+    std::unique_ptr<FftEngine> fft_;
+    std::size_t gathered_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<SpectrumEngine> make_gpu_spectrum(const SpectrumSetup& setup, Backend& backend,
+                                                  Queue& queue) {
+    gpu::GpuBackend& card = gpu::gpu_backend(backend);
+    const std::optional<gpu::FusedKernel> kernel = find_kernel(setup);
+    std::unique_ptr<SpectrumEngine> engine;
+    if (kernel && kernel->shared_bytes <= card.shared_memory_limit()) {
+        engine = std::make_unique<FusedSpectrum>(setup, *kernel, card, gpu::stream_queue(queue));
+    } else {
+        engine = std::make_unique<GeneralSpectrum>(setup, card, gpu::stream_queue(queue));
+    }
+    engine->reset();
+    queue.wait();  // so that an owner who fails to finish its set-up can simply drop the engine
+    return engine;
+}
+
+}  // namespace twiddle::detail

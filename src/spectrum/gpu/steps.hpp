@@ -1,0 +1,36 @@
+// The spectrum's steps as kernels of their own, for what the fused kernels do not cover.
+#pragma once
+
+#include <cstddef>
+
+#include "core/gpu/stream_queue.hpp"
+#include "twiddle/format.hpp"
+
+namespace twiddle::gpu {
+
+/// A device's running totals. Powers are never negative, so their bits order as integers do.
+struct DeviceTotals {
+    double* sum;
+    unsigned long long* skipped_frames;
+    unsigned* max;
+    unsigned* min;
+};
+
+/// Stored frames to rows of floats. Sizes count samples, and `pitch` counts floats.
+struct Conversion {
+    Format format;
+    const std::byte* samples;
+    std::size_t hop;
+    std::size_t size;
+    const float* window;  ///< may be null
+    float* rows;
+    std::size_t pitch;
+};
+
+void convert_frames(StreamQueue& queue, const Conversion& conversion, std::size_t frames);
+
+/// Adds the powers of packed rows of complex bins to the totals.
+void reduce_frames(StreamQueue& queue, const std::byte* rows, std::size_t bins, std::size_t frames,
+                   const DeviceTotals& totals);
+
+}  // namespace twiddle::gpu

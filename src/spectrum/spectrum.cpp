@@ -1,0 +1,160 @@
+#include "twiddle/spectrum.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <utility>
+
+#include "core/allocation.hpp"
+#include "core/cpu_backend.hpp"
+#include "core/exclusive.hpp"
+#include "core/sizes.hpp"
+#include "core/staging.hpp"
+#include "spectrum/engine.hpp"
+#include "spectrum/framer.hpp"
+
+namespace twiddle {
+
+using detail::concat;
+using detail::Exclusive;
+
+struct Spectrum::State {
+    static constexpr const char* name = "Spectrum";
+    static constexpr std::size_t staging_bytes = 2 * detail::mebibyte;
+
+    State(const Device& device, const SpectrumOptions& options)
+        : setup(options),
+          backend(device.backend()),
+          queue(backend->make_queue(options.stream)),
+          engine(backend->is_gpu() ? detail::make_gpu_spectrum(setup, *backend, *queue)
+                                   : detail::make_cpu_spectrum(setup, &detail::pool_of(*backend))),
+          framer(setup, *backend, *queue, *engine),
+          closer(*queue) {
+        if (backend->is_gpu()) {
+            staging.emplace(*backend, *queue, staging_bytes);
+        }
+    }
+
+    void check_kind(const detail::ElementKind& kind) const {
+        const Format& format = setup.options.format;
+        const bool fits = !kind.component || (kind.component == format.component &&
+                                              (format.is_complex || !kind.is_complex));
+        if (!fits) {
+            throw ArgumentError(concat("this Spectrum takes ", to_string(format),
+                                       " but was given an array of ",
+                                       to_string(Format{*kind.component, kind.is_complex}),
+                                       "; set the format in its options"));
+        }
+    }
+
+    /// Host pieces gather in a pinned slot, so that small ones cost no launch each.
+    void stage(detail::Staging& route, std::span<const std::byte> bytes) {
+        while (!bytes.empty()) {
+            const std::span<std::byte> room = route.slot().subspan(staged);
+            const std::size_t count = std::min(room.size(), bytes.size());
+            std::memcpy(room.data(), bytes.data(), count);
+            staged += count;
+            bytes = bytes.subspan(count);
+            if (count == room.size()) {
+                flush();
+            }
+        }
+    }
+
+    void flush() {
+        if (staging && staged != 0) {
+            const std::size_t bytes = std::exchange(staged, 0);
+            framer.push(staging->send(bytes, framer.partial_bytes()), bytes);
+        }
+    }
+
+    detail::Totals totals() {
+        flush();
+        detail::Totals result = merged ? *merged : detail::Totals{setup.bins};
+        engine->add_to(result);
+        return result;
+    }
+
+    std::atomic_flag busy;
+    detail::SpectrumSetup setup;
+    std::shared_ptr<detail::Backend> backend;
+    std::shared_ptr<detail::Queue> queue;
+    std::unique_ptr<detail::SpectrumEngine> engine;
+    detail::Framer framer;
+    std::optional<detail::Staging> staging;
+    std::size_t staged = 0;
+    std::optional<detail::Totals> merged;
+    detail::QueueCloser closer;
+};
+
+Spectrum::Spectrum(const Device& device, const SpectrumOptions& options)
+    : state_(std::make_unique<State>(device, options)) {}
+
+Spectrum::Spectrum(Spectrum&& other) noexcept = default;
+Spectrum& Spectrum::operator=(Spectrum&& other) noexcept = default;
+Spectrum::~Spectrum() = default;
+
+void Spectrum::push_host(std::span<const std::byte> bytes, detail::ElementKind kind) {
+    const Exclusive state{state_};
+    state->check_kind(kind);
+    if (auto& staging = state->staging) {
+        state->stage(*staging, bytes);
+    } else {
+        state->framer.push(bytes.data(), bytes.size());
+    }
+}
+
+void Spectrum::push_device(const detail::Region& region, detail::ElementKind kind) {
+    const Exclusive state{state_};
+    state->check_kind(kind);
+    detail::check_device(region, *state->backend);
+    state->flush();
+    state->framer.push(detail::acquire(region, state->queue, detail::Access::read), region.bytes());
+}
+
+Traces Spectrum::traces() {
+    const Exclusive state{state_};
+    const detail::Totals totals = state->totals();
+    return state->setup.traces(totals, state->framer.unused_samples());
+}
+
+void Spectrum::reset() {
+    const Exclusive state{state_};
+    state->staged = 0;
+    state->merged.reset();
+    state->framer.reset();
+    state->engine->reset();
+}
+
+void Spectrum::merge(Spectrum& other) {
+    if (&other == this) {
+        throw ArgumentError("a Spectrum cannot be merged with itself");
+    }
+    const Exclusive state{state_};
+    const Exclusive source{other.state_};
+    const SpectrumOptions& ours = state->setup.options;
+    const SpectrumOptions& theirs = source->setup.options;
+    for (const auto& [what, same] : {
+             std::pair{"FFT size", ours.fft_size == theirs.fft_size},
+             {"kind of sample, real or complex", ours.format.is_complex == theirs.format.is_complex},
+             {"window", ours.window == theirs.window},
+             {"set of traces", ours.traces == theirs.traces},
+             {"sample rate", ours.sample_rate == theirs.sample_rate},
+             {"centre frequency", ours.center == theirs.center},
+         }) {
+        if (!same) {
+            throw ArgumentError(concat("spectra cannot be merged unless they have the same ", what));
+        }
+    }
+    detail::Totals totals = source->totals();
+    if (const auto& merged = state->merged) {
+        totals.merge(*merged);
+    }
+    state->merged = std::move(totals);
+}
+
+const SpectrumOptions& Spectrum::options() const {
+    return detail::alive(state_).setup.options;
+}
+
+}  // namespace twiddle
