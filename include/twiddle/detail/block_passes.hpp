@@ -126,8 +126,10 @@ private:
     TWIDDLE_INLINE void set_bases(float shift) {
         if constexpr (Pass < passes) {
             const float frequency = static_cast<float>(thread_ % span(Pass)) + shift;
+            constexpr int first_bit = bits_before(Pass);
+            constexpr int last_bit = bits_before(Pass + 1);
             TWIDDLE_UNROLL
-            for (int bit = bits_before(Pass); bit < bits_before(Pass + 1); ++bit) {
+            for (int bit = first_bit; bit < last_bit; ++bit) {
                 bases_[bit] = unit_root(frequency * (1 / static_cast<float>(2 << bit)));
             }
             set_bases<Pass + 1>(shift);

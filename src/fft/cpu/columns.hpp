@@ -35,7 +35,9 @@ public:
     template <class Source>
     void transform(const ByRadix<GatherKernel<Real, Source>>& gather, const Source& source,
                    std::size_t step, Real* work, ThreadPool* pool) const {
-        const Gather pass{places_.size(), places_.data(), step};
+        // A short row fetches the next, and a long one reads ahead in each of its own streams.
+        const std::size_t ahead = length_ * step <= 4096 ? length_ * step : 128;
+        const Gather pass{places_.size(), places_.data(), step, ahead};
         detail::for_ranges(pool, pass.groups, butterflies_per_task,
                            [&](std::size_t first, std::size_t last) {
                                gather[first_radix_](pass, source, work, first, last);

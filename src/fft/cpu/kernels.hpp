@@ -24,6 +24,7 @@ struct Gather {
     std::size_t groups;
     const std::uint32_t* places;
     std::size_t step;
+    std::size_t ahead;  ///< elements from each load to what it should bring into the cache
 };
 template <class Real, class Source>
 using GatherKernel = void (*)(const Gather& pass, const Source& source, Real* work,

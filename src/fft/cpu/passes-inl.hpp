@@ -82,12 +82,29 @@ TWIDDLE_INLINE Vector<D> apply(D d, const Gain<RealOf<D>>& gain, const Vector<D>
     return {value.re * hn::Set(d, gain.re), value.im * hn::Set(d, gain.im)};
 }
 
+/// Asks the cache for `Bytes` bytes that lie `distance` further on. The first pass reads a row as many
+/// short streams, which the hardware does not follow from one row to the next.
+template <std::size_t Bytes>
+TWIDDLE_INLINE void read_ahead(const void* address, std::size_t distance) {
+    constexpr std::size_t cache_line = 64;
+    TWIDDLE_UNROLL
+    for (std::size_t offset = 0; offset < Bytes; offset += cache_line) {
+        // As a number, since it may lie past the end of the data.
+        __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) + distance + offset), 0, 2);
+    }
+}
+
 /// The stages for plain arrays. A pipeline brings a `load` and a `store` of its own.
 struct ArrayStages {
     template <class D>
     TWIDDLE_INLINE static Vector<D> load(D d, const ArraySource<RealOf<D>>& source,
                                          std::size_t index) {
         return apply(d, source.gain, load_pairs(d, source.data + index));
+    }
+
+    template <class Real>
+    TWIDDLE_INLINE static const std::complex<Real>* address(const ArraySource<Real>& source, std::size_t index) {
+        return source.data + index;
     }
 
     template <class D>
@@ -111,7 +128,10 @@ void gather(const Gather& shared_pass, const Source& shared_source, RealOf<D>* w
         Vector<D> x[Radix];
         TWIDDLE_UNROLL
         for (std::size_t leg = 0; leg < Radix; ++leg) {
-            x[leg] = Stages::load(d, source, (group + leg * pass.groups) * pass.step);
+            const std::size_t index = (group + leg * pass.groups) * pass.step;
+            x[leg] = Stages::load(d, source, index);
+            const auto* const sample = Stages::address(source, index);
+            read_ahead<lanes_of<D> * sizeof(*sample)>(sample, pass.ahead * sizeof(*sample));
         }
         dft<Radix>(x);
         const std::size_t place = pass.places[group];

@@ -66,9 +66,10 @@ std::optional<Choice> choose_power_of_two(const FftProblem& problem, Direction d
 /// enough of the power of two that holds its convolution.
 std::optional<Choice> choose_bluestein(const FftProblem& problem) {
     constexpr std::size_t first_slow_prime = 53;
-    constexpr double least_fill = 0.4;
     const std::size_t length = problem.last_length();
     const std::size_t padded = std::bit_ceil(2 * length);
+    // Past 8192 cuFFT's own convolution no longer fits a block, and any fill wins.
+    const double least_fill = padded > 8192 ? 0 : padded >= 4096 ? 0.45 : 0.4;
     const bool cufft_can_halve = problem.is_real && length % 2 == 0;
     if (cufft_can_halve || largest_prime_factor(length) < first_slow_prime ||
         static_cast<double>(length) < least_fill * static_cast<double>(padded)) {

@@ -26,6 +26,10 @@ struct WindowStage {
         return {sample.re * window, sample.im * window};
     }
 
+    TWIDDLE_INLINE static const std::array<Stored, 2>* address(const FrameSource& source, std::size_t index) {
+        return reinterpret_cast<const std::array<Stored, 2>*>(source.samples) + index;
+    }
+
     /// Each lane reads I and Q as one integer and takes it apart, which needs no shuffle.
     template <class D>
     TWIDDLE_INLINE static Vector<D> load_samples(D d, const std::byte* address) {

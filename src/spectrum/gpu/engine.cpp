@@ -114,7 +114,7 @@ public:
             const std::byte* start = samples + first * setup().hop * setup().sample_bytes;
             if (widened_) {
                 gpu::convert_frames(queue(), {setup().options.format, start, 0,
-                                     setup().span_of(count), nullptr, as<float>(widened_), 0}, 1);
+                                     setup().span_of(count), nullptr, as<float>(widened_), format_.is_complex}, 1);
                 start = widened_.get();
             }
             const gpu::FusedArguments arguments{start, setup().hop, as<float>(window_),
@@ -147,18 +147,18 @@ private:
 };
 
 /// Any size, through the FFT engine. Windowed frames gather until they fill a batch, so that the
-/// engine needs a plan for one batch size alone.
+/// engine needs a plan for one batch size alone. Real frames are made complex: cuFFT would transform
+/// some lengths two rows at a time, and let a NaN in one frame spoil its neighbour.
 class GeneralSpectrum final : public GpuSpectrum {
 public:
     GeneralSpectrum(const SpectrumSetup& setup, gpu::GpuBackend& backend, gpu::StreamQueue& queue)
         : GpuSpectrum(setup, backend, queue),
           batch_frames_(std::max<std::size_t>(batch_samples / setup.size, 1)),
-          pitch_(2 * setup.bins),
+          pitch_(2 * setup.size),
           window_(gpu::upload_table(backend, setup.scaled_window(Component::f32))),
           batch_(backend.allocate(batch_frames_ * pitch_ * sizeof(float))),
-          fft_(make_gpu_fft({Shape{setup.size}, !setup.options.format.is_complex}, backend, queue)) {
+          fft_(make_gpu_fft({Shape{setup.size}}, backend, queue)) {
         fft_->reserve(Direction::forward, batch_frames_);
-        queue.fill(batch_.get(), 0, batch_frames_ * pitch_ * sizeof(float));
     }
 
     void accumulate(const std::byte* samples, std::uint64_t frames) override {
@@ -166,7 +166,7 @@ public:
             const std::size_t count = std::min(batch_frames_ - gathered_, frames - first);
             const std::byte* const start = samples + first * setup().hop * setup().sample_bytes;
             gpu::convert_frames(queue(), {setup().options.format, start, setup().hop, setup().size,
-                                 as<float>(window_), as<float>(batch_) + gathered_ * pitch_, pitch_},
+                                 as<float>(window_), as<float>(batch_) + gathered_ * pitch_, true},
                                 count);
             first += count;
             gathered_ += count;
@@ -194,7 +194,7 @@ private:
         queue().fill(as<float>(batch_) + gathered_ * pitch_, 0,
                      (batch_frames_ - gathered_) * pitch_ * sizeof(float));
         fft_->run({Direction::forward, batch_.get(), batch_.get(), batch_frames_});
-        gpu::reduce_frames(queue(), batch_.get(), setup().bins, gathered_, totals_for(gathered_));
+        gpu::reduce_frames(queue(), batch_.get(), setup().size, setup().bins, gathered_, totals_for(gathered_));
         gathered_ = 0;
     }
 

@@ -20,11 +20,15 @@ struct Convert {
         const auto* const stored =
             reinterpret_cast<const Stored*>(job.samples) + (frame * job.hop + sample) * parts;
         const float weight = job.window != nullptr ? job.window[sample] : 1;
-        for (std::size_t part = 0; part < parts; ++part) {
-            const Stored number = stored[part];
-            job.rows[frame * job.pitch + sample * parts + part] =
-                weight * detail::decode_component<float, Stored>(
-                             reinterpret_cast<const std::byte*>(&number), job.format.big_endian);
+        const auto part = [&](std::size_t which) {
+            const Stored number = stored[which];
+            return weight * detail::decode_component<float, Stored>(
+                                reinterpret_cast<const std::byte*>(&number), job.format.big_endian);
+        };
+        if (job.complex_rows) {
+            reinterpret_cast<Complex<float>*>(job.rows)[index] = {part(0), parts == 2 ? part(1) : 0};
+        } else {
+            job.rows[index] = part(0);
         }
     }
 };
@@ -32,6 +36,7 @@ struct Convert {
 /// A thread for each bin of each of `shares` interleaved sets of frames.
 struct Reduce {
     const Complex<float>* rows;
+    std::size_t size;
     std::size_t bins;
     std::size_t frames;
     std::size_t shares;
@@ -46,8 +51,8 @@ struct Reduce {
 #pragma unroll 4
         for (std::size_t frame = index / bins; frame < frames; frame += shares) {
             // The first bin is the sum of the frame, so any NaN or infinity shows there.
-            const Complex<float> first = rows[frame * bins];
-            const float power = detail::squared_magnitude(rows[frame * bins + bin]);
+            const Complex<float> first = rows[frame * size];
+            const float power = detail::squared_magnitude(rows[frame * size + bin]);
             if (isfinite(first.re + first.im)) {
                 max = fmaxf(max, power);
                 min = fminf(min, power);
@@ -74,13 +79,13 @@ void convert_frames(StreamQueue& queue, const Conversion& conversion, std::size_
     });
 }
 
-void reduce_frames(StreamQueue& queue, const std::byte* rows, std::size_t bins, std::size_t frames,
+void reduce_frames(StreamQueue& queue, const std::byte* rows, std::size_t size, std::size_t bins, std::size_t frames,
                    const DeviceTotals& totals) {
     constexpr std::size_t frames_per_thread = 32;
     const std::size_t shares = detail::divide_up(frames, frames_per_thread);
     for_each_index(
         queue, "reduce frames", shares * bins,
-        Reduce{reinterpret_cast<const Complex<float>*>(rows), bins, frames, shares, totals});
+        Reduce{reinterpret_cast<const Complex<float>*>(rows), size, bins, frames, shares, totals});
 }
 
 }  // namespace twiddle::gpu

@@ -16,7 +16,7 @@ struct DeviceTotals {
     unsigned* min;
 };
 
-/// Stored frames to rows of floats. Sizes count samples, and `pitch` counts floats.
+/// Stored frames to packed rows of floats. Sizes count samples.
 struct Conversion {
     Format format;
     const std::byte* samples;
@@ -24,13 +24,13 @@ struct Conversion {
     std::size_t size;
     const float* window;  ///< may be null
     float* rows;
-    std::size_t pitch;
+    bool complex_rows;
 };
 
 void convert_frames(StreamQueue& queue, const Conversion& conversion, std::size_t frames);
 
-/// Adds the powers of packed rows of complex bins to the totals.
-void reduce_frames(StreamQueue& queue, const std::byte* rows, std::size_t bins, std::size_t frames,
+/// Adds the powers of the first `bins` of each row to the totals.
+void reduce_frames(StreamQueue& queue, const std::byte* rows, std::size_t size, std::size_t bins, std::size_t frames,
                    const DeviceTotals& totals);
 
 }  // namespace twiddle::gpu

@@ -1,0 +1,13 @@
+twiddle_find_module(fftw3f libfftw3-dev)
+
+add_executable(twiddle-bench cpu_fft.cpp cpu_spectrum.cpp harness.cpp main.cpp)
+target_include_directories(twiddle-bench PRIVATE .)
+target_link_libraries(twiddle-bench PRIVATE twiddle_console twiddle_internal PkgConfig::fftw3f)
+if(TWIDDLE_HAS_CUDA)
+  target_sources(twiddle-bench PRIVATE gpu_fft.cpp gpu_file.cpp gpu_spectrum.cu gpu_support.cu)
+  target_link_libraries(twiddle-bench PRIVATE CUDA::cufft)
+  target_compile_definitions(twiddle-bench PRIVATE TWIDDLE_HAS_CUDA)
+endif()
+
+add_executable(twiddle-plot-sweep plot_sweep.cpp)
+target_link_libraries(twiddle-plot-sweep PRIVATE twiddle_plot)

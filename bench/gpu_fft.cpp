@@ -1,0 +1,90 @@
+// Forward transforms, out of place, against one planned call of cuFFT.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "gpu_support.hpp"
+#include "twiddle/fft.hpp"
+
+namespace twiddle::bench {
+namespace {
+
+using Complex = std::complex<float>;
+
+Shape with_rows(std::size_t rows, const Shape& shape) {
+    return shape.rank() == 1 ? Shape{rows, shape[0]} : Shape{rows, shape[0], shape[1]};
+}
+
+class FftRace {
+public:
+    Result run(const Shape& shape, bool is_real, std::size_t rows = 0) const {
+        rows = rows != 0 ? rows : gpu_samples / shape.size();
+        const Device& device = card_.device();
+        const Shape bins = is_real ? Shape{shape[0] / 2 + 1} : shape;
+        const auto output = device.wrap(pointer<Complex>(ours_), with_rows(rows, bins));
+        const CufftPlan plan{shape, is_real ? CUFFT_R2C : CUFFT_C2C, rows, card_.stream()};
+        const Work peer = [&] { plan.run(input_.address(), theirs_.address()); };
+        const FftOptions options{.shape = shape, .stream = card_.stream()};
+        const auto time = [&](auto fft, const auto& input) {
+            Result result = race(card_.timer(), [&] { fft.forward(input, output); }, peer);
+            result.limit = card_.memory_time(input.size_bytes() + output.size_bytes());
+            result.note = fft.method();
+            return result;
+        };
+        Result result = is_real ? time(RealFft<float>{device, options}, device.wrap(pointer<float>(input_), with_rows(rows, shape)))
+                                : time(Fft<float>{device, options}, device.wrap(pointer<Complex>(input_), with_rows(rows, shape)));
+        require_agreement(card_.distance(ours_.address(), theirs_.address(), 2 * output.size()), 2e-6);
+        return result;
+    }
+
+private:
+    Card card_;
+    Buffer<float> input_ = card_.random_floats(2 * gpu_samples);
+    Buffer<float> ours_ = card_.random_floats(2 * gpu_samples);
+    Buffer<float> theirs_ = card_.random_floats(2 * gpu_samples);
+};
+
+Result sweep(Suite& suite) {
+    std::vector<std::size_t> lengths{100, 360, 1000, 1536, 3000, 10000, 44100, 100000, 1000000,  // smooth
+                                     31, 53, 61, 103, 127, 131, 211, 251, 419, 509, 821, 1009, 1031, 1657, 2039,
+                                     3299, 4093, 4099, 6563, 8191, 65537, 1000003};
+    for (std::size_t bits = 1; bits <= 24; ++bits) {
+        lengths.push_back(std::size_t{1} << bits);
+    }
+    std::ranges::sort(lengths);
+    const FftRace contest;
+    std::optional<Result> worst;
+    const auto measure = [&](const std::string& name, const Shape& shape, bool is_real) {
+        Result result = contest.run(shape, is_real);
+        suite.record("gpu/fft/sweep/" + name, result);
+        result.note = "at " + name;
+        worst = worst && worst->ratio() < result.ratio() ? worst : result;
+    };
+    for (const bool is_real : {false, true}) {
+        for (const std::size_t length : lengths) {
+            measure(fmt::format("{}/{}", is_real ? "r2c" : "c2c", length), {length}, is_real);
+        }
+    }
+    for (std::size_t height = 32; height <= 256; height *= 2) {
+        for (std::size_t width = 32; width <= 256; width *= 2) {
+            measure(fmt::format("2d/{}x{}", height, width), {height, width}, false);
+        }
+    }
+    return worst.value_or(Result{});
+}
+
+}  // namespace
+
+void gpu_fft(Suite& suite) {
+    for (const std::size_t length : {32768U, 65536U, 131072U, 1009U}) {
+        suite.add(fmt::format("gpu/fft/c2c/{}", length), [&] { return FftRace{}.run({length}, false); });
+    }
+    suite.add("gpu/fft/c2c/100x32768", [] { return FftRace{}.run({32768}, false, 100); });
+    suite.add("gpu/fft/c2c/128x128", [] { return FftRace{}.run({128, 128}, false); });
+    for (const std::size_t length : {65536U, 131072U}) {
+        suite.add(fmt::format("gpu/fft/r2c/{}", length), [&] { return FftRace{}.run({length}, true); });
+    }
+    suite.add("gpu/fft/worst", [&] { return sweep(suite); });
+}
+
+}  // namespace twiddle::bench

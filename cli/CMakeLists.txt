@@ -1,0 +1,33 @@
+twiddle_find_package(CLI11 libcli11-dev)
+twiddle_find_package(fmt libfmt-dev)
+twiddle_find_package(nlohmann_json nlohmann-json3-dev)
+twiddle_find_module(cairo libcairo2-dev)
+
+# What the command shares with the benchmark.
+add_library(twiddle_console STATIC command.cpp console.cpp numbers.cpp)
+target_include_directories(twiddle_console PUBLIC .)
+target_link_libraries(twiddle_console PUBLIC twiddle fmt::fmt-header-only nlohmann_json::nlohmann_json
+                      PRIVATE CLI11::CLI11)
+set_source_files_properties(command.cpp PROPERTIES
+  COMPILE_DEFINITIONS TWIDDLE_VERSION="${PROJECT_VERSION}")
+
+add_library(twiddle_plot STATIC plot/axes.cpp plot/canvas.cpp)
+target_link_libraries(twiddle_plot PUBLIC twiddle_console PRIVATE PkgConfig::cairo)
+
+add_executable(twiddle_cli
+  check.cpp
+  common_options.cpp
+  devices.cpp
+  fft.cpp
+  fft/batches.cpp
+  fft/rows.cpp
+  generate.cpp
+  main.cpp
+  outputs.cpp
+  spectrum.cpp
+  spectrum/picture.cpp
+  spectrum/summary.cpp
+  spectrum/tables.cpp
+)
+set_target_properties(twiddle_cli PROPERTIES OUTPUT_NAME twiddle)
+target_link_libraries(twiddle_cli PRIVATE twiddle_plot Threads::Threads)

@@ -1,0 +1,113 @@
+#include "command.hpp"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <utility>
+
+#include "console.hpp"
+#include "twiddle/error.hpp"
+
+namespace twiddle::cli {
+
+void check_usage(const std::function<void()>& check) {
+    try {
+        check();
+    } catch (const ArgumentError& error) {
+        throw UsageError(error.what());
+    }
+}
+
+Command Command::subcommand(const std::string& name, const std::string& summary,
+                            const std::vector<std::string>& examples) {
+    CLI::App* const child = app_->add_subcommand(name, summary);
+    app_->require_subcommand(0, 1);
+    std::string footer = "Examples:";
+    for (const std::string& example : examples) {
+        footer += "\n  " + example;
+    }
+    child->footer(footer);
+    return {*child, *chosen_};
+}
+
+void Command::on_run(Action action) {
+    app_->callback([chosen = chosen_, action = std::move(action)] { *chosen = action; });
+}
+
+void Command::flag(const std::string& names, const std::string& help, bool& target) {
+    app_->add_flag(names, target, help);
+}
+
+void Command::add(const Option& option, bool repeats, std::function<void(const std::string&)> take) {
+    const std::string name = option.names.substr(option.names.rfind(',') + 1);
+    const auto take_all = [name, take = std::move(take)](const CLI::results_t& texts) {
+        try {
+            check_usage([&] { std::ranges::for_each(texts, take); });
+        } catch (const UsageError& error) {
+            throw UsageError(fmt::format("{}: {}", name, error.what()));
+        }
+        return true;
+    };
+    CLI::Option* const added = app_->add_option(option.names, CLI::callback_t{take_all}, option.help);
+    added->type_name(option.value)->required(option.required);
+    if (repeats && !name.starts_with('-')) {
+        added->expected(-1)->allow_extra_args();
+    }
+    added->multi_option_policy(repeats ? CLI::MultiOptionPolicy::TakeAll
+                                       : CLI::MultiOptionPolicy::TakeLast);
+}
+
+namespace {
+
+int parse_and_run(CLI::App& app, int argc, char** argv, const Command::Action& chosen) {
+    const auto deepest = [&] {
+        std::string path = app.get_name();
+        for (const CLI::App* level = &app; !level->get_subcommands().empty();) {
+            level = level->get_subcommands().front();
+            path += " " + level->get_name();
+        }
+        return path;
+    };
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+        return app.exit(request);
+    } catch (const CLI::ParseError& error) {
+        throw UsageError(fmt::format("{}; see '{} --help'", error.what(), deepest()));
+    }
+    if (!chosen) {
+        throw UsageError(fmt::format("name a subcommand; see '{} --help'", deepest()));
+    }
+    return chosen();
+}
+
+}  // namespace
+
+int run_program(const std::string& name, const std::string& summary, int argc, char** argv,
+                const std::function<void(Command&)>& declare) {
+    constexpr int usage_status = 2;
+    constexpr std::size_t help_column = 30;
+    // Ignored, they come back as errors from the write, where they can be handled.
+    std::signal(SIGPIPE, SIG_IGN);
+    std::signal(SIGXFSZ, SIG_IGN);
+    try {
+        CLI::App app{summary, name};
+        app.get_formatter()->column_width(help_column);
+        app.set_version_flag("--version", name + " " TWIDDLE_VERSION);
+        Command::Action chosen;
+        Command top{app, chosen};
+        declare(top);
+        return parse_and_run(app, argc, argv, chosen);
+    } catch (const UsageError& error) {
+        report_error(error.what());
+        return usage_status;
+    } catch (const std::bad_alloc&) {
+        report_error("out of memory; use a smaller size");
+    } catch (const std::exception& error) {
+        report_error(error.what());
+    }
+    return 1;
+}
+
+}  // namespace twiddle::cli

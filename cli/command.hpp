@@ -1,0 +1,67 @@
+// Command-line parsing. CLI11 does the work behind this small face, and is compiled once.
+#pragma once
+
+#include <functional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace CLI {  // NOLINT(readability-identifier-naming)
+class App;
+}
+
+namespace twiddle::cli {
+
+/// A mistake on the command line, which ends the program with status 2.
+class UsageError : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+/// Runs a check of the options, and turns the library's ArgumentError into a UsageError.
+void check_usage(const std::function<void()>& check);
+
+/// An option's names, such as "-o,--output", the word for its value, and its line of help.
+/// A name without a dash is a positional argument.
+struct Option {
+    std::string names;
+    std::string value;
+    std::string help;
+    bool required = false;
+};
+
+/// Targets must outlive the parse. A parser takes the text and throws if it is wrong.
+class Command {
+public:
+    using Action = std::function<int()>;
+
+    Command(CLI::App& app, Action& chosen) : app_(&app), chosen_(&chosen) {}
+
+    Command subcommand(const std::string& name, const std::string& summary,
+                       const std::vector<std::string>& examples);
+    /// What to do once this command's options are in. It returns the exit status.
+    void on_run(Action action);
+
+    void flag(const std::string& names, const std::string& help, bool& target);
+
+    template <class T, class Parser>
+    void option(const Option& option, T& target, Parser parse) {
+        add(option, false, [&target, parse](const std::string& text) { target = parse(text); });
+    }
+    template <class T, class Parser>
+    void repeated(const Option& option, std::vector<T>& target, Parser parse) {
+        add(option, true, [&target, parse](const std::string& text) { target.push_back(parse(text)); });
+    }
+
+private:
+    void add(const Option& option, bool repeats, std::function<void(const std::string&)> take);
+
+    CLI::App* app_;
+    Action* chosen_;
+};
+
+/// The whole of a `main`: declares the options, parses, runs, and reports any error in one line.
+int run_program(const std::string& name, const std::string& summary, int argc, char** argv,
+                const std::function<void(Command&)>& declare);
+
+}  // namespace twiddle::cli

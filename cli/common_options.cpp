@@ -1,0 +1,63 @@
+#include "common_options.hpp"
+
+#include <fmt/core.h>
+
+#include <optional>
+
+#include "console.hpp"
+#include "numbers.hpp"
+
+namespace twiddle::cli {
+
+void DeviceOptions::declare(Command& command) {
+    command.option({"--device", "NAME", "auto, cpu, gpu or gpu:N (auto)"}, name, parse_text);
+    command.option({"--threads", "N", "CPU threads (one for each core)"}, threads,
+                   count_between(1, Device::max_threads));
+}
+
+Device DeviceOptions::open(double single_thread_seconds) const {
+    const auto count = static_cast<unsigned>(threads);
+    if (name == "auto") {
+        return Device::best_for(single_thread_seconds, count);
+    }
+    Device device = Device::cpu();
+    check_usage([&] { device = Device::parse(name, count); });
+    return device;
+}
+
+void InputOptions::declare(Command& command) {
+    command.option({"--format", "TYPE", "Sample type, such as cu8, ci16, cf32 or ri16_be"},
+                   recording.format, parse_format);
+    command.option({"--channels", "N", "Channels that are interleaved sample by sample"},
+                   recording.channels, count_between(1, RecordingOptions::max_channels));
+    command.flag("--iq", "Read pairs of real numbers as I and Q", iq);
+}
+
+Recording InputOptions::open(const std::string& path) const {
+    if (iq && real) {
+        throw UsageError("--iq and --real contradict each other; give one of them");
+    }
+    RecordingOptions options = recording;
+    if (iq || real) {
+        options.iq = iq;
+    }
+    Recording opened{path, options};
+    for (const std::string& warning : opened.info().warnings) {
+        warn(warning);
+    }
+    return opened;
+}
+
+void declare_json(Command& command, bool& json) {
+    command.flag("--json", "Print one JSON object in place of the summary", json);
+}
+
+std::string describe(const DeviceInfo& device) {
+    if (device.id != "cpu") {
+        return fmt::format("{} ({})", device.id, device.name);
+    }
+    return fmt::format("cpu ({} thread{}, {})", device.processors, device.processors == 1 ? "" : "s",
+                       device.architecture);
+}
+
+}  // namespace twiddle::cli

@@ -1,0 +1,36 @@
+// The options that mean the same in every subcommand.
+#pragma once
+
+#include <string>
+
+#include "command.hpp"
+#include "twiddle/device.hpp"
+#include "twiddle/recording.hpp"
+
+namespace twiddle::cli {
+
+struct DeviceOptions {
+    void declare(Command& command);
+    /// The device for a job that would take one CPU thread about this long.
+    [[nodiscard]] Device open(double single_thread_seconds) const;
+
+    std::string name = "auto";
+    std::size_t threads = 0;
+};
+
+struct InputOptions {
+    void declare(Command& command);
+    /// Opens a recording, and prints its warnings.
+    [[nodiscard]] Recording open(const std::string& path) const;
+
+    RecordingOptions recording;
+    bool iq = false;
+    bool real = false;
+};
+
+void declare_json(Command& command, bool& json);
+
+/// For example "gpu:0 (NVIDIA H100)" or "cpu (8 threads, AVX2)".
+std::string describe(const DeviceInfo& device);
+
+}  // namespace twiddle::cli

@@ -1,0 +1,123 @@
+#include "console.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <nlohmann/json.hpp>
+#include <system_error>
+#include <utility>
+
+#include "numbers.hpp"
+#include "twiddle/error.hpp"
+
+namespace twiddle::cli {
+namespace {
+
+std::atomic<bool> stopping = false;
+std::atomic<bool> bar_is_shown = false;
+
+void write_error(const std::string& text) {
+    std::fputs(text.c_str(), stderr);
+}
+
+void clear_bar() {
+    if (bar_is_shown.exchange(false)) {
+        write_error("\r\x1b[K");
+    }
+}
+
+}  // namespace
+
+void print(std::string_view text) {
+    static std::mutex mutex;
+    const std::scoped_lock lock{mutex};
+    clear_bar();
+    if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) {
+        return;
+    }
+    if (errno != EPIPE) {
+        throw FileError("cannot write to standard output: " +
+                        lower_case(std::generic_category().message(errno)));
+    }
+    stopping = true;
+}
+
+void warn(std::string_view message) {
+    clear_bar();
+    write_error(fmt::format("twiddle: warning: {}\n", printable(message)));
+}
+
+void report_error(std::string_view message) {
+    clear_bar();
+    write_error(fmt::format("twiddle: error: {}\n", printable(message)));
+}
+
+Json json_result(std::string_view device) {
+    return {{"schema", 1}, {"device", device}};
+}
+
+std::string to_line(const Json& json) {
+    return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+std::string printable(std::string_view text) {
+    // The JSON writer knows what is valid UTF-8, and replaces the rest.
+    std::string valid = Json::parse(to_line(text)).get<std::string>();
+    for (char& letter : valid) {
+        letter = static_cast<unsigned char>(letter) < ' ' || letter == '\x7f' ? '?' : letter;
+    }
+    return valid;
+}
+
+std::string lower_case(std::string_view text) {
+    std::string lower;
+    for (const char letter : text) {
+        lower += static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    }
+    return lower;
+}
+
+void stop_on_signals() {
+    struct sigaction action {};
+    action.sa_handler = [](int /*signal*/) { stopping = true; };
+    action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+    sigaction(SIGINT, &action, nullptr);
+    sigaction(SIGTERM, &action, nullptr);
+}
+
+bool stop_requested() {
+    return stopping;
+}
+
+ProgressBar::ProgressBar(std::optional<std::uint64_t> total, std::string unit)
+    : total_(total), unit_(std::move(unit)), is_terminal_(isatty(STDERR_FILENO) != 0) {}
+
+ProgressBar::~ProgressBar() {
+    clear_bar();
+}
+
+void ProgressBar::advance(std::uint64_t count) {
+    constexpr double redraw_seconds = 0.1;
+    constexpr double width = 30;
+    const std::scoped_lock lock{mutex_};
+    done_ += count;
+    const double elapsed = stopwatch_.seconds();
+    if (!is_terminal_ || elapsed < next_draw_) {
+        return;
+    }
+    next_draw_ = elapsed + redraw_seconds;
+    const auto done = static_cast<double>(done_);
+    std::string line = with_unit(done, unit_, 3);
+    if (total_) {
+        const double share = done / static_cast<double>(*total_);
+        line = fmt::format("[{:<30}] {:3.0f}%", std::string(static_cast<std::size_t>(share * width), '#'), 100 * share);
+    }
+    write_error(fmt::format("\r{}  {}/s\x1b[K", line, with_unit(done / elapsed, unit_, 3)));
+    bar_is_shown = true;
+}
+
+}  // namespace twiddle::cli

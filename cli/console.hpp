@@ -1,0 +1,65 @@
+// Standard output, standard error and signals. Any thread may call these.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <mutex>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace twiddle::cli {
+
+using Json = nlohmann::ordered_json;
+
+/// Writes at once. If the reader has closed the pipe, it asks the work to stop and says nothing.
+void print(std::string_view text);
+void warn(std::string_view message);
+void report_error(std::string_view message);
+
+/// The start of every JSON result.
+Json json_result(std::string_view device);
+/// The object on one line.
+std::string to_line(const Json& json);
+
+/// Users' text as valid UTF-8 on one line, fit for a terminal or a picture.
+std::string printable(std::string_view text);
+std::string lower_case(std::string_view text);
+
+/// From now on the first Ctrl-C or SIGTERM asks the work to stop, and a second ends the program.
+void stop_on_signals();
+bool stop_requested();
+
+class Stopwatch {
+public:
+    [[nodiscard]] double seconds() const {
+        return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+    }
+
+private:
+    std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+/// A line on standard error, if that is a terminal and the work takes more than a moment.
+class ProgressBar {
+public:
+    ProgressBar(std::optional<std::uint64_t> total, std::string unit);
+    ProgressBar(const ProgressBar&) = delete;
+    ProgressBar& operator=(const ProgressBar&) = delete;
+    ~ProgressBar();
+
+    void advance(std::uint64_t count);
+
+private:
+    std::optional<std::uint64_t> total_;
+    std::string unit_;
+    bool is_terminal_;
+    Stopwatch stopwatch_;
+
+    std::mutex mutex_;  // guards all below
+    std::uint64_t done_ = 0;
+    double next_draw_ = 0.3;
+};
+
+}  // namespace twiddle::cli

@@ -1,0 +1,48 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "common_options.hpp"
+#include "console.hpp"
+#include "subcommands.hpp"
+
+namespace twiddle::cli {
+namespace {
+
+struct DevicesJob {
+    bool json = false;
+
+    void declare(Command& command) { declare_json(command, json); }
+
+    [[nodiscard]] int run() const {
+        const DeviceList list = list_devices();
+        Json result = json_result(list.devices.at(list.devices.size() > 1 ? 1 : 0).id);
+        std::string text;
+        for (const DeviceInfo& device : list.devices) {
+            result["devices"].push_back({{"id", device.id},
+                                         {"name", device.name},
+                                         {"architecture", device.architecture},
+                                         {"memory", device.memory},
+                                         {"processors", device.processors}});
+            text += fmt::format("{:<6} {}, {}, {} {}, {:.1f} GiB\n", device.id, device.name,
+                                device.architecture, device.processors,
+                                device.id == "cpu" ? "threads" : "multiprocessors",
+                                static_cast<double>(device.memory) / 0x1p30);
+        }
+        if (!list.gpu_problem.empty()) {
+            result["gpu_problem"] = list.gpu_problem;
+            text += fmt::format("{:<6} {}\n", "gpu", list.gpu_problem);
+        }
+        print(json ? to_line(result) : text);
+        return 0;
+    }
+};
+
+}  // namespace
+
+void add_devices(Command& program) {
+    attach<DevicesJob>(program.subcommand("devices", "List what this machine can run on",
+                                          {"twiddle devices", "twiddle devices --json"}));
+}
+
+}  // namespace twiddle::cli

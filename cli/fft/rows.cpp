@@ -1,0 +1,128 @@
+#include "fft/rows.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "command.hpp"
+#include "console.hpp"
+#include "twiddle/error.hpp"
+#include "twiddle/npy.hpp"
+
+namespace twiddle::cli {
+namespace {
+
+class ArrayReader final : public LineReader {
+public:
+    ArrayReader(NpyFile file, LineFormat format) : LineReader(std::move(format)), file_(std::move(file)) {}
+
+    std::size_t read(std::span<float> numbers) override { return read_lines(numbers); }
+    std::size_t read(std::span<double> numbers) override { return read_lines(numbers); }
+
+private:
+    template <class Real>
+    std::size_t read_lines(std::span<Real> numbers) {
+        const std::size_t length = format().length();
+        const std::size_t lines =
+            std::min(numbers.size() / format().numbers(), (file_.shape().size() - position_) / length);
+        file_.read(position_, numbers.first(lines * format().numbers()));
+        position_ += lines * length;
+        return lines;
+    }
+
+    NpyFile file_;
+    std::uint64_t position_ = 0;
+};
+
+class RecordingReader final : public LineReader {
+public:
+    RecordingReader(Recording recording, LineFormat format)
+        : LineReader(std::move(format)), recording_(std::move(recording)) {}
+
+    std::size_t read(std::span<float> numbers) override { return read_lines(numbers); }
+    std::size_t read(std::span<double> numbers) override { return read_lines(numbers); }
+
+private:
+    /// Reads up to this many whole rows into `stored_`.
+    void read_rows(std::size_t rows, std::size_t row_bytes) {
+        stored_.resize(rows * row_bytes);
+        std::size_t filled = 0;
+        while (filled < stored_.size()) {
+            const auto count = recording_.read_next(std::span{stored_}.subspan(filled), std::chrono::seconds{1});
+            if (!count) {
+                break;
+            }
+            filled += *count;
+        }
+        stored_.resize(filled / row_bytes * row_bytes);
+        const RecordingInfo& info = recording_.info();
+        if (!any_rows_ && stored_.empty()) {
+            throw FileError(fmt::format("'{}' has {} samples, fewer than the {} of one row; use a smaller --length",
+                                        info.name, filled / info.stride(), format().length()));
+        }
+        any_rows_ = true;
+        if (filled != stored_.size()) {
+            warn(fmt::format("the last {} samples of '{}' do not fill a row and are left out",
+                             (filled - stored_.size()) / info.stride(), info.name));
+        }
+    }
+
+    template <class Real>
+    std::size_t read_lines(std::span<Real> numbers) {
+        const RecordingInfo& info = recording_.info();
+        const std::size_t row_bytes = format().length() * info.stride();
+        const std::size_t row_numbers = format().numbers() * info.channels;
+        read_rows(numbers.size() / row_numbers, row_bytes);
+        const std::size_t rows = stored_.size() / row_bytes;
+        decode_samples(info.format, stored_, numbers.first(rows * row_numbers));
+
+        const std::size_t parts = info.format.components();
+        for (std::size_t row = 0; info.channels > 1 && row < rows; ++row) {
+            const std::span<Real> lines = numbers.subspan(row * row_numbers, row_numbers);
+            const std::vector<Real> interleaved(lines.begin(), lines.end());
+            for (std::size_t index = 0; index < row_numbers; ++index) {
+                const std::size_t sample = index / parts / info.channels;
+                const std::size_t channel = index / parts % info.channels;
+                lines[channel * format().numbers() + sample * parts + index % parts] = interleaved[index];
+            }
+        }
+        return rows * info.channels;
+    }
+
+    Recording recording_;
+    std::vector<std::byte> stored_;
+    bool any_rows_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<LineReader> read_array(const std::filesystem::path& path) {
+    NpyFile file{path};
+    LineFormat format{file.shape(), false, file.type().is_complex(), !file.type().is_single(), {path}};
+    return std::make_unique<ArrayReader>(std::move(file), std::move(format));
+}
+
+std::unique_ptr<LineReader> cut_recording(Recording recording, std::optional<std::size_t> length) {
+    const RecordingInfo& info = recording.info();
+    if (!length && !info.samples) {
+        throw UsageError("a stream must be cut into rows; give --length");
+    }
+    if (info.captures.size() > 1) {
+        warn(fmt::format("'{}' has retunes or gaps, and rows may span them", info.name));
+    }
+    std::vector<std::size_t> extents;
+    if (length) {
+        extents.push_back(info.samples.value_or(0) / *length);
+    }
+    if (info.channels > 1) {
+        extents.push_back(info.channels);
+    }
+    extents.push_back(length.value_or(info.samples.value_or(0)));
+    // A float holds integers of up to 24 bits.
+    const bool is_double = info.format.component != Component::f32 && info.format.component_bytes() > 2;
+    LineFormat format{Shape{extents}, !info.samples, info.format.is_complex, is_double, info.files, info.channels};
+    return std::make_unique<RecordingReader>(std::move(recording), std::move(format));
+}
+
+}  // namespace twiddle::cli

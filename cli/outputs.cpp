@@ -1,0 +1,69 @@
+#include "outputs.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "command.hpp"
+#include "console.hpp"
+
+namespace twiddle::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool same_file(const fs::path& first, const fs::path& second) {
+    std::error_code error;
+    if (fs::equivalent(first, second, error)) {
+        return true;
+    }
+    const fs::path resolved = fs::weakly_canonical(fs::absolute(first, error), error);
+    return !error && resolved == fs::weakly_canonical(fs::absolute(second, error), error);
+}
+
+}  // namespace
+
+std::string kind_of(const fs::path& path) {
+    return path.has_extension() ? lower_case(path.extension().string()).substr(1) : "";
+}
+
+std::function<std::string(const std::string&)> output_of_kind(std::vector<std::string> kinds) {
+    return [kinds = std::move(kinds)](const std::string& path) {
+        if (std::ranges::find(kinds, kind_of(path)) == kinds.end()) {
+            std::string list;
+            for (const std::string& kind : kinds) {
+                list += (list.empty() ? "." : &kind == &kinds.back() ? " or ." : ", .") + kind;
+            }
+            throw UsageError(fmt::format("the kind of '{}' is unknown; end it in {}", path, list));
+        }
+        return path;
+    };
+}
+
+Outputs::Outputs(const std::vector<std::string>& paths, const std::vector<fs::path>& inputs) {
+    for (const std::string& path : paths) {
+        if (std::ranges::any_of(inputs, [&](const fs::path& input) { return same_file(path, input); })) {
+            throw UsageError(fmt::format("the output '{}' would replace an input; give it another name", path));
+        }
+        if (std::ranges::any_of(files_, [&](const OutputFile& file) { return same_file(path, file.path()); })) {
+            throw UsageError(fmt::format("the output '{}' is named twice", path));
+        }
+        files_.emplace_back(path);
+    }
+}
+
+void Outputs::commit() {
+    std::ranges::for_each(files_, &OutputFile::flush);
+    std::ranges::for_each(files_, &OutputFile::commit);
+}
+
+std::string Outputs::summary() const {
+    std::string names;
+    for (const OutputFile& file : files_) {
+        names += (names.empty() ? "" : ", ") + printable(file.path().string());
+    }
+    return names.empty() ? "" : fmt::format("Wrote {}\n", names);
+}
+
+}  // namespace twiddle::cli

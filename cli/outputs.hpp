@@ -1,0 +1,35 @@
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "twiddle/output_file.hpp"
+
+namespace twiddle::cli {
+
+/// A path's extension in lower case, without the dot.
+std::string kind_of(const std::filesystem::path& path);
+
+/// A parser of output names that have one of these extensions.
+std::function<std::string(const std::string&)> output_of_kind(std::vector<std::string> kinds);
+
+/// A command's output files. They are opened before the work, so that a bad path fails early, and
+/// none appears until all are written.
+class Outputs {
+public:
+    /// Throws UsageError if an output is an input or another output.
+    Outputs(const std::vector<std::string>& paths, const std::vector<std::filesystem::path>& inputs);
+
+    [[nodiscard]] std::deque<OutputFile>& files() { return files_; }
+    void commit();
+    /// A line for the summary, or nothing if there are no files.
+    [[nodiscard]] std::string summary() const;
+
+private:
+    std::deque<OutputFile> files_;
+};
+
+}  // namespace twiddle::cli

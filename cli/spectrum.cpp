@@ -1,0 +1,211 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <future>
+
+#include "common_options.hpp"
+#include "numbers.hpp"
+#include "outputs.hpp"
+#include "spectrum/report.hpp"
+#include "subcommands.hpp"
+#include "twiddle/error.hpp"
+
+namespace twiddle::cli {
+namespace {
+
+class SpectrumJob {
+public:
+    void declare(Command& command) {
+        SpectrumOptions& options = report_.options;
+        command.repeated({"INPUT", "", "Recordings or named pipes; - is standard input", true}, paths_, parse_text);
+        command.repeated({"-o,--output", "FILE", "A .png, .svg, .json, .csv or .npy; repeat it for more"},
+                         output_paths_, output_of_kind({"png", "svg", "json", "csv", "npy"}));
+        input_.declare(command);
+        command.flag("--real", "Read I and Q as two real channels", input_.real);
+        command.option({"--rate", "HZ", "Sample rate"}, input_.recording.sample_rate, parse_positive);
+        command.option({"--center", "HZ", "Centre frequency"}, input_.recording.center, parse_number);
+        command.option({"--fft", "N", "Samples in a frame, from 2 to 2^24 (1024)"}, options.fft_size, parse_count);
+        command.option({"--window", "NAME", "rect, hann, hamming, blackman, blackman-harris, flattop or kaiser:BETA (hann)"},
+                       options.window, parse_window);
+        command.option({"--overlap", "SHARE", "Of a frame with the next, from 0 to under 1 (0.5)"}, options.overlap, parse_number);
+        command.option({"--scale", "KIND", "power or density (power)"}, options.scale,
+                       one_of<Scale>({{"power", Scale::power}, {"density", Scale::density}}));
+        command.option({"--peaks", "N", "The most peaks to list (5)"}, report_.peaks, parse_count);
+        command.option({"--interval", "TIME", "Print a CSV row, or with --json a line, this often"}, interval_, parse_seconds);
+        command.option({"--trace", "NAME", "For those CSV rows: max, mean or min (max)"}, trace_,
+                       one_of<Trace>({{"max", &Traces::max}, {"mean", &Traces::mean}, {"min", &Traces::min}}));
+        device_.declare(command);
+        declare_json(command, json_);
+    }
+
+    int run() {
+        check_options();
+        std::vector<std::filesystem::path> files;
+        for (const std::string& path : paths_) {
+            const RecordingInfo& info = recordings_.emplace_back(input_.open(path)).info();
+            files.insert(files.end(), info.files.begin(), info.files.end());
+            check_interval(info);
+        }
+        Outputs outputs{output_paths_, files};
+        const Device device = device_.open(cpu_seconds());
+        report_.device = device.info();
+
+        const bool all_well = analyze_all(device);
+        if (report_.inputs.empty()) {
+            return 1;
+        }
+        for (OutputFile& file : outputs.files()) {
+            file.write(render(kind_of(file.path())));
+        }
+        outputs.commit();
+        if (!interval_) {
+            print(json_ ? to_json(report_) : summary(report_) + outputs.summary());
+        }
+        return all_well ? 0 : 1;
+    }
+
+private:
+    static constexpr std::size_t max_inputs = 256;
+
+    void check_options() const {
+        SpectrumOptions options = report_.options;
+        options.sample_rate = input_.recording.sample_rate;
+        options.center = input_.recording.center.value_or(0);
+        check_usage([&] { options.validate(); });
+        if (paths_.size() > max_inputs) {
+            throw UsageError(fmt::format("{} inputs are too many; the most is {}", paths_.size(), max_inputs));
+        }
+        if (std::ranges::count(paths_, "-") > 1) {
+            throw UsageError("standard input can be read only once");
+        }
+    }
+
+    [[nodiscard]] double interval_samples(const RecordingInfo& info) const {
+        constexpr double longest = 0x1p62;
+        return std::min(std::round(interval_.value_or(0) * info.sample_rate.value_or(0)), longest);
+    }
+
+    void check_interval(const RecordingInfo& info) const {
+        if (interval_ && !info.sample_rate) {
+            throw UsageError(fmt::format("--interval needs the sample rate of '{}'; give --rate", info.name));
+        }
+        if (interval_ && interval_samples(info) < static_cast<double>(report_.options.hop())) {
+            throw UsageError(fmt::format("--interval must be at least the {} samples from one frame to the next",
+                                         report_.options.hop()));
+        }
+    }
+
+    [[nodiscard]] std::optional<std::uint64_t> total_samples() const {
+        std::uint64_t total = 0;
+        for (const Recording& recording : recordings_) {
+            const std::optional<std::uint64_t> samples = recording.info().samples;
+            if (!samples) {
+                return std::nullopt;
+            }
+            total += *samples * recording.info().channels;
+        }
+        return total;
+    }
+
+    /// A pipe counts as no work: the CPU keeps up with it, and starts at once.
+    [[nodiscard]] double cpu_seconds() const {
+        constexpr double points_per_second = 1e9;
+        const SpectrumOptions& options = report_.options;
+        return static_cast<double>(total_samples().value_or(0)) / static_cast<double>(options.hop()) *
+               static_cast<double>(options.fft_size) / points_per_second;
+    }
+
+    /// Reads each input on a thread of its own, and returns whether all succeeded.
+    bool analyze_all(const Device& device) {
+        stop_on_signals();
+        if (interval_ && !json_) {
+            const bool any_complex = std::ranges::any_of(
+                recordings_, [](const Recording& each) { return each.info().format.is_complex; });
+            print(interval_csv_header(any_complex ? report_.options.fft_size : report_.options.fft_size / 2 + 1));
+        }
+        const Stopwatch stopwatch;
+        ProgressBar bar{total_samples(), "S"};
+        std::vector<std::future<std::optional<InputReport>>> results;
+        for (std::size_t index = 0; index < recordings_.size(); ++index) {
+            results.push_back(std::async(std::launch::async, &SpectrumJob::analyze_one, this, device, index, std::ref(bar)));
+        }
+        for (auto& result : results) {
+            if (std::optional<InputReport> input = result.get()) {
+                report_.inputs.push_back(std::move(*input));
+            }
+        }
+        report_.seconds = stopwatch.seconds();
+        report_.interrupted = stop_requested();
+        return failures_ == 0;
+    }
+
+    /// An error ends this input alone, and is reported as it happens.
+    std::optional<InputReport> analyze_one(const Device& shared, std::size_t index, ProgressBar& bar) {
+        Recording& recording = recordings_[index];
+        InputReport input{index, recording.info(), {}};
+        const unsigned cores = Device::cpu(static_cast<unsigned>(device_.threads)).info().processors;
+        const unsigned threads = std::max(cores / static_cast<unsigned>(recordings_.size()), 1U);
+        AnalysisOptions options{.spectrum = report_.options, .threads = threads};
+        options.progress = [&, reported = std::uint64_t{0}](std::uint64_t samples) mutable {
+            bar.advance((samples - std::exchange(reported, samples)) * input.info.channels);
+            return !stop_requested();
+        };
+        options.interval = static_cast<std::uint64_t>(interval_samples(input.info));
+        options.on_interval = [&](const Interval& interval) {
+            for (const ChannelSpectrum& spectrum : interval.spectra) {
+                const IntervalReport line{report_, input, interval.first_sample, spectrum};
+                print(json_ ? to_json(line) : to_csv(line, trace_));
+            }
+        };
+        try {
+            input.analysis = analyze(shared, recording, options);
+        } catch (const Error& error) {
+            // An input that had sent nothing when the user stopped the run is no failure.
+            const bool was_cut_off = stop_requested() && recordings_.size() > 1;
+            (was_cut_off ? warn : report_error)(error.what());
+            failures_ += was_cut_off ? 0 : 1;
+            return std::nullopt;
+        }
+        if (!interval_ && input.analysis.samples < input.info.samples) {
+            input.analysis.warnings.push_back(fmt::format("stopped after {} of the {} samples of '{}'",
+                input.analysis.samples, input.info.samples.value_or(0), input.info.name));
+        }
+        std::ranges::for_each(input.analysis.warnings, warn);
+        return input;
+    }
+
+    [[nodiscard]] std::string render(const std::string& kind) const {
+        if (kind == "json") {
+            return to_json(report_);
+        }
+        if (kind == "csv") {
+            return to_csv(report_);
+        }
+        return kind == "npy" ? to_npy(report_) : to_picture(report_, kind);
+    }
+
+    std::vector<std::string> paths_;
+    std::vector<std::string> output_paths_;
+    InputOptions input_;
+    DeviceOptions device_;
+    std::optional<double> interval_;
+    Trace trace_ = &Traces::max;
+    bool json_ = false;
+
+    std::vector<Recording> recordings_;
+    SpectrumReport report_{.device = {}, .options = {}, .peaks = 5, .inputs = {}};
+    std::atomic<int> failures_ = 0;
+};
+
+}  // namespace
+
+void add_spectrum(Command& program) {
+    attach<SpectrumJob>(program.subcommand(
+        "spectrum", "Max-hold, mean and min of every frame of a recording or a stream",
+        {"twiddle spectrum g001_433.92M_250k.cu8 -o spectrum.png",
+         "twiddle spectrum capture.bin --format ci16 --rate 20M --center 2.44G --fft 4096 --json",
+         "rtl_sdr -s 2.4M - | twiddle spectrum - --format cu8 --rate 2.4M --interval 1 --json"}));
+}
+
+}  // namespace twiddle::cli

@@ -1,0 +1,178 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "numbers.hpp"
+#include "plot/axes.hpp"
+#include "spectrum/report.hpp"
+
+namespace twiddle::cli {
+namespace {
+
+using plot::Box;
+using plot::Point;
+
+constexpr double page_width = 1000;
+constexpr double left_margin = 80;
+constexpr double plot_width = page_width - left_margin - 40;
+
+/// One frame of the picture. It has several spectra only when a recording has many tunings.
+struct Panel {
+    const InputReport* input;
+    std::vector<const ChannelSpectrum*> spectra;
+};
+
+std::vector<Panel> make_panels(const SpectrumReport& report) {
+    constexpr std::size_t most_apart = 8;
+    constexpr std::size_t most_panels = 16;
+    std::vector<Panel> panels;
+    for (const InputReport& input : report.inputs) {
+        std::map<std::size_t, std::size_t> panel_of_channel;
+        for (const ChannelSpectrum& spectrum : input.analysis.spectra) {
+            if (input.analysis.spectra.size() <= most_apart || !panel_of_channel.contains(spectrum.channel)) {
+                panel_of_channel[spectrum.channel] = panels.size();
+                panels.push_back({&input, {}});
+            }
+            panels[panel_of_channel[spectrum.channel]].spectra.push_back(&spectrum);
+        }
+    }
+    if (panels.size() > most_panels) {
+        warn(fmt::format("the picture shows the first {} of {} channels", most_panels, panels.size()));
+        panels.resize(most_panels);
+    }
+    return panels;
+}
+
+/// A trace in decibels, with at most a point for each pixel. Each is the highest of its bins, so
+/// that a narrow line stays visible.
+std::vector<Point> shrunk(const Traces& traces, Trace trace) {
+    const std::vector<double>& power = traces.*trace;
+    const std::size_t columns = std::min(power.size(), static_cast<std::size_t>(2 * plot_width));
+    std::vector<Point> points;
+    for (std::size_t column = 0; column < columns; ++column) {
+        const std::size_t first = column * power.size() / columns;
+        const std::span bins = std::span{power}.subspan(first, (column + 1) * power.size() / columns - first);
+        const auto bin = first + static_cast<std::size_t>(std::ranges::max_element(bins) - bins.begin());
+        points.push_back({traces.frequency[bin], decibels(power[bin])});
+    }
+    return points;
+}
+
+plot::Axis frequency_axis(const Panel& panel) {
+    double low = panel.spectra.front()->traces.frequency.front();
+    double high = low;
+    for (const ChannelSpectrum* const spectrum : panel.spectra) {
+        low = std::min(low, spectrum->traces.frequency.front());
+        high = std::max(high, spectrum->traces.frequency.back());
+    }
+    constexpr int ticks = 11;
+    return panel.input->info.sample_rate ? plot::si_axis(low, high, "Frequency", "Hz", ticks)
+                                         : plot::linear_axis(low, high, "Frequency (cycles per sample)", ticks);
+}
+
+/// From just over the highest level to under most of the lowest, in whole tens.
+plot::Axis level_axis(const SpectrumReport& report, const Panel& panel) {
+    constexpr double widest_range = 160;
+    double high = decibel_floor;
+    std::vector<double> lows;
+    for (const ChannelSpectrum* const spectrum : panel.spectra) {
+        high = std::max(high, decibels(std::ranges::max(spectrum->traces.max)));
+        for (const Trace trace : {&Traces::mean, &Traces::min}) {
+            for (const Point& point : shrunk(spectrum->traces, trace)) {
+                if (point.y > decibel_floor) {
+                    lows.push_back(point.y);
+                }
+            }
+        }
+    }
+    std::ranges::sort(lows);
+    const double low = std::max(lows.empty() ? high : lows[lows.size() / 200], high - widest_range);
+    const double headroom = 3 + (high - low) / 16;
+    return plot::linear_axis(10 * std::floor(low / 10 - 0.5), 10 * std::ceil((high + headroom) / 10),
+                             fmt::format("Level ({})", level_unit(report.options, panel.input->info)), 10);
+}
+
+/// Labels the peaks, strongest first, leaving out any label that would cover another.
+void mark_peaks(plot::Canvas& canvas, const plot::Axes& axes, const SpectrumReport& report, const Panel& panel) {
+    std::vector<std::pair<Peak, const Traces*>> peaks;
+    for (const ChannelSpectrum* const spectrum : panel.spectra) {
+        for (const Peak& peak : find_peaks(spectrum->traces, report.peaks)) {
+            peaks.emplace_back(peak, &spectrum->traces);
+        }
+    }
+    std::ranges::stable_sort(peaks, std::ranges::greater{}, [](const auto& each) { return each.first.level; });
+    peaks.resize(std::min(peaks.size(), report.peaks));
+    const plot::TextStyle style{.size = 11};
+    std::vector<Box> taken;
+    for (const auto& [peak, traces] : peaks) {
+        const Point at = axes.place({peak.frequency, peak.level});
+        const std::string label = fmt::format("{}, {:.1f}", describe_peak(panel.input->info, *traces, peak), peak.level);
+        const double width = canvas.text_width(label, style);
+        const Box box{std::clamp(at.x - width / 2, axes.box().left + 4, axes.box().right() - width - 4), at.y - 20, width, 14};
+        const auto covers = [&](const Box& other) {
+            return box.left < other.right() + 6 && other.left < box.right() + 6 && box.top < other.bottom() && other.top < box.bottom();
+        };
+        canvas.dot(at, 3, plot::ink);
+        if (std::ranges::none_of(taken, covers)) {
+            canvas.fill(box, plot::white);
+            canvas.text({box.left, box.top + box.height / 2}, label, style);
+            taken.push_back(box);
+        }
+    }
+}
+
+void draw_heading(plot::Canvas& canvas, double top, const SpectrumReport& report, const Panel& panel) {
+    const RecordingInfo& info = panel.input->info;
+    const ChannelSpectrum& first = *panel.spectra.front();
+    std::string title = std::filesystem::path{info.name}.filename().string();
+    title += info.channels > 1 ? fmt::format(", channel {}", first.channel) : "";
+    const plot::TextStyle bold{.size = 16, .bold = true};
+    canvas.text({left_margin, top + 24}, canvas.shortened(title, plot_width, bold), bold);
+
+    std::uint64_t frames = 0;
+    for (const ChannelSpectrum* const spectrum : panel.spectra) {
+        frames += spectrum->traces.frames;
+    }
+    const std::string rate = info.sample_rate ? " at " + with_unit(*info.sample_rate, "S/s", 7) : "";
+    canvas.text({left_margin, top + 48},
+                fmt::format("{}{}; {} frames, {}; RBW {}", to_string(info.format), rate, frames,
+                            describe_frames(report.options),
+                            describe_frequency(info, first.traces.resolution_bandwidth, 4)),
+                {.size = 11, .color = plot::faint_ink});
+}
+
+void draw_traces(plot::Canvas& canvas, const Box& box, const SpectrumReport& report, const Panel& panel) {
+    const plot::Axes axes{canvas, box, frequency_axis(panel), level_axis(report, panel)};
+    const plot::Pen max{plot::vermilion, 1.1};
+    const plot::Pen mean{plot::blue, 1.1};
+    const plot::Pen min{0xA0A0A0, 0.6};
+    for (const auto& [trace, pen] : {std::pair{&Traces::min, min}, {&Traces::mean, mean}, {&Traces::max, max}}) {
+        for (const ChannelSpectrum* const spectrum : panel.spectra) {
+            axes.curve(shrunk(spectrum->traces, trace), pen);
+        }
+    }
+    axes.legend({{"max", max}, {"mean", mean}, {"min", min}});
+    mark_peaks(canvas, axes, report, panel);
+}
+
+}  // namespace
+
+std::string to_picture(const SpectrumReport& report, const std::string& kind) {
+    constexpr double heading = 60;
+    constexpr double footing = 56;
+    const std::vector<Panel> panels = make_panels(report);
+    const double plot_height = panels.size() == 1 ? 420 : 260;
+    const double panel_height = heading + plot_height + footing;
+    plot::Canvas canvas{page_width, panel_height * static_cast<double>(panels.size()), kind};
+    double top = 0;
+    for (const Panel& panel : panels) {
+        draw_heading(canvas, top, report, panel);
+        draw_traces(canvas, {left_margin, top + heading, plot_width, plot_height}, report, panel);
+        top += panel_height;
+    }
+    return canvas.finish();
+}
+
+}  // namespace twiddle::cli

@@ -1,0 +1,156 @@
+// The spectra as JSON, CSV and NumPy arrays.
+#include <fmt/format.h>
+
+#include <cmath>
+#include <iterator>
+#include <nlohmann/json.hpp>
+
+#include "spectrum/report.hpp"
+#include "twiddle/error.hpp"
+#include "twiddle/npy.hpp"
+
+namespace twiddle::cli {
+namespace {
+
+Json optional_json(const std::optional<double>& value) {
+    return value ? Json(*value) : Json();
+}
+
+/// Four decimals are finer than the arithmetic, and keep the text short.
+double rounded(double level) {
+    constexpr double steps = 1e4;
+    return std::round(level * steps) / steps;
+}
+
+std::vector<double> levels(const std::vector<double>& power) {
+    std::vector<double> result = decibels(power);
+    std::ranges::transform(result, result.begin(), rounded);
+    return result;
+}
+
+Json input_json(const SpectrumReport& report, const InputReport& input) {
+    const RecordingInfo& info = input.info;
+    return {{"index", input.index},
+            {"name", info.name},
+            {"format", to_string(info.format)},
+            {"channels", info.channels},
+            {"samples", input.analysis.samples},
+            {"sample_rate", optional_json(info.sample_rate)},
+            {"center", info.captures.front().center.value_or(0)},
+            {"origins", {{"format", to_string(info.format_origin)},
+                         {"sample_rate", to_string(info.rate_origin)},
+                         {"center", to_string(info.center_origin)}}},
+            {"frequency_unit", info.sample_rate ? "Hz" : "cycles/sample"},
+            {"level_unit", level_unit(report.options, info)}};
+}
+
+Json spectrum_json(const SpectrumReport& report, const InputReport& input, const ChannelSpectrum& spectrum) {
+    const Traces& traces = spectrum.traces;
+    Json peaks = Json::array();
+    for (const Peak& peak : find_peaks(traces, report.peaks)) {
+        peaks.push_back({{"frequency", peak.frequency}, {"level", rounded(peak.level)}, {"bin", peak.bin}});
+    }
+    return {{"input", input.index},
+            {"channel", spectrum.channel},
+            {"center", spectrum.center.value_or(0)},
+            {"frames", traces.frames},
+            {"skipped_frames", traces.skipped_frames},
+            {"unused_samples", traces.unused_samples},
+            {"bin_spacing", traces.bin_spacing},
+            {"resolution_bandwidth", traces.resolution_bandwidth},
+            {"frequency", traces.frequency},
+            {"max", levels(traces.max)},
+            {"mean", levels(traces.mean)},
+            {"min", levels(traces.min)},
+            {"peaks", peaks}};
+}
+
+double start_time(const IntervalReport& interval) {
+    return static_cast<double>(interval.first_sample) / interval.input.info.sample_rate.value_or(1);
+}
+
+}  // namespace
+
+std::string to_json(const SpectrumReport& report) {
+    const SpectrumOptions& options = report.options;
+    Json result = json_result(report.device.id);
+    result["input"] = input_json(report, report.inputs.front());
+    result["settings"] = {{"fft", options.fft_size},
+                          {"window", to_string(options.window)},
+                          {"overlap", options.overlap},
+                          {"hop", options.hop()},
+                          {"scale", options.scale == Scale::power ? "power" : "density"}};
+    result["seconds"] = report.seconds;
+    result["interrupted"] = report.interrupted;
+    result["warnings"] = Json::array();
+    for (const InputReport& input : report.inputs) {
+        result["inputs"].push_back(input_json(report, input));
+        for (const auto* const warnings : {&input.info.warnings, &input.analysis.warnings}) {
+            std::ranges::copy(*warnings, std::back_inserter(result["warnings"].get_ref<Json::array_t&>()));
+        }
+        for (const ChannelSpectrum& spectrum : input.analysis.spectra) {
+            result["spectra"].push_back(spectrum_json(report, input, spectrum));
+        }
+    }
+    return to_line(result);
+}
+
+std::string to_csv(const SpectrumReport& report) {
+    std::string text = "frequency,max,mean,min,channel,input\n";
+    for (const InputReport& input : report.inputs) {
+        for (const ChannelSpectrum& spectrum : input.analysis.spectra) {
+            const Traces& traces = spectrum.traces;
+            for (std::size_t bin = 0; bin < traces.max.size(); ++bin) {
+                fmt::format_to(std::back_inserter(text), "{},{:.4f},{:.4f},{:.4f},{},{}\n",
+                               traces.frequency[bin], decibels(traces.max[bin]), decibels(traces.mean[bin]),
+                               decibels(traces.min[bin]), spectrum.channel, input.index);
+            }
+        }
+    }
+    return text;
+}
+
+std::string to_npy(const SpectrumReport& report) {
+    constexpr std::size_t rows = 4;
+    const std::size_t bins = report.inputs.front().analysis.spectra.front().traces.max.size();
+    std::string data;
+    std::size_t spectra = 0;
+    for (const InputReport& input : report.inputs) {
+        for (const ChannelSpectrum& spectrum : input.analysis.spectra) {
+            const Traces& traces = spectrum.traces;
+            if (traces.max.size() != bins) {
+                throw FileError("real and complex inputs cannot share one .npy array; write JSON or CSV");
+            }
+            for (const auto& row : {traces.frequency, decibels(traces.max), decibels(traces.mean), decibels(traces.min)}) {
+                data.append(reinterpret_cast<const char*>(row.data()), bins * sizeof(double));
+            }
+            ++spectra;
+        }
+    }
+    return npy_header({'f', sizeof(double)}, spectra == 1 ? Shape{rows, bins} : Shape{spectra, rows, bins}) + data;
+}
+
+std::string to_json(const IntervalReport& interval) {
+    Json result = json_result(interval.run.device.id);
+    result["time"] = start_time(interval);
+    result["first_sample"] = interval.first_sample;
+    result.update(spectrum_json(interval.run, interval.input, interval.spectrum));
+    return to_line(result);
+}
+
+std::string interval_csv_header(std::size_t bins) {
+    std::string text = "time,input,channel,frames,low,step";
+    for (std::size_t bin = 0; bin < bins; ++bin) {
+        fmt::format_to(std::back_inserter(text), ",bin{}", bin);
+    }
+    return text + "\n";
+}
+
+std::string to_csv(const IntervalReport& interval, Trace trace) {
+    const Traces& traces = interval.spectrum.traces;
+    return fmt::format("{},{},{},{},{},{},{:.2f}\n", start_time(interval), interval.input.index,
+                       interval.spectrum.channel, traces.frames, traces.frequency.front(),
+                       traces.bin_spacing, fmt::join(decibels(traces.*trace), ","));
+}
+
+}  // namespace twiddle::cli

@@ -1,0 +1,41 @@
+twiddle_find_package(GTest "libgtest-dev and libgmock-dev")
+include(GoogleTest)
+
+add_executable(twiddle-tests
+  block_passes_test.cpp
+  core_test.cpp
+  fft_accuracy_test.cpp
+  fft_cases_test.cpp
+  spectrum_reference_test.cpp
+  spectrum_test.cpp
+  support/devices.cpp
+  support/reference.cpp
+)
+target_include_directories(twiddle-tests PRIVATE .)
+target_link_libraries(twiddle-tests PRIVATE twiddle twiddle_internal GTest::gmock GTest::gtest_main)
+if(TWIDDLE_HAS_CUDA)
+  target_sources(twiddle-tests PRIVATE cuda_test.cu)
+endif()
+gtest_discover_tests(twiddle-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
+
+# The compiler must refuse each mistake at the line that makes it.
+add_library(mistakes OBJECT compile/mistakes.cpp)
+target_link_libraries(mistakes PRIVATE twiddle)
+file(STRINGS compile/mistakes.cpp mistakes REGEX "defined\\(")
+list(TRANSFORM mistakes REPLACE ".*\\((.*)\\)" "\\1")
+foreach(mistake IN LISTS mistakes)
+  add_test(NAME MustNotCompile.${mistake}
+           COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -D${mistake}
+                   -I${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR}/compile/mistakes.cpp)
+  set_tests_properties(MustNotCompile.${mistake} PROPERTIES
+                       PASS_REGULAR_EXPRESSION "mistakes.cpp:[0-9]+:[0-9]+: error")
+endforeach()
+
+if(TWIDDLE_HAS_CUDA)
+  # Managed memory, a device-wide wait, and the copies and fills that use the default stream.
+  add_test(NAME Library.CallsNothingThatStallsTheWholeCard
+           COMMAND ${CMAKE_NM} --undefined-only $<TARGET_FILE:twiddle>)
+  set_tests_properties(Library.CallsNothingThatStallsTheWholeCard PROPERTIES
+    PASS_REGULAR_EXPRESSION "cudaMemcpyAsync"
+    FAIL_REGULAR_EXPRESSION "cuda(MallocManaged|DeviceSynchronize|Memcpy|Memset|MemcpyToSymbol)\n")
+endif()

@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Runs the small GPU tests under each of compute-sanitizer's tools. It needs a card.
+# Usage: tests/sanitize_gpu.sh [TEST_PROGRAM [FILTER]]
+set -euo pipefail
+
+program=${1:-build/bin/twiddle-tests}
+filter=${2:-*/gpu:OnGpu.*}
+for tool in memcheck racecheck initcheck; do
+    echo "== $tool"
+    compute-sanitizer --tool "$tool" --error-exitcode 1 --report-api-errors no \
+        "$program" --gtest_brief=1 --gtest_filter="$filter-*.Slow*"
+done

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <functional>
+#include <string>
+
+#include "twiddle/device.hpp"
+
+namespace twiddle::test {
+
+/// Without a card, its tests are skipped.
+class DeviceTest : public testing::Test {
+protected:
+    void open(const std::string& name);
+
+    Device device = Device::cpu(3);
+};
+
+class OnGpu : public DeviceTest {
+protected:
+    void SetUp() override { open("gpu"); }
+};
+
+/// Runs each test on the CPU and on the first GPU.
+class OnEachDevice : public DeviceTest, public testing::WithParamInterface<std::string> {
+protected:
+    void SetUp() override { open(GetParam()); }
+};
+
+#define TWIDDLE_ON_EACH_DEVICE(Suite)                                                    \
+    using Suite = OnEachDevice;                                                          \
+    INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values("cpu", "gpu"),                     \
+                             [](const auto& instance) { return instance.param; })
+
+/// The message of the error of this type that `action` throws, or a note that it threw none.
+template <class ErrorType>
+std::string error_from(const std::function<void()>& action) {
+    try {
+        action();
+    } catch (const ErrorType& error) {
+        return error.what();
+    }
+    return "(nothing was thrown)";
+}
+
+/// Makes the card act as the oldest that is supported, for a scope.
+class AsOldestCard {
+public:
+    AsOldestCard() { setenv("TWIDDLE_GPU_BASELINE", "1", 1); }
+    AsOldestCard(const AsOldestCard&) = delete;
+    AsOldestCard& operator=(const AsOldestCard&) = delete;
+    ~AsOldestCard() { unsetenv("TWIDDLE_GPU_BASELINE"); }
+};
+
+/// Runs `action` once for each vector instruction set that this CPU has.
+void with_each_instruction_set(const std::function<void()>& action);
+
+}  // namespace twiddle::test
