@@ -19,8 +19,11 @@ Result against_fftw(std::size_t length, bool is_real) {
     const int size = static_cast<int>(length);
     const int count = static_cast<int>(rows);
     const FftwPlan plan{
-        is_real ? fftwf_plan_many_dft_r2c(1, &size, count, input.data(), nullptr, 1, size, theirs.pairs(), nullptr, 1, size / 2 + 1, FFTW_MEASURE)
-                : fftwf_plan_many_dft(1, &size, count, input.pairs(), nullptr, 1, size, theirs.pairs(), nullptr, 1, size, FFTW_FORWARD, FFTW_MEASURE)};
+        is_real
+            ? fftwf_plan_many_dft_r2c(1, &size, count, input.data(), nullptr, 1, size,
+                                      theirs.pairs(), nullptr, 1, size / 2 + 1, FFTW_MEASURE)
+            : fftwf_plan_many_dft(1, &size, count, input.pairs(), nullptr, 1, size, theirs.pairs(),
+                                  nullptr, 1, size, FFTW_FORWARD, FFTW_MEASURE)};
     fill_random(input.span());
 
     const Device device = Device::cpu(1);
@@ -47,7 +50,8 @@ void add_mean(Suite& suite, const std::string& name, const std::vector<std::size
         for (const bool is_real : {false, true}) {
             for (const std::size_t length : lengths) {
                 const Result result = against_fftw(length, is_real);
-                suite.record(fmt::format("cpu/fft/sweep/{}/{}", is_real ? "r2c" : "c2c", length), result);
+                suite.record(fmt::format("cpu/fft/sweep/{}/{}", is_real ? "r2c" : "c2c", length),
+                             result);
                 mean.ours *= std::pow(result.ours, share);
                 mean.peer *= std::pow(result.peer, share);
             }

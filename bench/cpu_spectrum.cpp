@@ -14,7 +14,8 @@ constexpr std::size_t size = 1024;
 constexpr std::size_t samples = std::size_t{1} << 24;
 const SpectrumOptions options{.format = Format::ci16, .overlap = 0, .traces = TraceSet::max};
 
-TWIDDLE_EVERY_WIDTH void convert(const std::int16_t* __restrict frame, const float* __restrict window, float* __restrict out) {
+TWIDDLE_EVERY_WIDTH void convert(const std::int16_t* __restrict frame,
+                                 const float* __restrict window, float* __restrict out) {
     for (std::size_t index = 0; index < 2 * size; ++index) {
         out[index] = static_cast<float>(frame[index]) * window[index];
     }
@@ -37,20 +38,24 @@ Result against_fftw() {
     const std::vector<std::byte> stored = random_bytes(4 * samples);
     const FftwArray frame{2 * size};
     const FftwArray bins{2 * size};
-    const FftwPlan plan{fftwf_plan_dft_1d(size, frame.pairs(), bins.pairs(), FFTW_FORWARD, FFTW_MEASURE | FFTW_DESTROY_INPUT)};
+    const FftwPlan plan{fftwf_plan_dft_1d(size, frame.pairs(), bins.pairs(), FFTW_FORWARD,
+                                          FFTW_MEASURE | FFTW_DESTROY_INPUT)};
     std::vector<float> window;
     for (const float value : hann_for_int16(size)) {
         window.insert(window.end(), 2, value);
     }
     std::vector<float> max(size);
     Spectrum spectrum{Device::cpu(1), options};
-    const Result result = race(wall_time, [&] { spectrum.push(stored); }, [&] {
-        for (std::size_t first = 0; first < samples; first += size) {
-            convert(reinterpret_cast<const std::int16_t*>(&stored[4 * first]), window.data(), frame.data());
-            fftwf_execute(plan.get());
-            hold_max(bins.data(), max.data());
-        }
-    });
+    const Result result = race(
+        wall_time, [&] { spectrum.push(stored); },
+        [&] {
+            for (std::size_t first = 0; first < samples; first += size) {
+                convert(reinterpret_cast<const std::int16_t*>(&stored[4 * first]), window.data(),
+                        frame.data());
+                fftwf_execute(plan.get());
+                hold_max(bins.data(), max.data());
+            }
+        });
     require_agreement(trace_distance(spectrum.traces().max, max), 1e-5);
     return with_rate(result);
 }

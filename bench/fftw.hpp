@@ -16,7 +16,9 @@ public:
 
     [[nodiscard]] float* data() const { return memory_.get(); }
     [[nodiscard]] fftwf_complex* pairs() const { return reinterpret_cast<fftwf_complex*>(data()); }
-    [[nodiscard]] std::complex<float>* values() const { return reinterpret_cast<std::complex<float>*>(data()); }
+    [[nodiscard]] std::complex<float>* values() const {
+        return reinterpret_cast<std::complex<float>*>(data());
+    }
     [[nodiscard]] std::span<float> span() const { return {data(), size_}; }
 
 private:

@@ -31,9 +31,13 @@ public:
             result.note = fft.method();
             return result;
         };
-        Result result = is_real ? time(RealFft<float>{device, options}, device.wrap(pointer<float>(input_), with_rows(rows, shape)))
-                                : time(Fft<float>{device, options}, device.wrap(pointer<Complex>(input_), with_rows(rows, shape)));
-        require_agreement(card_.distance(ours_.address(), theirs_.address(), 2 * output.size()), 2e-6);
+        Result result = is_real
+                            ? time(RealFft<float>{device, options},
+                                   device.wrap(pointer<float>(input_), with_rows(rows, shape)))
+                            : time(Fft<float>{device, options},
+                                   device.wrap(pointer<Complex>(input_), with_rows(rows, shape)));
+        require_agreement(card_.distance(ours_.address(), theirs_.address(), 2 * output.size()),
+                          2e-6);
         return result;
     }
 
@@ -45,9 +49,10 @@ private:
 };
 
 Result sweep(Suite& suite) {
-    std::vector<std::size_t> lengths{100, 360, 1000, 1536, 3000, 10000, 44100, 100000, 1000000,  // smooth
-                                     31, 53, 61, 103, 127, 131, 211, 251, 419, 509, 821, 1009, 1031, 1657, 2039,
-                                     3299, 4093, 4099, 6563, 8191, 65537, 1000003};
+    std::vector<std::size_t> lengths{
+        100,  360,  1000, 1536, 3000, 10000, 44100, 100000, 1000000,  // smooth
+        31,   53,   61,   103,  127,  131,   211,   251,    419,     509,   821,
+        1009, 1031, 1657, 2039, 3299, 4093,  4099,  6563,   8191,    65537, 1000003};
     for (std::size_t bits = 1; bits <= 24; ++bits) {
         lengths.push_back(std::size_t{1} << bits);
     }
@@ -77,12 +82,14 @@ Result sweep(Suite& suite) {
 
 void gpu_fft(Suite& suite) {
     for (const std::size_t length : {32768U, 65536U, 131072U, 1009U}) {
-        suite.add(fmt::format("gpu/fft/c2c/{}", length), [&] { return FftRace{}.run({length}, false); });
+        suite.add(fmt::format("gpu/fft/c2c/{}", length),
+                  [&] { return FftRace{}.run({length}, false); });
     }
     suite.add("gpu/fft/c2c/100x32768", [] { return FftRace{}.run({32768}, false, 100); });
     suite.add("gpu/fft/c2c/128x128", [] { return FftRace{}.run({128, 128}, false); });
     for (const std::size_t length : {65536U, 131072U}) {
-        suite.add(fmt::format("gpu/fft/r2c/{}", length), [&] { return FftRace{}.run({length}, true); });
+        suite.add(fmt::format("gpu/fft/r2c/{}", length),
+                  [&] { return FftRace{}.run({length}, true); });
     }
     suite.add("gpu/fft/worst", [&] { return sweep(suite); });
 }

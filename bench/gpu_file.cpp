@@ -24,8 +24,10 @@ struct Reader {
         : queue(backend.make_queue(nullptr)), staging(backend, *queue, chunk_bytes) {}
 
     void run(int file, std::atomic<std::size_t>& next) {
-        for (auto offset = next.fetch_add(chunk_bytes); offset < file_bytes; offset = next.fetch_add(chunk_bytes)) {
-            if (pread(file, staging.slot().data(), chunk_bytes, static_cast<off_t>(offset)) != chunk_bytes) {
+        for (auto offset = next.fetch_add(chunk_bytes); offset < file_bytes;
+             offset = next.fetch_add(chunk_bytes)) {
+            if (pread(file, staging.slot().data(), chunk_bytes, static_cast<off_t>(offset)) !=
+                chunk_bytes) {
                 throw std::runtime_error("cannot read the test file");
             }
             staging.send(chunk_bytes);
@@ -52,7 +54,8 @@ Result against_upload() {
         std::atomic<std::size_t> next = 0;
         std::vector<std::future<void>> threads(readers.size());
         std::ranges::transform(readers, threads.begin(), [&](const auto& reader) {
-            return std::async(std::launch::async, &Reader::run, reader.get(), file.get(), std::ref(next));
+            return std::async(std::launch::async, &Reader::run, reader.get(), file.get(),
+                              std::ref(next));
         });
         std::ranges::for_each(threads, &std::future<void>::get);
     };
@@ -68,8 +71,11 @@ Result against_upload() {
     expected.push(piece);
     expected.push(piece);
     const std::vector<double> max = expected.traces().max;
-    require_agreement(distance(std::vector<float>(traces.max.begin(), traces.max.end()), std::vector<float>(max.begin(), max.end())), 1e-5);
-    result.note = fmt::format("{:.1f} GB/s, {} readers", file_bytes / result.ours / 1e6, readers.size());
+    require_agreement(distance(std::vector<float>(traces.max.begin(), traces.max.end()),
+                               std::vector<float>(max.begin(), max.end())),
+                      1e-5);
+    result.note =
+        fmt::format("{:.1f} GB/s, {} readers", file_bytes / result.ours / 1e6, readers.size());
     return result;
 }
 

@@ -20,7 +20,8 @@ __global__ void convert_kernel(const short4* samples, const float2* window, floa
         const std::size_t within = index & ((1U << pair_bits) - 1);
         const short4 two = samples[(index >> pair_bits) * hop_pairs + within];
         const float2 weights = window[within];
-        frames[index] = make_float4(two.x * weights.x, two.y * weights.x, two.z * weights.y, two.w * weights.y);
+        frames[index] =
+            make_float4(two.x * weights.x, two.y * weights.x, two.z * weights.y, two.w * weights.y);
     }
 }
 
@@ -32,7 +33,8 @@ struct PeerTraces {
 
 /// A thread for each two bins, and a row of blocks for each share of the frames.
 template <bool AllTraces>
-__global__ void reduce_kernel(const float4* bins, std::size_t pairs, std::size_t frames, PeerTraces out) {
+__global__ void reduce_kernel(const float4* bins, std::size_t pairs, std::size_t frames,
+                              PeerTraces out) {
     const unsigned pair = blockIdx.x * threads + threadIdx.x;
     float max[2] = {0, 0};
     float min[2] = {INFINITY, INFINITY};
@@ -71,15 +73,24 @@ Result against_chain(const Card& card, std::size_t size, std::size_t samples, Tr
     const CufftPlan plan{{size}, CUFFT_C2C, frames, card.stream()};
 
     const auto columns = static_cast<unsigned>(size / 2 / threads);
-    const auto shares = static_cast<unsigned>(std::min<std::size_t>(16 * device.info().processors / columns, frames / 16));
+    const auto shares = static_cast<unsigned>(
+        std::min<std::size_t>(16 * device.info().processors / columns, frames / 16));
     const Work peer = [&] {
         convert_kernel<<<frames * size / (4 * threads), threads, 0, card.stream()>>>(
-            pointer<short4>(stored), pointer<float2>(window), pointer<float4>(work), __builtin_ctzl(size / 2), hop / 2);
+            pointer<short4>(stored), pointer<float2>(window), pointer<float4>(work),
+            __builtin_ctzl(size / 2), hop / 2);
         plan.run(work.address(), work.address());
-        (all ? reduce_kernel<true> : reduce_kernel<false>)<<<dim3{columns, shares}, threads, 0, card.stream()>>>(
-            pointer<float4>(work), size / 2, frames, {pointer<float>(max), pointer<float>(min), pointer<float>(mean)});
+        (all ? reduce_kernel<true>
+             : reduce_kernel<false>)<<<dim3{columns, shares}, threads, 0, card.stream()>>>(
+            pointer<float4>(work), size / 2, frames,
+            {pointer<float>(max), pointer<float>(min), pointer<float>(mean)});
     };
-    Spectrum spectrum{device, {.format = Format::ci16, .fft_size = size, .overlap = all ? 0.5 : 0, .traces = set, .stream = card.stream()}};
+    Spectrum spectrum{device,
+                      {.format = Format::ci16,
+                       .fft_size = size,
+                       .overlap = all ? 0.5 : 0,
+                       .traces = set,
+                       .stream = card.stream()}};
     const Work ours = [&] { spectrum.push(stored); };
 
     ours();
@@ -89,11 +100,15 @@ Result against_chain(const Card& card, std::size_t size, std::size_t samples, Tr
     if (all) {
         require_agreement(trace_distance(traces.mean, device.download(mean)), 1e-5);
         // A minimum is a near cancellation, so it is compared on the scale of the mean.
-        require_agreement(trace_distance(traces.min, device.download(min)) * traces.min[0] / traces.mean[0], 1e-5);
+        require_agreement(
+            trace_distance(traces.min, device.download(min)) * traces.min[0] / traces.mean[0],
+            1e-5);
     }
     Result result = race(card.timer(), ours, peer, 25);
     result.limit = card.memory_time(stored.size());
-    result.note = std::to_string(static_cast<int>(static_cast<double>(samples) / result.ours / 1e6)) + " GS/s";
+    result.note =
+        std::to_string(static_cast<int>(static_cast<double>(samples) / result.ours / 1e6)) +
+        " GS/s";
     return result;
 }
 
@@ -102,10 +117,13 @@ Result against_chain(const Card& card, std::size_t size, std::size_t samples, Tr
 void gpu_spectrum(Suite& suite) {
     const Card card;
     for (const std::size_t size : {256U, 1024U, 4096U, 16384U}) {
-        suite.add("gpu/spectrum/max/" + std::to_string(size), [&] { return against_chain(card, size, gpu_samples, TraceSet::max); });
+        suite.add("gpu/spectrum/max/" + std::to_string(size),
+                  [&] { return against_chain(card, size, gpu_samples, TraceSet::max); });
     }
-    suite.add("gpu/spectrum/max/4096x1024", [&] { return against_chain(card, 1024, std::size_t{4096} * 1024, TraceSet::max); });
-    suite.add("gpu/spectrum/traces/1024", [&] { return against_chain(card, 1024, gpu_samples, TraceSet::all); });
+    suite.add("gpu/spectrum/max/4096x1024",
+              [&] { return against_chain(card, 1024, std::size_t{4096} * 1024, TraceSet::max); });
+    suite.add("gpu/spectrum/traces/1024",
+              [&] { return against_chain(card, 1024, gpu_samples, TraceSet::all); });
 }
 
 }  // namespace twiddle::bench

@@ -15,7 +15,8 @@ constexpr unsigned blocks = 1024;
 constexpr unsigned threads = 256;
 
 __global__ void fill_kernel(unsigned* words, std::size_t count, bool as_floats) {
-    for (std::size_t index = blockIdx.x * threads + threadIdx.x; index < count; index += blocks * threads) {
+    for (std::size_t index = blockIdx.x * threads + threadIdx.x; index < count;
+         index += blocks * threads) {
         // The finaliser of SplitMix64.
         std::uint64_t bits = (index + 1) * 0x9E3779B97F4A7C15;
         bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
@@ -25,10 +26,12 @@ __global__ void fill_kernel(unsigned* words, std::size_t count, bool as_floats) 
     }
 }
 
-__global__ void distance_kernel(const float* got, const float* expected, std::size_t count, double* sums) {
+__global__ void distance_kernel(const float* got, const float* expected, std::size_t count,
+                                double* sums) {
     double error = 0;
     double size = 0;
-    for (std::size_t index = blockIdx.x * threads + threadIdx.x; index < count; index += blocks * threads) {
+    for (std::size_t index = blockIdx.x * threads + threadIdx.x; index < count;
+         index += blocks * threads) {
         const double wanted = expected[index];
         error += (got[index] - wanted) * (got[index] - wanted);
         size += wanted * wanted;
@@ -80,8 +83,9 @@ Buffer<std::byte> Card::random_bytes(std::size_t count) const {
 
 double Card::distance(const void* got, const void* expected, std::size_t floats) const {
     const auto sums = device_.allocate<double>({2});
-    distance_kernel<<<blocks, threads, 0, stream()>>>(
-        static_cast<const float*>(got), static_cast<const float*>(expected), floats, pointer<double>(sums));
+    distance_kernel<<<blocks, threads, 0, stream()>>>(static_cast<const float*>(got),
+                                                      static_cast<const float*>(expected), floats,
+                                                      pointer<double>(sums));
     wait();
     const std::vector<double> host = device_.download(sums);
     return std::sqrt(host[0] / host[1]);
@@ -92,7 +96,9 @@ double Card::memory_time(std::size_t bytes) const {
         constexpr std::size_t half = 8 * gpu_samples;
         const auto buffer = random_bytes(2 * half);
         auto* const start = pointer<std::byte>(buffer);
-        const Work copy = [&] { check(cudaMemcpyAsync(start + half, start, half, cudaMemcpyDefault, stream()), "copy"); };
+        const Work copy = [&] {
+            check(cudaMemcpyAsync(start + half, start, half, cudaMemcpyDefault, stream()), "copy");
+        };
         bytes_per_millisecond_ = 2 * half / race(timer(), copy, copy).ours;
     }
     return static_cast<double>(bytes) / bytes_per_millisecond_;
@@ -100,7 +106,9 @@ double Card::memory_time(std::size_t bytes) const {
 
 CufftPlan::CufftPlan(const Shape& shape, cufftType type, std::size_t rows, cudaStream_t stream) {
     std::vector<int> lengths(shape.extents().begin(), shape.extents().end());
-    gpu::Cufft::check(cufftPlanMany(&handle_, static_cast<int>(lengths.size()), lengths.data(), nullptr, 1, 0, nullptr, 1, 0, type, static_cast<int>(rows)), "plan");
+    gpu::Cufft::check(cufftPlanMany(&handle_, static_cast<int>(lengths.size()), lengths.data(),
+                                    nullptr, 1, 0, nullptr, 1, 0, type, static_cast<int>(rows)),
+                      "plan");
     gpu::Cufft::check(cufftSetStream(handle_, stream), "set a stream");
 }
 

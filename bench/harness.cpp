@@ -27,10 +27,14 @@ void Suite::add(const std::string& name, const std::function<Result()>& measure)
 
 void Suite::record(const std::string& name, const Result& result) {
     if (results_.empty()) {
-        cli::print(fmt::format("{:<36} {:>9} {:>9} {:>7} {:>8}\n", "case", "ours ms", "peer ms", "ratio", "of limit"));
+        cli::print(fmt::format("{:<36} {:>9} {:>9} {:>7} {:>8}\n", "case", "ours ms", "peer ms",
+                               "ratio", "of limit"));
     }
-    cli::print(fmt::format("{:<36} {:9.4g} {:9.4g} {:7.2f} {:>8}  {}\n", name, result.ours, result.peer, result.ratio(),
-                           result.limit ? fmt::format("{:.0f}%", 100 * *result.limit / result.ours) : "", result.note));
+    cli::print(
+        fmt::format("{:<36} {:9.4g} {:9.4g} {:7.2f} {:>8}  {}\n", name, result.ours, result.peer,
+                    result.ratio(),
+                    result.limit ? fmt::format("{:.0f}%", 100 * *result.limit / result.ours) : "",
+                    result.note));
     results_.emplace_back(name, result);
 }
 
@@ -59,7 +63,8 @@ Result race(const Timer& timer, const Work& ours, const Work& peer, int rounds) 
 
 void require_agreement(double error, double limit) {
     if (std::isnan(error) || error > limit) {
-        throw std::runtime_error(fmt::format("Twiddle and the peer differ by {:g}, past the limit of {:g}", error, limit));
+        throw std::runtime_error(fmt::format(
+            "Twiddle and the peer differ by {:g}, past the limit of {:g}", error, limit));
     }
 }
 
@@ -75,7 +80,8 @@ double distance(std::span<const float> got, std::span<const float> expected) {
 
 void fill_random(std::span<float> numbers) {
     std::mt19937 generator{1};
-    std::ranges::generate(numbers, [&] { return std::uniform_real_distribution<float>{-1, 1}(generator); });
+    std::ranges::generate(numbers,
+                          [&] { return std::uniform_real_distribution<float>{-1, 1}(generator); });
 }
 
 std::vector<std::byte> random_bytes(std::size_t count) {

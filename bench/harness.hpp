@@ -63,7 +63,8 @@ double trace_distance(const std::vector<double>& ours, std::span<const float> pe
 
 // A peer's loops are compiled for each vector width, as Twiddle's are.
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__CUDACC__)
-#define TWIDDLE_EVERY_WIDTH __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#define TWIDDLE_EVERY_WIDTH \
+    __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #else
 #define TWIDDLE_EVERY_WIDTH
 #endif
@@ -74,5 +75,6 @@ void cpu_fft(Suite& suite);
 void gpu_spectrum(Suite& suite);
 void gpu_file(Suite& suite);
 void gpu_fft(Suite& suite);
+void gpu_stream(Suite& suite);
 
 }  // namespace twiddle::bench

@@ -24,8 +24,12 @@ std::string to_json(const Suite& suite, const DeviceList& list) {
                    {"machine", describe_machine(list)},
                    {"cases", cli::Json::array()}};
     for (const auto& [name, result] : suite.results()) {
-        cli::Json& entry = json["cases"].emplace_back(cli::Json{
-            {"case", name}, {"ours", result.ours}, {"peer", result.peer}, {"unit", "ms"}, {"ratio", result.ratio()}, {"note", result.note}});
+        cli::Json& entry = json["cases"].emplace_back(cli::Json{{"case", name},
+                                                                {"ours", result.ours},
+                                                                {"peer", result.peer},
+                                                                {"unit", "ms"},
+                                                                {"ratio", result.ratio()},
+                                                                {"note", result.note}});
         if (result.limit) {
             entry["share_of_limit"] = *result.limit / result.ours;
         }
@@ -45,7 +49,7 @@ int run(const std::string& filter, const std::optional<std::string>& json_path) 
         cli::warn(list.gpu_problem);
     } else {
 #ifdef TWIDDLE_HAS_CUDA
-        for (const auto cases : {gpu_spectrum, gpu_file, gpu_fft}) {
+        for (const auto cases : {gpu_spectrum, gpu_file, gpu_fft, gpu_stream}) {
             cases(suite);
         }
 #endif
@@ -70,9 +74,11 @@ int main(int argc, char** argv) {
     using namespace twiddle::cli;
     std::string filter;
     std::optional<std::string> json;
-    return run_program("twiddle-bench", "Times Twiddle beside its peers.", argc, argv, [&](Command& program) {
-        program.option({"FILTER", "", "Run the cases whose names hold this text"}, filter, parse_text);
-        program.option({"--json", "FILE", "Also write the results here"}, json, parse_text);
-        program.on_run([&] { return twiddle::bench::run(filter, json); });
-    });
+    return run_program(
+        "twiddle-bench", "Times Twiddle beside its peers.", argc, argv, [&](Command& program) {
+            program.option({"FILTER", "", "Run the cases whose names hold this text"}, filter,
+                           parse_text);
+            program.option({"--json", "FILE", "Also write the results here"}, json, parse_text);
+            program.on_run([&] { return twiddle::bench::run(filter, json); });
+        });
 }

@@ -18,9 +18,11 @@ int draw(const std::string& results, const std::string& picture) {
     plot::Canvas canvas{1000, 460, "png"};
     plot::Axis lengths{0, 25, "Length", {}};
     for (int bits = 2; bits <= 24; bits += 2) {
-        lengths.ticks.push_back({1.0 * bits, bits <= 16 ? std::to_string(1 << bits) : fmt::format("2^{}", bits)});
+        lengths.ticks.push_back(
+            {1.0 * bits, bits <= 16 ? std::to_string(1 << bits) : fmt::format("2^{}", bits)});
     }
-    const plot::Axes axes{canvas, {80, 60, 880, 344}, lengths, plot::linear_axis(0, 4.5, "Speed over cuFFT", 9)};
+    const plot::Axes axes{
+        canvas, {80, 60, 880, 344}, lengths, plot::linear_axis(0, 4.5, "Speed over cuFFT", 9)};
     axes.curve(std::array<plot::Point, 2>{{{0, 1}, {25, 1}}}, {plot::faint_ink, 1, true});
     axes.legend({{"complex", {plot::blue}}, {"real", {plot::vermilion}}});
     canvas.text({80, 24}, "Forward FFTs of 2^27 points in all", {.size = 16, .bold = true});
@@ -47,9 +49,11 @@ int main(int argc, char** argv) {
     using namespace twiddle::cli;
     std::string results;
     std::string picture;
-    return run_program("twiddle-plot-sweep", "Draws the FFT sweep.", argc, argv, [&](Command& program) {
-        program.option({"RESULTS", "", "From twiddle-bench gpu/fft/worst --json", true}, results, parse_text);
-        program.option({"PICTURE", "", "The PNG to write", true}, picture, parse_text);
-        program.on_run([&] { return twiddle::bench::draw(results, picture); });
-    });
+    return run_program(
+        "twiddle-plot-sweep", "Draws the FFT sweep.", argc, argv, [&](Command& program) {
+            program.option({"RESULTS", "", "From twiddle-bench gpu/fft/worst --json", true},
+                           results, parse_text);
+            program.option({"PICTURE", "", "The PNG to write", true}, picture, parse_text);
+            program.on_run([&] { return twiddle::bench::draw(results, picture); });
+        });
 }

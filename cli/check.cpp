@@ -48,17 +48,19 @@ struct CheckJob {
                                             {"error", has_error ? Json(check.error) : Json()},
                                             {"limit", check.limit},
                                             {"failure", check.failure}});
-                text += fmt::format("  {:<4} {:<28} {}\n", check.passed() ? "ok" : "FAIL", check.name,
-                                    check.failure.empty()
-                                        ? fmt::format("error {:.1e}, limit {:.0e}", check.error, check.limit)
-                                        : check.failure);
+                text += fmt::format(
+                    "  {:<4} {:<28} {}\n", check.passed() ? "ok" : "FAIL", check.name,
+                    check.failure.empty()
+                        ? fmt::format("error {:.1e}, limit {:.0e}", check.error, check.limit)
+                        : check.failure);
             }
             print(json ? "" : text);
         }
         result["passed"] = failures == 0;
         print(json ? to_line(result) : failures == 0 ? "All checks passed.\n" : "");
         if (failures != 0) {
-            report_error(fmt::format("{} check(s) failed; do not trust that device's results", failures));
+            report_error(
+                fmt::format("{} check(s) failed; do not trust that device's results", failures));
         }
         return failures == 0 ? 0 : 1;
     }

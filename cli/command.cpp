@@ -39,7 +39,8 @@ void Command::flag(const std::string& names, const std::string& help, bool& targ
     app_->add_flag(names, target, help);
 }
 
-void Command::add(const Option& option, bool repeats, std::function<void(const std::string&)> take) {
+void Command::add(const Option& option, bool repeats,
+                  std::function<void(const std::string&)> take) {
     const std::string name = option.names.substr(option.names.rfind(',') + 1);
     const auto take_all = [name, take = std::move(take)](const CLI::results_t& texts) {
         try {
@@ -49,7 +50,8 @@ void Command::add(const Option& option, bool repeats, std::function<void(const s
         }
         return true;
     };
-    CLI::Option* const added = app_->add_option(option.names, CLI::callback_t{take_all}, option.help);
+    CLI::Option* const added =
+        app_->add_option(option.names, CLI::callback_t{take_all}, option.help);
     added->type_name(option.value)->required(option.required);
     if (repeats && !name.starts_with('-')) {
         added->expected(-1)->allow_extra_args();

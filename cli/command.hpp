@@ -45,12 +45,13 @@ public:
     void flag(const std::string& names, const std::string& help, bool& target);
 
     template <class T, class Parser>
-    void option(const Option& option, T& target, Parser parse) {
-        add(option, false, [&target, parse](const std::string& text) { target = parse(text); });
+    void option(const Option& option, T& target, const Parser& parse) {
+        add(option, false, [&target, parse = parse](const std::string& text) { target = parse(text); });
     }
     template <class T, class Parser>
-    void repeated(const Option& option, std::vector<T>& target, Parser parse) {
-        add(option, true, [&target, parse](const std::string& text) { target.push_back(parse(text)); });
+    void repeated(const Option& option, std::vector<T>& target, const Parser& parse) {
+        add(option, true,
+            [&target, parse = parse](const std::string& text) { target.push_back(parse(text)); });
     }
 
 private:

@@ -56,8 +56,8 @@ std::string describe(const DeviceInfo& device) {
     if (device.id != "cpu") {
         return fmt::format("{} ({})", device.id, device.name);
     }
-    return fmt::format("cpu ({} thread{}, {})", device.processors, device.processors == 1 ? "" : "s",
-                       device.architecture);
+    return fmt::format("cpu ({} thread{}, {})", device.processors,
+                       device.processors == 1 ? "" : "s", device.architecture);
 }
 
 }  // namespace twiddle::cli

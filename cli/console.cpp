@@ -36,7 +36,8 @@ void print(std::string_view text) {
     static std::mutex mutex;
     const std::scoped_lock lock{mutex};
     clear_bar();
-    if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) {
+    if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() &&
+        std::fflush(stdout) == 0) {
         return;
     }
     if (errno != EPIPE) {
@@ -82,7 +83,7 @@ std::string lower_case(std::string_view text) {
 }
 
 void stop_on_signals() {
-    struct sigaction action {};
+    struct sigaction action{};
     action.sa_handler = [](int /*signal*/) { stopping = true; };
     action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
     sigaction(SIGINT, &action, nullptr);
@@ -114,7 +115,8 @@ void ProgressBar::advance(std::uint64_t count) {
     std::string line = with_unit(done, unit_, 3);
     if (total_) {
         const double share = done / static_cast<double>(*total_);
-        line = fmt::format("[{:<30}] {:3.0f}%", std::string(static_cast<std::size_t>(share * width), '#'), 100 * share);
+        line = fmt::format("[{:<30}] {:3.0f}%",
+                           std::string(static_cast<std::size_t>(share * width), '#'), 100 * share);
     }
     write_error(fmt::format("\r{}  {}/s\x1b[K", line, with_unit(done / elapsed, unit_, 3)));
     bar_is_shown = true;

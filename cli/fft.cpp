@@ -18,17 +18,24 @@ namespace {
 class FftJob {
 public:
     void declare(Command& command) {
-        command.option({"INPUT", "", "A .npy array or a recording; - is standard input", true}, path_, parse_text);
-        command.option({"-o,--output", "FILE", "The .npy file to write"}, output_, output_of_kind({"npy"}));
+        command.option({"INPUT", "", "A .npy array or a recording; - is standard input", true},
+                       path_, parse_text);
+        command.option({"-o,--output", "FILE", "The .npy file to write"}, output_,
+                       output_of_kind({"npy"}));
         command.flag("--inverse", "Transform from frequencies to samples", inverse_);
         command.flag("--real", "rfft, or with --inverse irfft", task_.is_real);
         command.option({"--dims", "N", "How many of the last axes to transform (1)"}, dims_,
                        count_between(1, FftOptions::max_rank));
-        command.option({"--length", "N", "Crops or pads an array's last axis; cuts a recording into rows"},
-                       length_, count_between(1, FftOptions::max_length));
-        command.option({"--norm", "KIND", "backward, ortho or forward (backward)"}, task_.options.norm,
-                       one_of<Norm>({{"backward", Norm::backward}, {"ortho", Norm::ortho}, {"forward", Norm::forward}}));
-        command.flag("--verify", "Compare with double precision on the CPU, and time each stage", task_.verify);
+        command.option(
+            {"--length", "N", "Crops or pads an array's last axis; cuts a recording into rows"},
+            length_, count_between(1, FftOptions::max_length));
+        command.option({"--norm", "KIND", "backward, ortho or forward (backward)"},
+                       task_.options.norm,
+                       one_of<Norm>({{"backward", Norm::backward},
+                                     {"ortho", Norm::ortho},
+                                     {"forward", Norm::forward}}));
+        command.flag("--verify", "Compare with double precision on the CPU, and time each stage",
+                     task_.verify);
         input_.declare(command);
         device_.declare(command);
         declare_json(command, json_);
@@ -45,12 +52,14 @@ public:
         Outputs outputs{output_ ? std::vector{*output_} : std::vector<std::string>{}, format.files};
         // Only work that is heavy for its bytes repays the trip over the bus.
         constexpr double points_per_second = 2e8;
-        const Device device = device_.open(static_cast<double>(format.shape.size()) / points_per_second);
+        const Device device =
+            device_.open(static_cast<double>(format.shape.size()) / points_per_second);
 
         const std::size_t last = format.shape.rank() - 1;
         Shape shape = format.shape.with(last, task_.output_shape()[dims_ - 1]);
         const std::size_t number_bytes = format.is_double ? sizeof(double) : sizeof(float);
-        const NpyType type = task_.has_real_output() ? NpyType{'f', number_bytes} : NpyType{'c', 2 * number_bytes};
+        const NpyType type =
+            task_.has_real_output() ? NpyType{'f', number_bytes} : NpyType{'c', 2 * number_bytes};
         OutputFile* const file = output_ ? &outputs.files().front() : nullptr;
         if (file != nullptr) {
             file->expect(Shape{shape.size(), type.bytes}.size());
@@ -74,7 +83,8 @@ private:
     [[nodiscard]] std::unique_ptr<LineReader> open() const {
         if (kind_of(path_) == "npy") {
             if (input_.recording.format || input_.recording.channels || input_.iq) {
-                throw UsageError("--format, --channels and --iq are for recordings; an array has its own type");
+                throw UsageError(
+                    "--format, --channels and --iq are for recordings; an array has its own type");
             }
             return read_array(path_);
         }
@@ -92,12 +102,15 @@ private:
                                         path_, to_string(whole), dims_));
         }
         if (task_.has_real_input() && format.is_complex) {
-            throw FileError(fmt::format("'{}' is complex, and a real transform takes real input; leave out --real", path_));
+            throw FileError(fmt::format(
+                "'{}' is complex, and a real transform takes real input; leave out --real", path_));
         }
         const Shape stored{whole.extents().last(dims_)};
-        const std::size_t length = length_.value_or(task_.has_real_output() ? 2 * (format.length() - 1) : format.length());
+        const std::size_t length =
+            length_.value_or(task_.has_real_output() ? 2 * (format.length() - 1) : format.length());
         if (stored.size() == 0 || length == 0) {
-            throw FileError(fmt::format("'{}' has shape {}, which leaves no points to transform", path_, to_string(whole)));
+            throw FileError(fmt::format("'{}' has shape {}, which leaves no points to transform",
+                                        path_, to_string(whole)));
         }
         return stored.with(dims_ - 1, length);
     }
@@ -106,12 +119,14 @@ private:
         // Ten times the promised bound, since the reference has an error of its own.
         const double limit = is_double ? 4e-14 : 1e-5;
         if (outcome.error > limit) {
-            throw DeviceError(fmt::format("the result is off by {:.2g}, past the limit of {:g}; the data "
-                                          "may exceed its type's range, or else run 'twiddle check'",
-                                          outcome.error.value_or(0), limit));
+            throw DeviceError(
+                fmt::format("the result is off by {:.2g}, past the limit of {:g}; the data "
+                            "may exceed its type's range, or else run 'twiddle check'",
+                            outcome.error.value_or(0), limit));
         }
         if (outcome.unverified_rows != 0) {
-            warn(fmt::format("{} row(s) hold a NaN or an infinity and were not verified", outcome.unverified_rows));
+            warn(fmt::format("{} row(s) hold a NaN or an infinity and were not verified",
+                             outcome.unverified_rows));
         }
     }
 
@@ -119,24 +134,30 @@ private:
         return fmt::format("{}{}", type.is_complex() ? "complex" : "float", 8 * type.bytes);
     }
 
-    [[nodiscard]] std::string summary(const Device& device, const FftOutcome& outcome, const Shape& shape, const NpyType& type) const {
-        std::string text = fmt::format("{} {} transform(s) of {}, giving {} {}\nRan on {}: {}\n", outcome.rows,
-                                       inverse_ ? "inverse" : "forward", to_string(task_.options.shape),
-                                       type_name(type), to_string(shape), describe(device.info()), outcome.method);
+    [[nodiscard]] std::string summary(const Device& device, const FftOutcome& outcome,
+                                      const Shape& shape, const NpyType& type) const {
+        std::string text =
+            fmt::format("{} {} transform(s) of {}, giving {} {}\nRan on {}: {}\n", outcome.rows,
+                        inverse_ ? "inverse" : "forward", to_string(task_.options.shape),
+                        type_name(type), to_string(shape), describe(device.info()), outcome.method);
         if (task_.verify) {
             for (const auto& [stage, seconds] : stages(outcome)) {
                 text += fmt::format("  {:<10} {:9.3f} ms\n", stage, seconds * 1e3);
             }
-            text += fmt::format("  {:<10} {:9.2e} (relative L2, against double precision on the CPU)\n", "error", outcome.error.value_or(0));
+            text +=
+                fmt::format("  {:<10} {:9.2e} (relative L2, against double precision on the CPU)\n",
+                            "error", outcome.error.value_or(0));
         }
         return text;
     }
 
-    [[nodiscard]] std::string to_json(const Device& device, const FftOutcome& outcome, const Shape& shape, const NpyType& type) const {
+    [[nodiscard]] std::string to_json(const Device& device, const FftOutcome& outcome,
+                                      const Shape& shape, const NpyType& type) const {
         Json result = json_result(device.info().id);
         result["method"] = outcome.method;
         result["rows"] = outcome.rows;
-        result["output"] = {{"shape", std::vector(shape.extents().begin(), shape.extents().end())}, {"dtype", type_name(type)}};
+        result["output"] = {{"shape", std::vector(shape.extents().begin(), shape.extents().end())},
+                            {"dtype", type_name(type)}};
         for (const auto& [stage, seconds] : stages(outcome)) {
             result["stage_seconds"][stage] = seconds;
         }
@@ -147,8 +168,10 @@ private:
     }
 
     static std::array<std::pair<const char*, double>, 4> stages(const FftOutcome& outcome) {
-        return {{{"plan", outcome.plan_seconds}, {"upload", outcome.upload_seconds},
-                 {"transform", outcome.transform_seconds}, {"download", outcome.download_seconds}}};
+        return {{{"plan", outcome.plan_seconds},
+                 {"upload", outcome.upload_seconds},
+                 {"transform", outcome.transform_seconds},
+                 {"download", outcome.download_seconds}}};
     }
 
     std::string path_;
@@ -165,7 +188,8 @@ private:
 }  // namespace
 
 void add_fft(Command& program) {
-    attach<FftJob>(program.subcommand("fft", "Transform an array or a recording, as numpy.fft would",
+    attach<FftJob>(program.subcommand("fft",
+                                      "Transform an array or a recording, as numpy.fft would",
                                       {"twiddle fft signals.npy -o bins.npy --verify",
                                        "twiddle fft images.npy -o bins.npy --dims 2 --real",
                                        "twiddle fft capture.ci16 --length 32768 -o rows.npy"}));

@@ -21,28 +21,37 @@ public:
     explicit GenerateJob(Kind kind) : kind_(kind) {}
 
     void declare(Command& command) {
-        command.option({"-o,--output", "FILE", "A raw file, NAME.sigmf-data, or - for a pipe", true},
-                       output_, parse_text);
-        command.option({"--format", "TYPE", "Sample type (from the name, or else cf32)"}, format_, parse_format);
+        command.option(
+            {"-o,--output", "FILE", "A raw file, NAME.sigmf-data, or - for a pipe", true}, output_,
+            parse_text);
+        command.option({"--format", "TYPE", "Sample type (from the name, or else cf32)"}, format_,
+                       parse_format);
         command.option({"--rate", "HZ", "Sample rate (1M)"}, rate_, parse_positive);
-        command.option({"--center", "HZ", "Centre frequency, for the metadata"}, center_, parse_number);
-        command.option({"--samples", "N", "Length in samples (2^20)"}, samples_, count_between(1, max_samples));
+        command.option({"--center", "HZ", "Centre frequency, for the metadata"}, center_,
+                       parse_number);
+        command.option({"--samples", "N", "Length in samples (2^20)"}, samples_,
+                       count_between(1, max_samples));
         command.option({"--duration", "TIME", "Length in seconds"}, duration_, parse_seconds);
         if (kind_ != Kind::noise && kind_ != Kind::demo) {
-            command.repeated({"--frequency", "HZ", "Offset from the centre; repeat it for more (rate / 8)"},
-                             frequencies_, parse_number);
-            command.option({"--noise", "RMS", "Level of added white noise (0)"}, noise_, parse_positive);
+            command.repeated(
+                {"--frequency", "HZ", "Offset from the centre; repeat it for more (rate / 8)"},
+                frequencies_, parse_number);
+            command.option({"--noise", "RMS", "Level of added white noise (0)"}, noise_,
+                           parse_positive);
         }
         if (kind_ != Kind::demo) {
             command.option({"--amplitude", "A", "Of each tone (0.5), or the RMS of noise (0.1)"},
                            amplitude_, parse_positive);
         }
         if (kind_ == Kind::chirp) {
-            command.option({"--end-frequency", "HZ", "Where the sweep ends (rate / 4)"}, end_frequency_, parse_number);
+            command.option({"--end-frequency", "HZ", "Where the sweep ends (rate / 4)"},
+                           end_frequency_, parse_number);
         }
         if (kind_ == Kind::burst) {
-            command.option({"--burst-start", "N", "Its first sample (the middle)"}, burst_start_, parse_count);
-            command.option({"--burst-samples", "N", "Its length (2048)"}, burst_samples_, parse_count);
+            command.option({"--burst-start", "N", "Its first sample (the middle)"}, burst_start_,
+                           parse_count);
+            command.option({"--burst-samples", "N", "Its length (2048)"}, burst_samples_,
+                           parse_count);
         }
         command.option({"--seed", "N", "Of the noise (1)"}, seed_, parse_count);
         declare_json(command, json_);
@@ -60,19 +69,22 @@ public:
         Outputs outputs{paths(), {}};
         OutputFile& data = outputs.files().front();
         data.expect(info.samples.value_or(0) * info.stride());
-        const std::size_t clipped =
-            write_samples(signal, info, [&](std::span<const std::byte> bytes) { data.write(bytes); });
+        const std::size_t clipped = write_samples(
+            signal, info, [&](std::span<const std::byte> bytes) { data.write(bytes); });
         if (is_sigmf()) {
             outputs.files().back().write(sigmf_metadata(info, "A generated test signal"));
         }
         outputs.commit();
 
         Json result = json_result("cpu");
-        result["output"] = {{"format", to_string(info.format)}, {"samples", info.samples.value_or(0)},
-                            {"sample_rate", rate_}, {"clipped", clipped}};
+        result["output"] = {{"format", to_string(info.format)},
+                            {"samples", info.samples.value_or(0)},
+                            {"sample_rate", rate_},
+                            {"clipped", clipped}};
         print(json_ ? to_line(result)
                     : fmt::format("{} samples of {} at {}\n{}", info.samples.value_or(0),
-                                  to_string(info.format), with_unit(rate_, "S/s", 9), outputs.summary()));
+                                  to_string(info.format), with_unit(rate_, "S/s", 9),
+                                  outputs.summary()));
         return 0;
     }
 
@@ -92,12 +104,15 @@ private:
     [[nodiscard]] RecordingInfo describe_recording() const {
         const std::optional<Format> named = format_of_extension(output_);
         if (!named && !format_ && !is_sigmf() && output_ != "-") {
-            throw UsageError(fmt::format("the sample type of '{}' is unknown; give --format, or end the "
-                                         "name in .sigmf-data or a type such as .cf32", output_));
+            throw UsageError(
+                fmt::format("the sample type of '{}' is unknown; give --format, or end the "
+                            "name in .sigmf-data or a type such as .cf32",
+                            output_));
         }
         if (named && format_ && named->component != format_->component) {
-            throw UsageError(fmt::format("'{}' would be read back as {}, not {}; give it another name",
-                                         output_, to_string(*named), to_string(*format_)));
+            throw UsageError(
+                fmt::format("'{}' would be read back as {}, not {}; give it another name", output_,
+                            to_string(*named), to_string(*format_)));
         }
         if (samples_ && duration_) {
             throw UsageError("--samples and --duration contradict each other; give one of them");
@@ -116,8 +131,10 @@ private:
 
     [[nodiscard]] double in_cycles(double hertz) const {
         if (std::abs(hertz) > rate_ / 2) {
-            throw UsageError(fmt::format("{} is outside the band; a frequency is an offset from the "
-                                         "centre, within half the rate", with_unit(hertz, "Hz", 9)));
+            throw UsageError(
+                fmt::format("{} is outside the band; a frequency is an offset from the "
+                            "centre, within half the rate",
+                            with_unit(hertz, "Hz", 9)));
         }
         return hertz / rate_;
     }
@@ -128,19 +145,25 @@ private:
             return {{}, amplitude_.value_or(0.1), seed_};
         }
         if (kind_ == Kind::demo) {
-            return {{{-0.3125, 0.25}, {0.0625, 0.02}, {0.1875, 0.002}, {0.34, 0.1, 0, burst_start, burst_samples_}},
-                    0.005, seed_};
+            return {{{-0.3125, 0.25},
+                     {0.0625, 0.02},
+                     {0.1875, 0.002},
+                     {0.34, 0.1, 0, burst_start, burst_samples_}},
+                    0.005,
+                    seed_};
         }
         Signal signal{{}, noise_, seed_};
         const double usual = kind_ == Kind::chirp ? -rate_ / 4 : rate_ / 8;
         for (const double hertz : frequencies_.empty() ? std::vector{usual} : frequencies_) {
-            Tone& tone = signal.tones.emplace_back(Tone{in_cycles(hertz), amplitude_.value_or(0.5)});
+            Tone& tone =
+                signal.tones.emplace_back(Tone{in_cycles(hertz), amplitude_.value_or(0.5)});
             if (kind_ == Kind::chirp) {
                 tone.sweep = (in_cycles(end_frequency_.value_or(rate_ / 4)) - tone.frequency) /
                              static_cast<double>(samples);
             } else if (kind_ == Kind::burst) {
                 if (burst_start >= samples) {
-                    throw UsageError(fmt::format("--burst-start: it must be under the {} samples", samples));
+                    throw UsageError(
+                        fmt::format("--burst-start: it must be under the {} samples", samples));
                 }
                 tone.first_sample = burst_start;
                 tone.samples = burst_samples_;
@@ -151,13 +174,15 @@ private:
 
     /// Returns how many components were clipped.
     template <class Write>
-    static std::size_t write_samples(const Signal& signal, const RecordingInfo& info, const Write& write) {
+    static std::size_t write_samples(const Signal& signal, const RecordingInfo& info,
+                                     const Write& write) {
         constexpr std::uint64_t piece_samples = 1 << 16;
         const std::uint64_t samples = info.samples.value_or(0);
         ProgressBar bar{samples, "S"};
         std::vector<std::byte> piece;
         std::size_t clipped = 0;
-        for (std::uint64_t first = 0; first < samples && !stop_requested(); first += piece_samples) {
+        for (std::uint64_t first = 0; first < samples && !stop_requested();
+             first += piece_samples) {
             piece.resize(std::min(piece_samples, samples - first) * info.stride());
             clipped += generate(signal, info.format, first, piece);
             write(piece);
@@ -189,19 +214,25 @@ private:
 }  // namespace
 
 void add_generate(Command& program) {
-    const std::string tone = "twiddle generate tone --frequency 100k --noise 0.01 -o tone.sigmf-data";
+    const std::string tone =
+        "twiddle generate tone --frequency 100k --noise 0.01 -o tone.sigmf-data";
     const std::string noise = "twiddle generate noise --duration 10 --rate 2.4M -o noise.cu8";
     Command generate = program.subcommand("generate", "Write a test signal", {tone, noise});
-    attach<GenerateJob>(generate.subcommand("tone", "One or more steady tones", {tone}), Kind::tone);
+    attach<GenerateJob>(generate.subcommand("tone", "One or more steady tones", {tone}),
+                        Kind::tone);
     attach<GenerateJob>(generate.subcommand("noise", "White Gaussian noise", {noise}), Kind::noise);
-    attach<GenerateJob>(generate.subcommand(
-        "chirp", "A linear sweep, by default from -rate / 4",
-        {"twiddle generate chirp --frequency -200k --end-frequency 300k -o chirp.cf32"}), Kind::chirp);
-    attach<GenerateJob>(generate.subcommand(
-        "burst", "A short tone in silence or noise",
-        {"twiddle generate burst --samples 100M --noise 0.01 -o burst.ci16"}), Kind::burst);
-    attach<GenerateJob>(generate.subcommand(
-        "demo", "Three tones, noise and one rare burst", {"twiddle generate demo -o demo.sigmf-data"}), Kind::demo);
+    attach<GenerateJob>(
+        generate.subcommand(
+            "chirp", "A linear sweep, by default from -rate / 4",
+            {"twiddle generate chirp --frequency -200k --end-frequency 300k -o chirp.cf32"}),
+        Kind::chirp);
+    attach<GenerateJob>(
+        generate.subcommand("burst", "A short tone in silence or noise",
+                            {"twiddle generate burst --samples 100M --noise 0.01 -o burst.ci16"}),
+        Kind::burst);
+    attach<GenerateJob>(generate.subcommand("demo", "Three tones, noise and one rare burst",
+                                            {"twiddle generate demo -o demo.sigmf-data"}),
+                        Kind::demo);
 }
 
 }  // namespace twiddle::cli

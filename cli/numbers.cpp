@@ -54,10 +54,11 @@ std::optional<double> read_quantity(const std::string& text, std::initializer_li
 }  // namespace
 
 double parse_number(const std::string& text) {
-    const auto value =
-        read_quantity(text, {{"", 1}, {"k", 1e3}, {"m", 1e6}, {"g", 1e9}}, {"", "hz", "sps", "s/s"});
+    const auto value = read_quantity(text, {{"", 1}, {"k", 1e3}, {"m", 1e6}, {"g", 1e9}},
+                                     {"", "hz", "sps", "s/s"});
     if (!value) {
-        throw UsageError(fmt::format("'{}' is not a number; write it as 0.5, 2.4e6, 250k or 433.92MHz", text));
+        throw UsageError(
+            fmt::format("'{}' is not a number; write it as 0.5, 2.4e6, 250k or 433.92MHz", text));
     }
     return *value;
 }
@@ -74,7 +75,8 @@ double parse_seconds(const std::string& text) {
     const auto value = read_quantity(
         text, {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"us", 1e-6}, {"min", 60}, {"h", 3600}}, {""});
     if (!value || *value < 0) {
-        throw UsageError(fmt::format("'{}' is not a time; write it as 1.5, 2s, 100ms or 5min", text));
+        throw UsageError(
+            fmt::format("'{}' is not a time; write it as 1.5, 2s, 100ms or 5min", text));
     }
     return *value;
 }
@@ -83,28 +85,37 @@ std::uint64_t parse_count(const std::string& text) {
     constexpr double largest = 0x1p63;
     std::uint64_t exact = 0;
     const char* const end = text.data() + text.size();
-    if (const auto [stop, error] = std::from_chars(text.data(), end, exact); error == std::errc{} && stop == end) {
+    if (const auto [stop, error] = std::from_chars(text.data(), end, exact);
+        error == std::errc{} && stop == end) {
         return exact;
     }
     const bool is_power = text.starts_with("2^");
-    std::optional<double> value = read_quantity(
-        text.substr(is_power ? 2 : 0),
-        {{"", 1}, {"k", 1e3}, {"m", 1e6}, {"g", 1e9}, {"ki", 0x1p10}, {"mi", 0x1p20}, {"gi", 0x1p30}},
-        {""});
+    std::optional<double> value = read_quantity(text.substr(is_power ? 2 : 0),
+                                                {{"", 1},
+                                                 {"k", 1e3},
+                                                 {"m", 1e6},
+                                                 {"g", 1e9},
+                                                 {"ki", 0x1p10},
+                                                 {"mi", 0x1p20},
+                                                 {"gi", 0x1p30}},
+                                                {""});
     if (value && is_power) {
         value = std::exp2(*value);
     }
     if (!value || *value < 0 || *value > largest || *value != std::floor(*value)) {
-        throw UsageError(fmt::format("'{}' is not a whole number from 0 to 2^63; write it as 1024, 10M or 2^20", text));
+        throw UsageError(fmt::format(
+            "'{}' is not a whole number from 0 to 2^63; write it as 1024, 10M or 2^20", text));
     }
     return static_cast<std::uint64_t>(*value);
 }
 
-std::function<std::size_t(const std::string&)> count_between(std::size_t lowest, std::size_t highest) {
+std::function<std::size_t(const std::string&)> count_between(std::size_t lowest,
+                                                             std::size_t highest) {
     return [=](const std::string& text) {
         const std::uint64_t value = parse_count(text);
         if (value < lowest || value > highest) {
-            throw UsageError(fmt::format("it must be from {} to {}, not {}", lowest, highest, text));
+            throw UsageError(
+                fmt::format("it must be from {} to {}, not {}", lowest, highest, text));
         }
         return value;
     };

@@ -26,7 +26,8 @@ inline std::string parse_text(const std::string& text) {
 }
 
 /// A parser of whole numbers within limits.
-std::function<std::size_t(const std::string&)> count_between(std::size_t lowest, std::size_t highest);
+std::function<std::size_t(const std::string&)> count_between(std::size_t lowest,
+                                                             std::size_t highest);
 
 /// A parser of one of several words.
 template <class T>

@@ -43,10 +43,13 @@ std::function<std::string(const std::string&)> output_of_kind(std::vector<std::s
 
 Outputs::Outputs(const std::vector<std::string>& paths, const std::vector<fs::path>& inputs) {
     for (const std::string& path : paths) {
-        if (std::ranges::any_of(inputs, [&](const fs::path& input) { return same_file(path, input); })) {
-            throw UsageError(fmt::format("the output '{}' would replace an input; give it another name", path));
+        if (std::ranges::any_of(inputs,
+                                [&](const fs::path& input) { return same_file(path, input); })) {
+            throw UsageError(
+                fmt::format("the output '{}' would replace an input; give it another name", path));
         }
-        if (std::ranges::any_of(files_, [&](const OutputFile& file) { return same_file(path, file.path()); })) {
+        if (std::ranges::any_of(
+                files_, [&](const OutputFile& file) { return same_file(path, file.path()); })) {
             throw UsageError(fmt::format("the output '{}' is named twice", path));
         }
         files_.emplace_back(path);

@@ -21,7 +21,8 @@ std::function<std::string(const std::string&)> output_of_kind(std::vector<std::s
 class Outputs {
 public:
     /// Throws UsageError if an output is an input or another output.
-    Outputs(const std::vector<std::string>& paths, const std::vector<std::filesystem::path>& inputs);
+    Outputs(const std::vector<std::string>& paths,
+            const std::vector<std::filesystem::path>& inputs);
 
     [[nodiscard]] std::deque<OutputFile>& files() { return files_; }
     void commit();

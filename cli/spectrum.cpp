@@ -18,23 +18,33 @@ class SpectrumJob {
 public:
     void declare(Command& command) {
         SpectrumOptions& options = report_.options;
-        command.repeated({"INPUT", "", "Recordings or named pipes; - is standard input", true}, paths_, parse_text);
-        command.repeated({"-o,--output", "FILE", "A .png, .svg, .json, .csv or .npy; repeat it for more"},
-                         output_paths_, output_of_kind({"png", "svg", "json", "csv", "npy"}));
+        command.repeated({"INPUT", "", "Recordings or named pipes; - is standard input", true},
+                         paths_, parse_text);
+        command.repeated(
+            {"-o,--output", "FILE", "A .png, .svg, .json, .csv or .npy; repeat it for more"},
+            output_paths_, output_of_kind({"png", "svg", "json", "csv", "npy"}));
         input_.declare(command);
         command.flag("--real", "Read I and Q as two real channels", input_.real);
-        command.option({"--rate", "HZ", "Sample rate"}, input_.recording.sample_rate, parse_positive);
-        command.option({"--center", "HZ", "Centre frequency"}, input_.recording.center, parse_number);
-        command.option({"--fft", "N", "Samples in a frame, from 2 to 2^24 (1024)"}, options.fft_size, parse_count);
-        command.option({"--window", "NAME", "rect, hann, hamming, blackman, blackman-harris, flattop or kaiser:BETA (hann)"},
-                       options.window, parse_window);
-        command.option({"--overlap", "SHARE", "Of a frame with the next, from 0 to under 1 (0.5)"}, options.overlap, parse_number);
+        command.option({"--rate", "HZ", "Sample rate"}, input_.recording.sample_rate,
+                       parse_positive);
+        command.option({"--center", "HZ", "Centre frequency"}, input_.recording.center,
+                       parse_number);
+        command.option({"--fft", "N", "Samples in a frame, from 2 to 2^24 (1024)"},
+                       options.fft_size, parse_count);
+        command.option(
+            {"--window", "NAME",
+             "rect, hann, hamming, blackman, blackman-harris, flattop or kaiser:BETA (hann)"},
+            options.window, parse_window);
+        command.option({"--overlap", "SHARE", "Of a frame with the next, from 0 to under 1 (0.5)"},
+                       options.overlap, parse_number);
         command.option({"--scale", "KIND", "power or density (power)"}, options.scale,
                        one_of<Scale>({{"power", Scale::power}, {"density", Scale::density}}));
         command.option({"--peaks", "N", "The most peaks to list (5)"}, report_.peaks, parse_count);
-        command.option({"--interval", "TIME", "Print a CSV row, or with --json a line, this often"}, interval_, parse_seconds);
-        command.option({"--trace", "NAME", "For those CSV rows: max, mean or min (max)"}, trace_,
-                       one_of<Trace>({{"max", &Traces::max}, {"mean", &Traces::mean}, {"min", &Traces::min}}));
+        command.option({"--interval", "TIME", "Print a CSV row, or with --json a line, this often"},
+                       interval_, parse_seconds);
+        command.option(
+            {"--trace", "NAME", "For those CSV rows: max, mean or min (max)"}, trace_,
+            one_of<Trace>({{"max", &Traces::max}, {"mean", &Traces::mean}, {"min", &Traces::min}}));
         device_.declare(command);
         declare_json(command, json_);
     }
@@ -74,7 +84,8 @@ private:
         options.center = input_.recording.center.value_or(0);
         check_usage([&] { options.validate(); });
         if (paths_.size() > max_inputs) {
-            throw UsageError(fmt::format("{} inputs are too many; the most is {}", paths_.size(), max_inputs));
+            throw UsageError(
+                fmt::format("{} inputs are too many; the most is {}", paths_.size(), max_inputs));
         }
         if (std::ranges::count(paths_, "-") > 1) {
             throw UsageError("standard input can be read only once");
@@ -88,11 +99,13 @@ private:
 
     void check_interval(const RecordingInfo& info) const {
         if (interval_ && !info.sample_rate) {
-            throw UsageError(fmt::format("--interval needs the sample rate of '{}'; give --rate", info.name));
+            throw UsageError(
+                fmt::format("--interval needs the sample rate of '{}'; give --rate", info.name));
         }
         if (interval_ && interval_samples(info) < static_cast<double>(report_.options.hop())) {
-            throw UsageError(fmt::format("--interval must be at least the {} samples from one frame to the next",
-                                         report_.options.hop()));
+            throw UsageError(
+                fmt::format("--interval must be at least the {} samples from one frame to the next",
+                            report_.options.hop()));
         }
     }
 
@@ -112,8 +125,9 @@ private:
     [[nodiscard]] double cpu_seconds() const {
         constexpr double points_per_second = 1e9;
         const SpectrumOptions& options = report_.options;
-        return static_cast<double>(total_samples().value_or(0)) / static_cast<double>(options.hop()) *
-               static_cast<double>(options.fft_size) / points_per_second;
+        return static_cast<double>(total_samples().value_or(0)) /
+               static_cast<double>(options.hop()) * static_cast<double>(options.fft_size) /
+               points_per_second;
     }
 
     /// Reads each input on a thread of its own, and returns whether all succeeded.
@@ -122,13 +136,15 @@ private:
         if (interval_ && !json_) {
             const bool any_complex = std::ranges::any_of(
                 recordings_, [](const Recording& each) { return each.info().format.is_complex; });
-            print(interval_csv_header(any_complex ? report_.options.fft_size : report_.options.fft_size / 2 + 1));
+            print(interval_csv_header(any_complex ? report_.options.fft_size
+                                                  : report_.options.fft_size / 2 + 1));
         }
         const Stopwatch stopwatch;
         ProgressBar bar{total_samples(), "S"};
         std::vector<std::future<std::optional<InputReport>>> results;
         for (std::size_t index = 0; index < recordings_.size(); ++index) {
-            results.push_back(std::async(std::launch::async, &SpectrumJob::analyze_one, this, device, index, std::ref(bar)));
+            results.push_back(std::async(std::launch::async, &SpectrumJob::analyze_one, this,
+                                         device, index, std::ref(bar)));
         }
         for (auto& result : results) {
             if (std::optional<InputReport> input = result.get()) {
@@ -141,10 +157,12 @@ private:
     }
 
     /// An error ends this input alone, and is reported as it happens.
-    std::optional<InputReport> analyze_one(const Device& shared, std::size_t index, ProgressBar& bar) {
+    std::optional<InputReport> analyze_one(const Device& shared, std::size_t index,
+                                           ProgressBar& bar) {
         Recording& recording = recordings_[index];
         InputReport input{index, recording.info(), {}};
-        const unsigned cores = Device::cpu(static_cast<unsigned>(device_.threads)).info().processors;
+        const unsigned cores =
+            Device::cpu(static_cast<unsigned>(device_.threads)).info().processors;
         const unsigned threads = std::max(cores / static_cast<unsigned>(recordings_.size()), 1U);
         AnalysisOptions options{.spectrum = report_.options, .threads = threads};
         options.progress = [&, reported = std::uint64_t{0}](std::uint64_t samples) mutable {
@@ -168,8 +186,9 @@ private:
             return std::nullopt;
         }
         if (!interval_ && input.analysis.samples < input.info.samples) {
-            input.analysis.warnings.push_back(fmt::format("stopped after {} of the {} samples of '{}'",
-                input.analysis.samples, input.info.samples.value_or(0), input.info.name));
+            input.analysis.warnings.push_back(
+                fmt::format("stopped after {} of the {} samples of '{}'", input.analysis.samples,
+                            input.info.samples.value_or(0), input.info.name));
         }
         std::ranges::for_each(input.analysis.warnings, warn);
         return input;

@@ -8,6 +8,7 @@ function(twiddle_example source)
 endfunction()
 
 twiddle_example(batch_fft.cpp)
+twiddle_example(channels.cpp)
 twiddle_example(spectrum.cpp)
 if(TWIDDLE_HAS_CUDA)
   twiddle_example(custom_stages.cu)

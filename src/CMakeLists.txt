@@ -52,6 +52,10 @@ add_library(twiddle STATIC
   spectrum/setup.cpp
   spectrum/spectrum.cpp
   spectrum/traces.cpp
+  stream/channel.cpp
+  stream/latencies.cpp
+  stream/processors.cpp
+  stream/ring.cpp
 )
 add_library(twiddle::twiddle ALIAS twiddle)
 target_compile_features(twiddle PUBLIC cxx_std_20)

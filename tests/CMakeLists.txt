@@ -3,6 +3,7 @@ include(GoogleTest)
 
 add_executable(twiddle-tests
   block_passes_test.cpp
+  channel_test.cpp
   core_test.cpp
   fft_accuracy_test.cpp
   fft_cases_test.cpp

@@ -45,7 +45,8 @@ double block_error() {
     std::vector<Thread<Passes>> threads;
     std::vector<std::vector<std::complex<double>>> expected;
     const auto index_of = [](const Thread<Passes>& thread, int point) {
-        return static_cast<std::size_t>(thread.passes.thread()) + static_cast<std::size_t>(point) * Passes::threads;
+        return static_cast<std::size_t>(thread.passes.thread()) +
+               static_cast<std::size_t>(point) * Passes::threads;
     };
     for (int team = 0; team < Interleave; ++team) {
         const float shift = Shifted ? static_cast<float>(team) / Interleave : 0;
@@ -58,7 +59,8 @@ double block_error() {
             }
         }
         for (std::size_t index = 0; index < Size; ++index) {
-            input[index] *= std::polar(1.0, -2 * std::numbers::pi * shift * static_cast<double>(index) / Size);
+            input[index] *=
+                std::polar(1.0, -2 * std::numbers::pi * shift * static_cast<double>(index) / Size);
         }
         expected.push_back(plain_dft(input));
     }

@@ -55,8 +55,9 @@ TEST_P(Buffers, AViewKeepsItsMemoryAlive) {
 }
 
 TEST_P(Buffers, RunningOutOfMemoryLeavesTheDeviceUsable) {
-    EXPECT_THAT(error_from<MemoryError>([&] { (void)device.allocate<char>({std::size_t{1} << 50}); }),
-                HasSubstr("1 PiB"));
+    EXPECT_THAT(
+        error_from<MemoryError>([&] { (void)device.allocate<char>({std::size_t{1} << 50}); }),
+        HasSubstr("1 PiB"));
     EXPECT_THAT(device.download(device.allocate<int>({2})), ElementsAre(0, 0));
 }
 
@@ -115,8 +116,9 @@ TEST_F(OnGpu, DataFromAnotherDeviceIsRefused) {
 }
 
 TEST(Devices, AMissingOneSaysWhy) {
-    EXPECT_THAT(error_from<DeviceError>([] { Device::parse("gpu:99"); }),
-                testing::AnyOf(HasSubstr("no GPU is available: "), HasSubstr("there is no gpu:99")));
+    EXPECT_THAT(
+        error_from<DeviceError>([] { Device::parse("gpu:99"); }),
+        testing::AnyOf(HasSubstr("no GPU is available: "), HasSubstr("there is no gpu:99")));
     EXPECT_THAT(error_from<ArgumentError>([] { Device::parse("tpu"); }), HasSubstr("'tpu'"));
 }
 
@@ -129,7 +131,8 @@ TEST(ThreadPool, TakesEachIndexOnceEvenWhenNested) {
     detail::ThreadPool pool{4};
     std::vector<int> visits(10000);
     pool.for_each(100, [&](std::size_t outer, unsigned /*worker*/) {
-        pool.for_each(100, [&](std::size_t inner, unsigned /*worker*/) { ++visits[outer * 100 + inner]; });
+        pool.for_each(
+            100, [&](std::size_t inner, unsigned /*worker*/) { ++visits[outer * 100 + inner]; });
     });
     EXPECT_THAT(visits, Each(1));
 }

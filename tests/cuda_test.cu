@@ -5,6 +5,7 @@
 #include "support/devices.hpp"
 #include "support/reference.hpp"
 #include "twiddle/block_fft.cuh"
+#include "twiddle/channel.hpp"
 #include "twiddle/error.hpp"
 #include "twiddle/fft.hpp"
 #include "twiddle/spectrum.hpp"
@@ -18,7 +19,8 @@ using testing::HasSubstr;
 
 /// The error of a batch of forward transforms.
 template <class Real>
-double error_of(const std::vector<std::complex<Real>>& input, const std::vector<std::complex<Real>>& output, std::size_t length) {
+double error_of(const std::vector<std::complex<Real>>& input,
+                const std::vector<std::complex<Real>>& output, std::size_t length) {
     Distance distance;
     for (std::size_t first = 0; first < input.size(); first += length) {
         const auto expected = plain_dft({&input[first], &input[first] + length});
@@ -44,9 +46,13 @@ TEST_F(OnGpu, TwoUserStreamsOverUserMemory) {
             inputs[side] = random_values<Complex>(length, side);
             outputs[side].resize(length);
             plans.emplace_back(device, FftOptions{.shape = {length}, .stream = stream});
-            check(cudaMemcpyAsync(own, inputs[side].data(), length * sizeof(Complex), cudaMemcpyDefault, stream), "copy");
+            check(cudaMemcpyAsync(own, inputs[side].data(), length * sizeof(Complex),
+                                  cudaMemcpyDefault, stream),
+                  "copy");
             plans.back().forward(device.wrap(own, {length}));
-            check(cudaMemcpyAsync(outputs[side].data(), own, length * sizeof(Complex), cudaMemcpyDefault, stream), "copy");
+            check(cudaMemcpyAsync(outputs[side].data(), own, length * sizeof(Complex),
+                                  cudaMemcpyDefault, stream),
+                  "copy");
         }
     }
     check(cudaFree(memory), "free");
@@ -124,16 +130,48 @@ TEST_F(OnGpu, SlowAFaultNamesThePendingWork) {
     EXPECT_DEATH(report_a_fault(true), "pending: copy\\)");
 }
 
+/// Spins until the host sets the flag, or gives up after some ten seconds.
+__global__ void hold_the_card(volatile int* flag) {
+    const long long start = clock64();
+    while (*flag == 0 && clock64() - start < 20'000'000'000) {
+    }
+}
+
+TEST_F(OnGpu, SlowNothingWaitsForTheDefaultStreamOrTheWholeCard) {
+    const auto whole_life = [&] {
+        RealChannel channel{device, {.shape = {8192}, .rows = 8}};
+        channel.submit(std::vector<float>(8 * 8192, 1));
+        const auto result = channel.receive();
+        Spectrum spectrum{device, {}};
+        spectrum.push(device.allocate<Complex>({4096}));
+        return result.value().data()[0].real() + static_cast<float>(spectrum.traces().frames);
+    };
+    whole_life();  // CUDA itself may wait for the card while it loads a kernel for the first time.
+    int* flag = nullptr;
+    check(cudaHostAlloc(&flag, sizeof(int), cudaHostAllocMapped), "allocate");
+    *flag = 0;
+    hold_the_card<<<1, 1, 0, cudaStreamLegacy>>>(flag);
+    EXPECT_EQ(whole_life(), 8192 + 7);
+    EXPECT_EQ(cudaStreamQuery(cudaStreamLegacy), cudaErrorNotReady);
+    *flag = 1;
+    check(cudaStreamSynchronize(cudaStreamLegacy), "wait");
+    check(cudaFreeHost(flag), "free");
+}
+
 struct Read {
     const float2* data;
     int size;
-    __device__ float2 operator()(std::size_t row, int index) const { return data[row * size + index]; }
+    __device__ float2 operator()(std::size_t row, int index) const {
+        return data[row * size + index];
+    }
 };
 
 struct Write {
     float2* data;
     int size;
-    __device__ void operator()(std::size_t row, int bin, float2 value) const { data[row * size + bin] = value; }
+    __device__ void operator()(std::size_t row, int bin, float2 value) const {
+        data[row * size + bin] = value;
+    }
 };
 
 template <int Size>
@@ -142,11 +180,13 @@ void check_functors(const Device& device, std::size_t rows) {
     const auto data = device.upload(std::span{input});
     auto* const address = static_cast<float2*>(data.address());
     const gpu::Stream stream = gpu::make_stream();
-    check(forward_rows<Size>(rows, Read{address, Size}, Write{address, Size}, stream.get()), "launch");
+    check(forward_rows<Size>(rows, Read{address, Size}, Write{address, Size}, stream.get()),
+          "launch");
     check(cudaStreamSynchronize(stream.get()), "wait");
     EXPECT_LT(error_of(input, device.download(data), Size), 1e-6);
 
-    check(inverse_rows<Size>(rows, Read{address, Size}, Write{address, Size}, stream.get()), "launch");
+    check(inverse_rows<Size>(rows, Read{address, Size}, Write{address, Size}, stream.get()),
+          "launch");
     check(cudaStreamSynchronize(stream.get()), "wait");
     EXPECT_LT(std::abs(device.download(data).back() / float{Size} - input.back()), 2e-6);
 }

@@ -67,7 +67,8 @@ double error_of(const Case& job, int sign, std::vector<Wide> input, const std::v
     Distance distance;
     for (const std::size_t index : chosen) {
         const auto row = std::span{input}.subspan(index / out_each * in_each, in_each);
-        const Exact expected = sum.at(row, index % out_each, output.size() / lines) * job.scale(sign);
+        const Exact expected =
+            sum.at(row, index % out_each, output.size() / lines) * job.scale(sign);
         distance.add(output[index], is_real_inverse ? expected.real() : expected);
     }
     return distance.value();
@@ -130,7 +131,8 @@ void check_real(const Device& device, const Case& job) {
     EXPECT_LT(error_of(job, -1, widen(input), spectrum, false), bound<Real>);
 
     const std::vector<Real> padded = with_pitch(input, length, 2 * half);
-    const View<Complex> in_place = plan.forward(device.upload(std::span{padded}, job.batch(2 * half)));
+    const View<Complex> in_place =
+        plan.forward(device.upload(std::span{padded}, job.batch(2 * half)));
     EXPECT_LT(distance_between(widen(device.download(in_place)), spectrum), 2 * bound<Real>);
     const auto returned = with_pitch(device.download(plan.inverse(in_place)), 2 * half, length);
     EXPECT_LT(distance_between(widen(returned), widen(input)), 2 * bound<Real>);
@@ -139,7 +141,8 @@ void check_real(const Device& device, const Case& job) {
     const auto arbitrary = random_values<Complex>(bins.size(), 3);
     device.upload(arbitrary, bins);
     plan.inverse(bins, samples);
-    EXPECT_LT(error_of(job, 1, widen(arbitrary), widen(device.download(samples)), true), bound<Real>);
+    EXPECT_LT(error_of(job, 1, widen(arbitrary), widen(device.download(samples)), true),
+              bound<Real>);
     EXPECT_TRUE(device.download(bins) == arbitrary) << "the input was changed";
 }
 
@@ -177,8 +180,9 @@ TEST_P(FftAccuracy, Tiles) {
 }
 
 TEST_P(FftAccuracy, TwoAndThreeAxes) {
-    for (const Shape& shape : {Shape{6, 10}, Shape{7, 9}, Shape{17, 40}, Shape{1, 12}, Shape{12, 1},
-                               Shape{1, 1, 1}, Shape{4, 6, 5}, Shape{3, 1, 8}, Shape{5, 4, 1}, Shape{19, 16, 18}}) {
+    for (const Shape& shape :
+         {Shape{6, 10}, Shape{7, 9}, Shape{17, 40}, Shape{1, 12}, Shape{12, 1}, Shape{1, 1, 1},
+          Shape{4, 6, 5}, Shape{3, 1, 8}, Shape{5, 4, 1}, Shape{19, 16, 18}}) {
         check_all(device, {shape});
     }
 }
@@ -192,7 +196,8 @@ TEST_P(FftAccuracy, EachNormalisation) {
 }
 
 /// cuFFT takes a moment to plan each length, so the sweeps come in shares that can run in parallel.
-class FftSweep : public DeviceTest, public testing::WithParamInterface<std::tuple<std::size_t, std::string>> {
+class FftSweep : public DeviceTest,
+                 public testing::WithParamInterface<std::tuple<std::size_t, std::string>> {
 public:
     static constexpr std::size_t shares = 8;
 
@@ -202,9 +207,11 @@ protected:
 };
 
 INSTANTIATE_TEST_SUITE_P(, FftSweep,
-                         testing::Combine(testing::Range<std::size_t>(0, FftSweep::shares), testing::Values("cpu", "gpu")),
+                         testing::Combine(testing::Range<std::size_t>(0, FftSweep::shares),
+                                          testing::Values("cpu", "gpu")),
                          [](const auto& instance) {
-                             return std::get<1>(instance.param) + std::to_string(std::get<0>(instance.param));
+                             return std::get<1>(instance.param) +
+                                    std::to_string(std::get<0>(instance.param));
                          });
 
 TEST_P(FftSweep, SlowEveryLengthTo512) {
@@ -219,7 +226,8 @@ TEST_P(FftSweep, SlowSampleOfLengthsTo2To22) {
         const std::size_t lowest = std::size_t{1} << bits;
         check_all(device, {{lowest + generator() % lowest}, 1});
     }
-    constexpr std::array<std::size_t, shares> smooth{1000, 1536, 3000, 15015, 44100, 59049, 1 << 20, 1 << 22};
+    constexpr std::array<std::size_t, shares> smooth{1000,  1536,  3000,    15015,
+                                                     44100, 59049, 1 << 20, 1 << 22};
     check_all(device, {{smooth.at(share())}, 1});
 }
 
@@ -238,7 +246,8 @@ TEST(CpuFft, EachInstructionSet) {
         for (std::size_t length = 1; length <= 66; ++length) {
             check_all(device, {{length}, 9});
         }
-        for (const Shape& shape : {Shape{143}, Shape{256}, Shape{1000}, Shape{1009}, Shape{16384}, Shape{33, 35}}) {
+        for (const Shape& shape :
+             {Shape{143}, Shape{256}, Shape{1000}, Shape{1009}, Shape{16384}, Shape{33, 35}}) {
             check_all(device, {shape, 2});
         }
     });
@@ -246,7 +255,8 @@ TEST(CpuFft, EachInstructionSet) {
 
 TEST_F(OnGpu, CardsWithoutClustersTakeCufft) {
     const AsOldestCard oldest;
-    for (const Shape& shape : {Shape{16384}, Shape{32768}, Shape{8191}, Shape{128, 128}, Shape{256, 256}}) {
+    for (const Shape& shape :
+         {Shape{16384}, Shape{32768}, Shape{8191}, Shape{128, 128}, Shape{256, 256}}) {
         EXPECT_EQ((Fft<float>{device, {shape}}.method()), "cuFFT");
         check_floats(device, {shape, 2});
     }

@@ -1,11 +1,9 @@
 // Cases that have broken other FFT libraries.
-#include <unistd.h>
-
-#include <fstream>
 #include <future>
 #include <numbers>
 
 #include "support/devices.hpp"
+#include "support/memory.hpp"
 #include "support/reference.hpp"
 #include "twiddle/error.hpp"
 #include "twiddle/fft.hpp"
@@ -25,7 +23,8 @@ template <class Real>
 double impulse_error(std::span<const std::complex<Real>> bins, std::size_t shift) {
     Distance distance;
     for (std::size_t bin = 0; bin < bins.size(); ++bin) {
-        const double turns = static_cast<double>(bin * shift % bins.size()) / static_cast<double>(bins.size());
+        const double turns =
+            static_cast<double>(bin * shift % bins.size()) / static_cast<double>(bins.size());
         distance.add(bins[bin], std::polar(1.0, -2 * std::numbers::pi * turns));
     }
     return distance.value();
@@ -66,11 +65,13 @@ TEST_P(FftCases, AWrongShapeIsNamedAndTheDataIsUntouched) {
     EXPECT_THAT(error_from<ArgumentError>([&] { shorter.forward(data); }),
                 AllOf(HasSubstr("[1 x 64]"), HasSubstr("[32]")));
     const View<Complex> flat = data.reshape({64});
-    EXPECT_THAT(error_from<ArgumentError>([&] { shorter.forward(flat.rows(0, 32), flat.rows(16, 32)); }),
-                HasSubstr("overlap"));
+    EXPECT_THAT(
+        error_from<ArgumentError>([&] { shorter.forward(flat.rows(0, 32), flat.rows(16, 32)); }),
+        HasSubstr("overlap"));
     RealFft<float> real{device, {.shape = {64}}};
-    EXPECT_THAT(error_from<ArgumentError>([&] { real.forward(device.allocate<float>({1, 64}), data); }),
-                AllOf(HasSubstr("[1 x 64]"), HasSubstr("[1 x 33]")));
+    EXPECT_THAT(
+        error_from<ArgumentError>([&] { real.forward(device.allocate<float>({1, 64}), data); }),
+        AllOf(HasSubstr("[1 x 64]"), HasSubstr("[1 x 33]")));
     EXPECT_THAT(error_from<ArgumentError>([&] { real.forward(device.allocate<float>({64})); }),
                 HasSubstr("padded"));
     EXPECT_EQ(device.download(data), values);
@@ -113,7 +114,8 @@ TEST_P(FftCases, RealRowsAtOddAddresses) {
         RealFft<float> plan{device, {.shape = {length}}};
         const std::vector<float> before = device.download(flat);
         plan.forward(flat.rows(1, length), bins);
-        const Complex expected{std::polar(1.0, -6 * std::numbers::pi / static_cast<double>(length))};
+        const Complex expected{
+            std::polar(1.0, -6 * std::numbers::pi / static_cast<double>(length))};
         EXPECT_LT(std::abs(device.download(bins)[1] - expected), 1e-6);
         const auto back = device.allocate<float>({1 + length});
         plan.inverse(bins, back.rows(1, length));
@@ -155,7 +157,8 @@ TEST_P(FftCases, ParsevalHoldsAtLength112) {
         }
         return sum;
     };
-    for (const auto& [norm, gain] : {std::pair{Norm::backward, 112.0}, {Norm::ortho, 1}, {Norm::forward, 1 / 112.0}}) {
+    for (const auto& [norm, gain] :
+         {std::pair{Norm::backward, 112.0}, {Norm::ortho, 1}, {Norm::forward, 1 / 112.0}}) {
         const auto data = device.upload(std::span{values});
         Fft<float>{device, {.shape = {112}, .norm = norm}}.forward(data);
         EXPECT_NEAR(energy(device.download(data)) / energy(values) / gain, 1, 1e-6);
@@ -176,7 +179,8 @@ TEST_P(FftCases, EightThreadsWithTheSameShape) {
     for (const std::size_t length : {3000U, 32768U}) {
         std::vector<std::future<double>> errors;
         for (std::size_t thread = 0; thread < 8; ++thread) {
-            errors.push_back(std::async(std::launch::async, transform_impulse<float>, device, length, 1 + 100 * thread));
+            errors.push_back(std::async(std::launch::async, transform_impulse<float>, device,
+                                        length, 1 + 100 * thread));
         }
         for (auto& error : errors) {
             EXPECT_LT(error.get(), 1e-6);
@@ -185,15 +189,9 @@ TEST_P(FftCases, EightThreadsWithTheSameShape) {
 }
 
 TEST_P(FftCases, SlowMemoryLevelsOffOverTwoThousandPlans) {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-    GTEST_SKIP() << "a sanitizer holds on to freed memory";
-#endif
-    const auto resident_mebibytes = [] {
-        double size = 0;
-        double pages = 0;
-        std::ifstream{"/proc/self/statm"} >> size >> pages;
-        return pages * static_cast<double>(sysconf(_SC_PAGESIZE)) / 0x1p20;
-    };
+    if (is_sanitized) {
+        GTEST_SKIP() << "a sanitizer holds on to freed memory";
+    }
     const auto make_plans = [&](std::size_t first) {
         for (std::size_t length = first; length < 4100 + 2000; length += 2) {
             Fft<float>{device, {.shape = {length}, .rows = 1}};
@@ -233,8 +231,9 @@ TEST_F(OnGpu, ThePlannerSaysWhatItChose) {
     EXPECT_EQ(method({1024}, Direction::inverse), "FFT in one block");
     EXPECT_EQ(method({1009}, Direction::forward), "Bluestein in one block");
     EXPECT_EQ(method({64, 64}, Direction::forward), "tile in one block");
-    EXPECT_EQ(method({32768}, Direction::forward),
-              device.info().architecture == "sm_90" ? "FFT in a cluster of 4" : method({32768}, Direction::inverse));
+    EXPECT_EQ(method({32768}, Direction::forward), device.info().architecture == "sm_90"
+                                                       ? "FFT in a cluster of 4"
+                                                       : method({32768}, Direction::inverse));
 }
 
 }  // namespace

@@ -14,7 +14,8 @@ TWIDDLE_ON_EACH_DEVICE(SpectrumAccuracy);
 
 /// Random stored samples, and the numbers that they stand for.
 struct Noise {
-    Noise(const Format& format, std::size_t samples) : numbers(random_numbers(samples * format.components(), 1)) {
+    Noise(const Format& format, std::size_t samples)
+        : numbers(random_numbers(samples * format.components(), 1)) {
         const std::string name = to_string(format);
         const std::size_t bytes = format.component_bytes();
         const double full_scale = std::exp2(8 * static_cast<double>(bytes) - 1);
@@ -25,11 +26,13 @@ struct Noise {
                 std::memcpy(&bits, bytes == 4 ? static_cast<const void*>(&narrow) : &number, bytes);
             } else {
                 const double level = std::floor(number * full_scale);
-                bits = static_cast<std::uint64_t>(static_cast<std::int64_t>(level + (name[1] == 'u' ? full_scale : 0)));
+                bits = static_cast<std::uint64_t>(
+                    static_cast<std::int64_t>(level + (name[1] == 'u' ? full_scale : 0)));
                 number = (level + (format.component == Component::u8 ? 0.5 : 0)) / full_scale;
             }
             for (std::size_t index = 0; index < bytes; ++index) {
-                stored.push_back(static_cast<std::byte>(bits >> 8 * (format.big_endian ? bytes - 1 - index : index)));
+                stored.push_back(static_cast<std::byte>(
+                    bits >> 8 * (format.big_endian ? bytes - 1 - index : index)));
             }
         }
     }
@@ -42,7 +45,8 @@ Traces reference(const SpectrumOptions& options, const std::vector<double>& numb
     const std::size_t size = options.fft_size;
     const std::size_t parts = options.format.components();
     const std::size_t bins = parts == 2 ? size : size / 2 + 1;
-    const auto hop = size - static_cast<std::size_t>(std::floor(options.overlap * static_cast<double>(size)));
+    const auto hop =
+        size - static_cast<std::size_t>(std::floor(options.overlap * static_cast<double>(size)));
     Traces traces;
     traces.frames = 1 + (numbers.size() / parts - size) / hop;
     traces.max.resize(bins);
@@ -52,13 +56,16 @@ Traces reference(const SpectrumOptions& options, const std::vector<double>& numb
         std::vector<std::complex<double>> windowed;
         for (std::size_t index = 0; index < size; ++index) {
             const double* const sample = &numbers[(frame * hop + index) * parts];
-            const double hann = 1 - std::cos(2 * std::numbers::pi * static_cast<double>(index) / static_cast<double>(size));
-            windowed.push_back(std::complex{sample[0], parts == 2 ? sample[1] : 0} * hann / static_cast<double>(size));
+            const double hann = 1 - std::cos(2 * std::numbers::pi * static_cast<double>(index) /
+                                             static_cast<double>(size));
+            windowed.push_back(std::complex{sample[0], parts == 2 ? sample[1] : 0} * hann /
+                               static_cast<double>(size));
         }
         const auto spectrum = plain_dft(windowed);
         for (std::size_t index = 0; index < bins; ++index) {
-            const double power = parts == 2 ? std::norm(spectrum[(index + size - size / 2) % size])
-                                            : std::norm(spectrum[index]) * (2 * index % size == 0 ? 1 : 2);
+            const double power = parts == 2
+                                     ? std::norm(spectrum[(index + size - size / 2) % size])
+                                     : std::norm(spectrum[index]) * (2 * index % size == 0 ? 1 : 2);
             traces.max[index] = std::max(traces.max[index], power);
             traces.min[index] = std::min(traces.min[index], power);
             traces.mean[index] += power / static_cast<double>(traces.frames);
@@ -97,7 +104,8 @@ void check(const Device& device, SpectrumOptions options, std::size_t frames) {
 }
 
 void check_fused_formats(const Device& device, std::size_t size, std::size_t frames) {
-    for (const Format format : {Format::ci16, Format::ci8, Format::cu8, Format::cf32, Format::ri16, Format::rf32}) {
+    for (const Format format :
+         {Format::ci16, Format::ci8, Format::cu8, Format::cf32, Format::ri16, Format::rf32}) {
         check(device, {.format = format, .fft_size = size, .overlap = 0.37}, frames);
     }
 }
@@ -138,7 +146,8 @@ TEST_P(SpectrumAccuracy, SlowTheLargestSize) {
     constexpr std::size_t size = SpectrumOptions::max_fft_size;
     std::vector<std::int8_t> samples(2 * size);
     for (std::size_t index = 0; index < size; ++index) {
-        samples[2 * index + index % 2] = index % 4 < 2 ? 64 : -64;  // a tone at a quarter of the rate
+        samples[2 * index + index % 2] =
+            index % 4 < 2 ? 64 : -64;  // a tone at a quarter of the rate
     }
     Spectrum spectrum{device, {.format = Format::ci8, .fft_size = size, .traces = TraceSet::max}};
     spectrum.push(samples);

@@ -20,10 +20,12 @@ TWIDDLE_ON_EACH_DEVICE(Spectra);
 
 constexpr double half_scale_db = -6.0206;
 
-std::vector<Complex> tone(std::size_t count = 8192, double amplitude = 0.5, double frequency = 0.125) {
+std::vector<Complex> tone(std::size_t count = 8192, double amplitude = 0.5,
+                          double frequency = 0.125) {
     std::vector<Complex> samples;
     for (std::size_t index = 0; index < count; ++index) {
-        samples.emplace_back(std::polar(amplitude, 2 * std::numbers::pi * frequency * static_cast<double>(index)));
+        samples.emplace_back(
+            std::polar(amplitude, 2 * std::numbers::pi * frequency * static_cast<double>(index)));
     }
     return samples;
 }
@@ -43,9 +45,11 @@ void expect_same(const Traces& got, const Traces& expected) {
 }
 
 TEST_P(Spectra, AToneReadsItsPowerUnderEveryWindowAndSize) {
-    for (const char* window : {"rect", "hann", "hamming", "blackman", "blackman-harris", "flattop", "kaiser:8.6"}) {
+    for (const char* window :
+         {"rect", "hann", "hamming", "blackman", "blackman-harris", "flattop", "kaiser:8.6"}) {
         for (const std::size_t size : {256U, 1024U, 4096U}) {
-            const Traces traces = traces_of(device, {.fft_size = size, .window = parse_window(window)}, tone());
+            const Traces traces =
+                traces_of(device, {.fft_size = size, .window = parse_window(window)}, tone());
             const Peak peak = find_peaks(traces).at(0);
             EXPECT_EQ(peak.bin, size * 5 / 8) << window;
             EXPECT_EQ(peak.frequency, 0.125);
@@ -62,7 +66,9 @@ TEST_P(Spectra, SlowFourThousandFramesOfIntegers) {
         samples.push_back(static_cast<std::int16_t>(std::lround(value.imag())));
     }
     const Traces traces = traces_of(
-        device, {.format = Format::ci16, .window = {Window::Kind::rect}, .overlap = 0, .sample_rate = 1024}, samples);
+        device,
+        {.format = Format::ci16, .window = {Window::Kind::rect}, .overlap = 0, .sample_rate = 1024},
+        samples);
     const Peak peak = find_peaks(traces).at(0);
     EXPECT_EQ(traces.frames, 4096);
     EXPECT_EQ(peak.bin, 612);
@@ -100,8 +106,9 @@ TEST_P(Spectra, RealInputDoublesAllButTheEnds) {
     EXPECT_NEAR(traces.mean[1], 0.03125, 1e-7);
     EXPECT_NEAR(traces.mean[100], 0.125, 1e-7);
 
-    const Traces odd = traces_of(device, {.format = Format::rf32, .fft_size = 5, .window = {Window::Kind::rect}},
-                                 std::vector<float>{1, 0, -2, 4, 3});
+    const Traces odd =
+        traces_of(device, {.format = Format::rf32, .fft_size = 5, .window = {Window::Kind::rect}},
+                  std::vector<float>{1, 0, -2, 4, 3});
     EXPECT_THAT(odd.mean, Pointwise(DoubleNear(1e-5), {1.44, 3.26387, 1.29613}));
 }
 
@@ -115,7 +122,8 @@ TEST_P(Spectra, UnsignedBytesAreCentredOn127AndAHalf) {
 }
 
 TEST_P(Spectra, DensityIsPowerOverTheResolutionBandwidth) {
-    const Traces traces = traces_of(device, {.scale = Scale::density, .sample_rate = 2e6, .center = 1e9}, tone());
+    const Traces traces =
+        traces_of(device, {.scale = Scale::density, .sample_rate = 2e6, .center = 1e9}, tone());
     EXPECT_NEAR(traces.resolution_bandwidth, 1.5 * 2e6 / 1024, 1e-6);
     EXPECT_NEAR(traces.max[640] * traces.resolution_bandwidth, 0.25, 1e-6);
     EXPECT_EQ(traces.frequency[640], 1e9 + 250e3);
@@ -124,8 +132,9 @@ TEST_P(Spectra, DensityIsPowerOverTheResolutionBandwidth) {
 TEST_P(Spectra, AFloatTonesSpursAreUnder120Decibels) {
     for (std::size_t size = 64; size <= 16384; size *= 2) {
         const std::size_t bin = size / 3;
-        const Traces traces = traces_of(device, {.fft_size = size},
-                                        tone(4 * size, 1, static_cast<double>(bin) / static_cast<double>(size)));
+        const Traces traces =
+            traces_of(device, {.fft_size = size},
+                      tone(4 * size, 1, static_cast<double>(bin) / static_cast<double>(size)));
         std::vector<double> rest = traces.max;
         std::fill_n(&rest[size / 2 + bin - 1], 3, 0);
         EXPECT_LT(decibels(std::ranges::max(rest)), -120) << size;
@@ -171,7 +180,8 @@ TEST_P(Spectra, FramesWithANanOrAnInfinityAreLeftOutAndCounted) {
             const std::size_t frame = size * format.components();
             const SpectrumOptions options{.format = format, .fft_size = size, .overlap = 0};
             std::vector<float> numbers = random_values<float>(6 * frame, 3);
-            std::vector<float> clean(numbers.begin(), numbers.begin() + static_cast<std::ptrdiff_t>(frame));
+            std::vector<float> clean(numbers.begin(),
+                                     numbers.begin() + static_cast<std::ptrdiff_t>(frame));
             clean.insert(clean.end(), &numbers[3 * frame], &numbers[5 * frame]);
             numbers[frame] = std::numeric_limits<float>::infinity();
             numbers[2 * frame + 7] = std::numeric_limits<float>::quiet_NaN();
@@ -226,8 +236,9 @@ TEST_P(Spectra, BadOptionsAndTypesAreNamed) {
     EXPECT_THAT(refusal({.fft_size = (1 << 24) + 1}), HasSubstr("FFT size"));
     EXPECT_THAT(refusal({.overlap = 1}), HasSubstr("overlap"));
     EXPECT_THAT(refusal({.sample_rate = -1}), HasSubstr("sample rate"));
-    EXPECT_THAT(error_from<ArgumentError>([&] { traces_of(device, {.format = Format::ci16}, tone()); }),
-                HasSubstr("takes ci16_le but was given an array of cf32_le"));
+    EXPECT_THAT(
+        error_from<ArgumentError>([&] { traces_of(device, {.format = Format::ci16}, tone()); }),
+        HasSubstr("takes ci16_le but was given an array of cf32_le"));
 }
 
 TEST(Peaks, MustStandOverTheirValleys) {

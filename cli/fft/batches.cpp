@@ -42,7 +42,8 @@ public:
     [[nodiscard]] std::string method() const { return plan_.method(direction_); }
 
     /// Both sides are plain numbers, two to a complex element.
-    void run(std::span<const Real> input, std::span<Real> output, std::size_t rows, FftOutcome& outcome) {
+    void run(std::span<const Real> input, std::span<Real> output, std::size_t rows,
+             FftOutcome& outcome) {
         const View<In> in = in_.rows(0, rows);
         View<Out> out;
         if constexpr (is_complex) {
@@ -89,14 +90,16 @@ template <class Real>
 using Run = std::function<void(std::span<const Real>, std::span<Real>, std::size_t, FftOutcome&)>;
 
 template <class Real, class In, class Out>
-Run<Real> make_typed_run(const Device& device, const FftTask& task, std::size_t rows, std::string& method) {
+Run<Real> make_typed_run(const Device& device, const FftTask& task, std::size_t rows,
+                         std::string& method) {
     const auto runner = std::make_shared<BatchRunner<Real, In, Out>>(device, task, rows);
     method = runner->method();
     return std::bind_front(&BatchRunner<Real, In, Out>::run, runner);
 }
 
 template <class Real>
-Run<Real> make_run(const Device& device, const FftTask& task, std::size_t rows, std::string& method) {
+Run<Real> make_run(const Device& device, const FftTask& task, std::size_t rows,
+                   std::string& method) {
     using Complex = std::complex<Real>;
     const auto make = task.has_real_input()    ? make_typed_run<Real, Real, Complex>
                       : task.has_real_output() ? make_typed_run<Real, Complex, Real>
@@ -111,7 +114,8 @@ public:
         : run_(make_run<double>(Device::cpu(), task, rows, ignored_.method)) {}
 
     template <class Real>
-    void compare(std::span<const Real> input, std::span<const Real> output, std::size_t rows, FftOutcome& outcome) {
+    void compare(std::span<const Real> input, std::span<const Real> output, std::size_t rows,
+                 FftOutcome& outcome) {
         const std::vector<double> wide(input.begin(), input.end());
         std::vector<double> expected(output.size());
         run_(wide, expected, rows, ignored_);
@@ -141,7 +145,8 @@ private:
     long double size_ = 0;
 };
 
-/// Crops or pads each line to `length` elements, as NumPy's `n` does, and makes it complex if asked.
+/// Crops or pads each line to `length` elements, as NumPy's `n` does, and makes it complex if
+/// asked.
 template <class Real>
 void fit_lines(std::span<const Real> lines, const LineFormat& format, std::size_t length,
                std::size_t parts, std::span<Real> fitted) {
@@ -156,7 +161,8 @@ void fit_lines(std::span<const Real> lines, const LineFormat& format, std::size_
 }
 
 template <class Real>
-FftOutcome transform_as(const Device& device, const FftTask& task, LineReader& reader, OutputFile* output) {
+FftOutcome transform_as(const Device& device, const FftTask& task, LineReader& reader,
+                        OutputFile* output) {
     constexpr std::size_t batch_numbers = std::size_t{1} << 24;
     const LineFormat& format = reader.format();
     const Shape shape = task.input_shape();
@@ -168,7 +174,8 @@ FftOutcome transform_as(const Device& device, const FftTask& task, LineReader& r
     const std::size_t total = format.shape.size() / format.length() / lines_each;
     // A recording's channels are read together, so a batch holds whole groups of its lines.
     const std::size_t widest = std::max(in_numbers, lines_each * format.numbers());
-    std::size_t rows = std::max<std::size_t>(batch_numbers / widest / format.group, 1) * format.group;
+    std::size_t rows =
+        std::max<std::size_t>(batch_numbers / widest / format.group, 1) * format.group;
     rows = total != 0 ? std::min(rows, total) : rows;
 
     FftOutcome outcome;
@@ -204,8 +211,10 @@ FftOutcome transform_as(const Device& device, const FftTask& task, LineReader& r
 
 }  // namespace
 
-FftOutcome transform_all(const Device& device, const FftTask& task, LineReader& input, OutputFile* output) {
-    return (input.format().is_double ? transform_as<double> : transform_as<float>)(device, task, input, output);
+FftOutcome transform_all(const Device& device, const FftTask& task, LineReader& input,
+                         OutputFile* output) {
+    return (input.format().is_double ? transform_as<double> : transform_as<float>)(device, task,
+                                                                                   input, output);
 }
 
 }  // namespace twiddle::cli

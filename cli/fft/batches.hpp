@@ -18,7 +18,9 @@ struct FftTask {
     bool verify = false;
 
     [[nodiscard]] bool has_real_input() const { return is_real && direction == Direction::forward; }
-    [[nodiscard]] bool has_real_output() const { return is_real && direction == Direction::inverse; }
+    [[nodiscard]] bool has_real_output() const {
+        return is_real && direction == Direction::inverse;
+    }
     /// The shape of one transform's input or output.
     [[nodiscard]] Shape input_shape() const { return side(has_real_output()); }
     [[nodiscard]] Shape output_shape() const { return side(has_real_input()); }
@@ -43,6 +45,7 @@ struct FftOutcome {
 };
 
 /// Appends each result to the file, if there is one.
-FftOutcome transform_all(const Device& device, const FftTask& task, LineReader& input, OutputFile* output);
+FftOutcome transform_all(const Device& device, const FftTask& task, LineReader& input,
+                         OutputFile* output);
 
 }  // namespace twiddle::cli

@@ -15,7 +15,8 @@ namespace {
 
 class ArrayReader final : public LineReader {
 public:
-    ArrayReader(NpyFile file, LineFormat format) : LineReader(std::move(format)), file_(std::move(file)) {}
+    ArrayReader(NpyFile file, LineFormat format)
+        : LineReader(std::move(format)), file_(std::move(file)) {}
 
     std::size_t read(std::span<float> numbers) override { return read_lines(numbers); }
     std::size_t read(std::span<double> numbers) override { return read_lines(numbers); }
@@ -24,8 +25,8 @@ private:
     template <class Real>
     std::size_t read_lines(std::span<Real> numbers) {
         const std::size_t length = format().length();
-        const std::size_t lines =
-            std::min(numbers.size() / format().numbers(), (file_.shape().size() - position_) / length);
+        const std::size_t lines = std::min(numbers.size() / format().numbers(),
+                                           (file_.shape().size() - position_) / length);
         file_.read(position_, numbers.first(lines * format().numbers()));
         position_ += lines * length;
         return lines;
@@ -49,7 +50,8 @@ private:
         stored_.resize(rows * row_bytes);
         std::size_t filled = 0;
         while (filled < stored_.size()) {
-            const auto count = recording_.read_next(std::span{stored_}.subspan(filled), std::chrono::seconds{1});
+            const auto count =
+                recording_.read_next(std::span{stored_}.subspan(filled), std::chrono::seconds{1});
             if (!count) {
                 break;
             }
@@ -58,8 +60,9 @@ private:
         stored_.resize(filled / row_bytes * row_bytes);
         const RecordingInfo& info = recording_.info();
         if (!any_rows_ && stored_.empty()) {
-            throw FileError(fmt::format("'{}' has {} samples, fewer than the {} of one row; use a smaller --length",
-                                        info.name, filled / info.stride(), format().length()));
+            throw FileError(fmt::format(
+                "'{}' has {} samples, fewer than the {} of one row; use a smaller --length",
+                info.name, filled / info.stride(), format().length()));
         }
         any_rows_ = true;
         if (filled != stored_.size()) {
@@ -84,7 +87,8 @@ private:
             for (std::size_t index = 0; index < row_numbers; ++index) {
                 const std::size_t sample = index / parts / info.channels;
                 const std::size_t channel = index / parts % info.channels;
-                lines[channel * format().numbers() + sample * parts + index % parts] = interleaved[index];
+                lines[channel * format().numbers() + sample * parts + index % parts] =
+                    interleaved[index];
             }
         }
         return rows * info.channels;
@@ -99,7 +103,8 @@ private:
 
 std::unique_ptr<LineReader> read_array(const std::filesystem::path& path) {
     NpyFile file{path};
-    LineFormat format{file.shape(), false, file.type().is_complex(), !file.type().is_single(), {path}};
+    LineFormat format{
+        file.shape(), false, file.type().is_complex(), !file.type().is_single(), {path}};
     return std::make_unique<ArrayReader>(std::move(file), std::move(format));
 }
 
@@ -120,8 +125,10 @@ std::unique_ptr<LineReader> cut_recording(Recording recording, std::optional<std
     }
     extents.push_back(length.value_or(info.samples.value_or(0)));
     // A float holds integers of up to 24 bits.
-    const bool is_double = info.format.component != Component::f32 && info.format.component_bytes() > 2;
-    LineFormat format{Shape{extents}, !info.samples, info.format.is_complex, is_double, info.files, info.channels};
+    const bool is_double =
+        info.format.component != Component::f32 && info.format.component_bytes() > 2;
+    LineFormat format{Shape{extents}, !info.samples, info.format.is_complex,
+                      is_double,      info.files,    info.channels};
     return std::make_unique<RecordingReader>(std::move(recording), std::move(format));
 }
 

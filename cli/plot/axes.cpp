@@ -64,7 +64,8 @@ Axes::Axes(Canvas& canvas, const Box& box, Axis x, Axis y)
         widest = std::max(widest, canvas.text_width(tick.label));
     }
     canvas.outline(box, {});
-    canvas.text({box.left + box.width / 2, box.bottom() + 36}, x_.label, {.size = 13, .align = 0.5});
+    canvas.text({box.left + box.width / 2, box.bottom() + 36}, x_.label,
+                {.size = 13, .align = 0.5});
     canvas.text({box.left - std::max(widest, 28.0) - 24, box.top + box.height / 2}, y_.label,
                 {.size = 13, .align = 0.5, .upright = true});
 }

@@ -28,7 +28,8 @@ void check(cairo_status_t status) {
 struct Canvas::State {
     bool is_png = false;
     std::string bytes;
-    std::unique_ptr<cairo_surface_t, decltype(&cairo_surface_destroy)> surface{nullptr, cairo_surface_destroy};
+    std::unique_ptr<cairo_surface_t, decltype(&cairo_surface_destroy)> surface{
+        nullptr, cairo_surface_destroy};
     std::unique_ptr<cairo_t, decltype(&cairo_destroy)> context{nullptr, cairo_destroy};
 
     /// The context, set to draw in this colour.
@@ -50,14 +51,16 @@ struct Canvas::State {
     }
 };
 
-Canvas::Canvas(double width, double height, const std::string& kind) : state_(std::make_unique<State>()) {
+Canvas::Canvas(double width, double height, const std::string& kind)
+    : state_(std::make_unique<State>()) {
     State& state = *state_;
     state.is_png = kind == "png";
     const double scale = state.is_png ? 2 : 1;
-    state.surface.reset(state.is_png
-                            ? cairo_image_surface_create(CAIRO_FORMAT_RGB24, static_cast<int>(width * scale),
-                                                         static_cast<int>(height * scale))
-                            : cairo_svg_surface_create_for_stream(append, &state.bytes, width, height));
+    state.surface.reset(
+        state.is_png
+            ? cairo_image_surface_create(CAIRO_FORMAT_RGB24, static_cast<int>(width * scale),
+                                         static_cast<int>(height * scale))
+            : cairo_svg_surface_create_for_stream(append, &state.bytes, width, height));
     state.context.reset(cairo_create(state.surface.get()));
     cairo_t* const context = state.in(white);
     check(cairo_status(context));

@@ -31,7 +31,8 @@ std::vector<Panel> make_panels(const SpectrumReport& report) {
     for (const InputReport& input : report.inputs) {
         std::map<std::size_t, std::size_t> panel_of_channel;
         for (const ChannelSpectrum& spectrum : input.analysis.spectra) {
-            if (input.analysis.spectra.size() <= most_apart || !panel_of_channel.contains(spectrum.channel)) {
+            if (input.analysis.spectra.size() <= most_apart ||
+                !panel_of_channel.contains(spectrum.channel)) {
                 panel_of_channel[spectrum.channel] = panels.size();
                 panels.push_back({&input, {}});
             }
@@ -39,7 +40,8 @@ std::vector<Panel> make_panels(const SpectrumReport& report) {
         }
     }
     if (panels.size() > most_panels) {
-        warn(fmt::format("the picture shows the first {} of {} channels", most_panels, panels.size()));
+        warn(fmt::format("the picture shows the first {} of {} channels", most_panels,
+                         panels.size()));
         panels.resize(most_panels);
     }
     return panels;
@@ -53,8 +55,10 @@ std::vector<Point> shrunk(const Traces& traces, Trace trace) {
     std::vector<Point> points;
     for (std::size_t column = 0; column < columns; ++column) {
         const std::size_t first = column * power.size() / columns;
-        const std::span bins = std::span{power}.subspan(first, (column + 1) * power.size() / columns - first);
-        const auto bin = first + static_cast<std::size_t>(std::ranges::max_element(bins) - bins.begin());
+        const std::span bins =
+            std::span{power}.subspan(first, (column + 1) * power.size() / columns - first);
+        const auto bin =
+            first + static_cast<std::size_t>(std::ranges::max_element(bins) - bins.begin());
         points.push_back({traces.frequency[bin], decibels(power[bin])});
     }
     return points;
@@ -68,8 +72,9 @@ plot::Axis frequency_axis(const Panel& panel) {
         high = std::max(high, spectrum->traces.frequency.back());
     }
     constexpr int ticks = 11;
-    return panel.input->info.sample_rate ? plot::si_axis(low, high, "Frequency", "Hz", ticks)
-                                         : plot::linear_axis(low, high, "Frequency (cycles per sample)", ticks);
+    return panel.input->info.sample_rate
+               ? plot::si_axis(low, high, "Frequency", "Hz", ticks)
+               : plot::linear_axis(low, high, "Frequency (cycles per sample)", ticks);
 }
 
 /// From just over the highest level to under most of the lowest, in whole tens.
@@ -90,29 +95,36 @@ plot::Axis level_axis(const SpectrumReport& report, const Panel& panel) {
     std::ranges::sort(lows);
     const double low = std::max(lows.empty() ? high : lows[lows.size() / 200], high - widest_range);
     const double headroom = 3 + (high - low) / 16;
-    return plot::linear_axis(10 * std::floor(low / 10 - 0.5), 10 * std::ceil((high + headroom) / 10),
-                             fmt::format("Level ({})", level_unit(report.options, panel.input->info)), 10);
+    return plot::linear_axis(
+        10 * std::floor(low / 10 - 0.5), 10 * std::ceil((high + headroom) / 10),
+        fmt::format("Level ({})", level_unit(report.options, panel.input->info)), 10);
 }
 
 /// Labels the peaks, strongest first, leaving out any label that would cover another.
-void mark_peaks(plot::Canvas& canvas, const plot::Axes& axes, const SpectrumReport& report, const Panel& panel) {
+void mark_peaks(plot::Canvas& canvas, const plot::Axes& axes, const SpectrumReport& report,
+                const Panel& panel) {
     std::vector<std::pair<Peak, const Traces*>> peaks;
     for (const ChannelSpectrum* const spectrum : panel.spectra) {
         for (const Peak& peak : find_peaks(spectrum->traces, report.peaks)) {
             peaks.emplace_back(peak, &spectrum->traces);
         }
     }
-    std::ranges::stable_sort(peaks, std::ranges::greater{}, [](const auto& each) { return each.first.level; });
+    std::ranges::stable_sort(peaks, std::ranges::greater{},
+                             [](const auto& each) { return each.first.level; });
     peaks.resize(std::min(peaks.size(), report.peaks));
     const plot::TextStyle style{.size = 11};
     std::vector<Box> taken;
     for (const auto& [peak, traces] : peaks) {
         const Point at = axes.place({peak.frequency, peak.level});
-        const std::string label = fmt::format("{}, {:.1f}", describe_peak(panel.input->info, *traces, peak), peak.level);
+        const std::string label =
+            fmt::format("{}, {:.1f}", describe_peak(panel.input->info, *traces, peak), peak.level);
         const double width = canvas.text_width(label, style);
-        const Box box{std::clamp(at.x - width / 2, axes.box().left + 4, axes.box().right() - width - 4), at.y - 20, width, 14};
+        const Box box{
+            std::clamp(at.x - width / 2, axes.box().left + 4, axes.box().right() - width - 4),
+            at.y - 20, width, 14};
         const auto covers = [&](const Box& other) {
-            return box.left < other.right() + 6 && other.left < box.right() + 6 && box.top < other.bottom() && other.top < box.bottom();
+            return box.left < other.right() + 6 && other.left < box.right() + 6 &&
+                   box.top < other.bottom() && other.top < box.bottom();
         };
         canvas.dot(at, 3, plot::ink);
         if (std::ranges::none_of(taken, covers)) {
@@ -123,7 +135,8 @@ void mark_peaks(plot::Canvas& canvas, const plot::Axes& axes, const SpectrumRepo
     }
 }
 
-void draw_heading(plot::Canvas& canvas, double top, const SpectrumReport& report, const Panel& panel) {
+void draw_heading(plot::Canvas& canvas, double top, const SpectrumReport& report,
+                  const Panel& panel) {
     const RecordingInfo& info = panel.input->info;
     const ChannelSpectrum& first = *panel.spectra.front();
     std::string title = std::filesystem::path{info.name}.filename().string();
@@ -135,7 +148,8 @@ void draw_heading(plot::Canvas& canvas, double top, const SpectrumReport& report
     for (const ChannelSpectrum* const spectrum : panel.spectra) {
         frames += spectrum->traces.frames;
     }
-    const std::string rate = info.sample_rate ? " at " + with_unit(*info.sample_rate, "S/s", 7) : "";
+    const std::string rate =
+        info.sample_rate ? " at " + with_unit(*info.sample_rate, "S/s", 7) : "";
     canvas.text({left_margin, top + 48},
                 fmt::format("{}{}; {} frames, {}; RBW {}", to_string(info.format), rate, frames,
                             describe_frames(report.options),
@@ -143,12 +157,14 @@ void draw_heading(plot::Canvas& canvas, double top, const SpectrumReport& report
                 {.size = 11, .color = plot::faint_ink});
 }
 
-void draw_traces(plot::Canvas& canvas, const Box& box, const SpectrumReport& report, const Panel& panel) {
+void draw_traces(plot::Canvas& canvas, const Box& box, const SpectrumReport& report,
+                 const Panel& panel) {
     const plot::Axes axes{canvas, box, frequency_axis(panel), level_axis(report, panel)};
     const plot::Pen max{plot::vermilion, 1.1};
     const plot::Pen mean{plot::blue, 1.1};
     const plot::Pen min{0xA0A0A0, 0.6};
-    for (const auto& [trace, pen] : {std::pair{&Traces::min, min}, {&Traces::mean, mean}, {&Traces::max, max}}) {
+    for (const auto& [trace, pen] :
+         {std::pair{&Traces::min, min}, {&Traces::mean, mean}, {&Traces::max, max}}) {
         for (const ChannelSpectrum* const spectrum : panel.spectra) {
             axes.curve(shrunk(spectrum->traces, trace), pen);
         }

@@ -19,19 +19,23 @@ std::string describe_input(const InputReport& input) {
     std::string text = fmt::format("{}\n  format   {} {}\n", printable(info.name),
                                    to_string(info.format), from(info.format_origin));
     text += info.sample_rate
-                ? fmt::format("  rate     {} {}\n", with_unit(*info.sample_rate, "S/s", 10), from(info.rate_origin))
+                ? fmt::format("  rate     {} {}\n", with_unit(*info.sample_rate, "S/s", 10),
+                              from(info.rate_origin))
                 : "  rate     unknown, so frequencies are in cycles per sample; --rate sets it\n";
     const auto tuned = std::ranges::find_if(
         info.captures, [](const Capture& capture) { return capture.center.has_value(); });
     text += tuned != info.captures.end()
-                ? fmt::format("  centre   {} {}{}\n", with_unit(tuned->center.value_or(0), "Hz", 12),
-                              from(info.center_origin), info.sample_rate ? "" : ", unused without a rate")
+                ? fmt::format(
+                      "  centre   {} {}{}\n", with_unit(tuned->center.value_or(0), "Hz", 12),
+                      from(info.center_origin), info.sample_rate ? "" : ", unused without a rate")
                 : "  centre   unknown, taken as 0; --center sets it\n";
     text += fmt::format("  length   {} samples", input.analysis.samples);
     if (info.sample_rate) {
-        text += ", " + with_unit(static_cast<double>(input.analysis.samples) / *info.sample_rate, "s");
+        text +=
+            ", " + with_unit(static_cast<double>(input.analysis.samples) / *info.sample_rate, "s");
     }
-    return text + (info.channels > 1 ? fmt::format(", in each of {} channels\n", info.channels) : "\n");
+    return text +
+           (info.channels > 1 ? fmt::format(", in each of {} channels\n", info.channels) : "\n");
 }
 
 std::string describe_spectrum(const SpectrumReport& report, const InputReport& input,
@@ -42,12 +46,14 @@ std::string describe_spectrum(const SpectrumReport& report, const InputReport& i
         text += fmt::format("  channel {}{}\n", spectrum.channel,
                             spectrum.center ? " at " + with_unit(*spectrum.center, "Hz", 12) : "");
     }
-    text += fmt::format("  frames   {}, and {} samples left over\n", traces.frames, traces.unused_samples);
+    text += fmt::format("  frames   {}, and {} samples left over\n", traces.frames,
+                        traces.unused_samples);
     const char* label = "peaks";
     for (const Peak& peak : find_peaks(traces, report.peaks)) {
-        text += fmt::format("  {:<8} {:>18}  {:7.2f} {}, mean {:.2f}\n", std::exchange(label, ""),
-                            describe_peak(input.info, traces, peak), peak.level,
-                            level_unit(report.options, input.info), decibels(traces.mean.at(peak.bin)));
+        text +=
+            fmt::format("  {:<8} {:>18}  {:7.2f} {}, mean {:.2f}\n", std::exchange(label, ""),
+                        describe_peak(input.info, traces, peak), peak.level,
+                        level_unit(report.options, input.info), decibels(traces.mean.at(peak.bin)));
     }
     return text;
 }
@@ -92,12 +98,14 @@ std::string summary(const SpectrumReport& report) {
             text += describe_spectrum(report, input, spectra[index]);
         }
         if (spectra.size() > most_spectra) {
-            text += fmt::format("  and {} more spectra; --json has them all\n", spectra.size() - most_spectra);
+            text += fmt::format("  and {} more spectra; --json has them all\n",
+                                spectra.size() - most_spectra);
         }
         samples += static_cast<double>(input.analysis.samples * input.info.channels);
     }
     return text + fmt::format("Ran on {} in {}, at {}\n", describe(report.device),
-                              with_unit(report.seconds, "s", 3), with_unit(samples / report.seconds, "S/s", 3));
+                              with_unit(report.seconds, "s", 3),
+                              with_unit(samples / report.seconds, "S/s", 3));
 }
 
 }  // namespace twiddle::cli

@@ -37,18 +37,21 @@ Json input_json(const SpectrumReport& report, const InputReport& input) {
             {"samples", input.analysis.samples},
             {"sample_rate", optional_json(info.sample_rate)},
             {"center", info.captures.front().center.value_or(0)},
-            {"origins", {{"format", to_string(info.format_origin)},
-                         {"sample_rate", to_string(info.rate_origin)},
-                         {"center", to_string(info.center_origin)}}},
+            {"origins",
+             {{"format", to_string(info.format_origin)},
+              {"sample_rate", to_string(info.rate_origin)},
+              {"center", to_string(info.center_origin)}}},
             {"frequency_unit", info.sample_rate ? "Hz" : "cycles/sample"},
             {"level_unit", level_unit(report.options, info)}};
 }
 
-Json spectrum_json(const SpectrumReport& report, const InputReport& input, const ChannelSpectrum& spectrum) {
+Json spectrum_json(const SpectrumReport& report, const InputReport& input,
+                   const ChannelSpectrum& spectrum) {
     const Traces& traces = spectrum.traces;
     Json peaks = Json::array();
     for (const Peak& peak : find_peaks(traces, report.peaks)) {
-        peaks.push_back({{"frequency", peak.frequency}, {"level", rounded(peak.level)}, {"bin", peak.bin}});
+        peaks.push_back(
+            {{"frequency", peak.frequency}, {"level", rounded(peak.level)}, {"bin", peak.bin}});
     }
     return {{"input", input.index},
             {"channel", spectrum.channel},
@@ -86,7 +89,8 @@ std::string to_json(const SpectrumReport& report) {
     for (const InputReport& input : report.inputs) {
         result["inputs"].push_back(input_json(report, input));
         for (const auto* const warnings : {&input.info.warnings, &input.analysis.warnings}) {
-            std::ranges::copy(*warnings, std::back_inserter(result["warnings"].get_ref<Json::array_t&>()));
+            std::ranges::copy(*warnings,
+                              std::back_inserter(result["warnings"].get_ref<Json::array_t&>()));
         }
         for (const ChannelSpectrum& spectrum : input.analysis.spectra) {
             result["spectra"].push_back(spectrum_json(report, input, spectrum));
@@ -102,8 +106,9 @@ std::string to_csv(const SpectrumReport& report) {
             const Traces& traces = spectrum.traces;
             for (std::size_t bin = 0; bin < traces.max.size(); ++bin) {
                 fmt::format_to(std::back_inserter(text), "{},{:.4f},{:.4f},{:.4f},{},{}\n",
-                               traces.frequency[bin], decibels(traces.max[bin]), decibels(traces.mean[bin]),
-                               decibels(traces.min[bin]), spectrum.channel, input.index);
+                               traces.frequency[bin], decibels(traces.max[bin]),
+                               decibels(traces.mean[bin]), decibels(traces.min[bin]),
+                               spectrum.channel, input.index);
             }
         }
     }
@@ -119,15 +124,19 @@ std::string to_npy(const SpectrumReport& report) {
         for (const ChannelSpectrum& spectrum : input.analysis.spectra) {
             const Traces& traces = spectrum.traces;
             if (traces.max.size() != bins) {
-                throw FileError("real and complex inputs cannot share one .npy array; write JSON or CSV");
+                throw FileError(
+                    "real and complex inputs cannot share one .npy array; write JSON or CSV");
             }
-            for (const auto& row : {traces.frequency, decibels(traces.max), decibels(traces.mean), decibels(traces.min)}) {
+            for (const auto& row : {traces.frequency, decibels(traces.max), decibels(traces.mean),
+                                    decibels(traces.min)}) {
                 data.append(reinterpret_cast<const char*>(row.data()), bins * sizeof(double));
             }
             ++spectra;
         }
     }
-    return npy_header({'f', sizeof(double)}, spectra == 1 ? Shape{rows, bins} : Shape{spectra, rows, bins}) + data;
+    return npy_header({'f', sizeof(double)},
+                      spectra == 1 ? Shape{rows, bins} : Shape{spectra, rows, bins}) +
+           data;
 }
 
 std::string to_json(const IntervalReport& interval) {

@@ -34,12 +34,14 @@ public:
         }
     }
 
-    __device__ void store(std::size_t row, const Complex<float> (&data)[Layout::points], bool valid) const {
+    __device__ void store(std::size_t row, const Complex<float> (&data)[Layout::points],
+                          bool valid) const {
         if (valid) {
 #pragma unroll
             for (int point = 0; point < Layout::points; ++point) {
                 const Complex<float> value = data[point];
-                functors_.store(row, Layout::index(point), make_float2(value.re, Inverse ? -value.im : value.im));
+                functors_.store(row, Layout::index(point),
+                                make_float2(value.re, Inverse ? -value.im : value.im));
             }
         }
     }
@@ -49,7 +51,8 @@ private:
 };
 
 template <class Stages>
-cudaError_t run_rows(const typename Stages::Arguments& arguments, std::size_t rows, cudaStream_t stream) {
+cudaError_t run_rows(const typename Stages::Arguments& arguments, std::size_t rows,
+                     cudaStream_t stream) {
     int resident_blocks = 0;
     const cudaError_t status = prepare_row_kernel<Stages>(resident_blocks);
     if (status != cudaSuccess || rows == 0) {
@@ -69,13 +72,17 @@ cudaError_t run_rows(const typename Stages::Arguments& arguments, std::size_t ro
 /// neighbouring indices. A row is loaded whole before any of it is stored, so it may be transformed
 /// in place. `load` may be called more than once for the last row. Neither may use a barrier.
 template <int Size, class Load, class Store>
-[[nodiscard]] cudaError_t forward_rows(std::size_t rows, Load load, Store store, cudaStream_t stream) {
-    return detail::run_rows<detail::FunctorStages<Size, false, Load, Store>>({load, store}, rows, stream);
+[[nodiscard]] cudaError_t forward_rows(std::size_t rows, Load load, Store store,
+                                       cudaStream_t stream) {
+    return detail::run_rows<detail::FunctorStages<Size, false, Load, Store>>({load, store}, rows,
+                                                                             stream);
 }
 
 template <int Size, class Load, class Store>
-[[nodiscard]] cudaError_t inverse_rows(std::size_t rows, Load load, Store store, cudaStream_t stream) {
-    return detail::run_rows<detail::FunctorStages<Size, true, Load, Store>>({load, store}, rows, stream);
+[[nodiscard]] cudaError_t inverse_rows(std::size_t rows, Load load, Store store,
+                                       cudaStream_t stream) {
+    return detail::run_rows<detail::FunctorStages<Size, true, Load, Store>>({load, store}, rows,
+                                                                            stream);
 }
 
 }  // namespace twiddle

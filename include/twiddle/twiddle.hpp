@@ -2,6 +2,7 @@
 #pragma once
 
 #include "twiddle/analysis.hpp"
+#include "twiddle/channel.hpp"
 #include "twiddle/check.hpp"
 #include "twiddle/device.hpp"
 #include "twiddle/error.hpp"

@@ -6,6 +6,7 @@
 
 #include "core/text.hpp"
 #include "math/roots.hpp"
+#include "twiddle/channel.hpp"
 #include "twiddle/error.hpp"
 #include "twiddle/fft.hpp"
 #include "twiddle/signal.hpp"
@@ -90,6 +91,25 @@ double check_spectrum(const Device& device, const Format& format, std::size_t si
     return distance.value();
 }
 
+/// Several blocks in flight, each an impulse at a place of its own.
+double check_channel(const Device& device) {
+    constexpr std::size_t length = 8192;
+    const detail::Roots roots{length};
+    RealChannel channel{device, {.shape = {length}}};
+    for (std::size_t block = 0; block < channel.slots(); ++block) {
+        std::vector<float> samples(length);
+        samples[block + 1] = 1;
+        channel.submit(samples);
+    }
+    Distance distance;
+    while (const auto result = channel.receive()) {
+        for (std::size_t bin = 0; bin < result->data().size(); ++bin) {
+            distance.add(result->data()[bin], roots(bin * (result->index() + 1)));
+        }
+    }
+    return distance.value();
+}
+
 }  // namespace
 
 std::vector<CheckResult> self_check(const Device& device) {
@@ -103,8 +123,10 @@ std::vector<CheckResult> self_check(const Device& device) {
         }
     };
     constexpr double spectrum_limit = 1e-5;
-    for (const auto& [format, size] : {std::pair{Format::ci16, 1024U}, {Format::cf32, 16384},
-                                       {Format::rf32, 256}, {Format::cf32, 1000}}) {
+    for (const auto& [format, size] : {std::pair{Format::ci16, 1024U},
+                                       {Format::cf32, 16384},
+                                       {Format::rf32, 256},
+                                       {Format::cf32, 1000}}) {
         run(concat("spectrum ", to_string(format), ' ', size), spectrum_limit,
             std::bind_front(check_spectrum, device, format, size));
     }
@@ -115,8 +137,11 @@ std::vector<CheckResult> self_check(const Device& device) {
         run("fft complex " + to_string(shape), float_limit,
             std::bind_front(check_fft<Fft, float>, device, shape));
     }
-    run("fft real [65536]", float_limit, std::bind_front(check_fft<RealFft, float>, device, Shape{65536}));
-    run("fft double [1000]", double_limit, std::bind_front(check_fft<Fft, double>, device, Shape{1000}));
+    run("fft real [65536]", float_limit,
+        std::bind_front(check_fft<RealFft, float>, device, Shape{65536}));
+    run("fft double [1000]", double_limit,
+        std::bind_front(check_fft<Fft, double>, device, Shape{1000}));
+    run("channel real [8192]", float_limit, std::bind_front(check_channel, device));
     return results;
 }
 

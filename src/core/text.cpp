@@ -44,7 +44,7 @@ std::string describe_bytes(std::size_t bytes) {
 
 bool environment_flag(const char* name) {
     const char* const value = std::getenv(name);
-    return value != nullptr && std::string_view{value} != "" && std::string_view{value} != "0";
+    return value != nullptr && *value != '\0' && std::string_view{value} != "0";
 }
 
 }  // namespace twiddle::detail

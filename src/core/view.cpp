@@ -13,9 +13,8 @@ std::byte* Region::address() const {
 Region Region::rows(std::size_t first, std::size_t count) const {
     const std::size_t available = shape[0];
     if (first > available || count > available - first) {
-        throw ArgumentError(concat("a slice of shape ", to_string(shape.with(0, count)),
-                                   " at row ", first, " does not fit in a view of shape ",
-                                   to_string(shape)));
+        throw ArgumentError(concat("a slice of shape ", to_string(shape.with(0, count)), " at row ",
+                                   first, " does not fit in a view of shape ", to_string(shape)));
     }
     const std::size_t row_bytes = shape.with(0, 1).size() * element_bytes;
     return {allocation, offset + first * row_bytes, element_bytes, shape.with(0, count)};

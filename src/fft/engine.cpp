@@ -1,10 +1,34 @@
 #include "fft/engine.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/sizes.hpp"
 
 namespace twiddle::detail {
+
+FftProblem checked_problem(const FftOptions& options, bool is_real, bool is_double,
+                           const DeviceInfo& device) {
+    const Shape& shape = options.shape;
+    if (shape.rank() == 0 || shape.rank() > FftOptions::max_rank) {
+        throw ArgumentError(concat("a transform has 1 to ", FftOptions::max_rank,
+                                   " axes, but its shape is ", to_string(shape)));
+    }
+    if (shape.size() == 0 || std::ranges::max(shape.extents()) > FftOptions::max_length) {
+        throw ArgumentError(concat("each length of a transform must be from 1 to ",
+                                   FftOptions::max_length, ", but its shape is ",
+                                   to_string(shape)));
+    }
+    const FftProblem problem{shape, is_real, is_double, options.norm};
+    const std::size_t bytes =
+        checked_product(problem.input_bytes(Direction::inverse, true), options.rows.value_or(1));
+    if (bytes > device.memory) {
+        throw MemoryError(concat("transforms of shape ", to_string(shape), " need ",
+                                 describe_bytes(bytes), " for their data, and ", device.id, " has ",
+                                 describe_bytes(device.memory)));
+    }
+    return problem;
+}
 
 Shape FftProblem::bin_shape() const {
     return is_real ? shape.with(shape.rank() - 1, last_length() / 2 + 1) : shape;

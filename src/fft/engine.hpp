@@ -5,8 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "core/backend.hpp"
-#include "core/thread_pool.hpp"
+#include "core/cpu_backend.hpp"
 #include "twiddle/fft.hpp"
 
 namespace twiddle::detail {
@@ -17,6 +16,8 @@ struct FftProblem {
     bool is_real = false;
     bool is_double = false;
     Norm norm = Norm::backward;
+    /// Asks for a kernel that touches the data once even where cuFFT would be as fast.
+    bool wants_one_pass = false;
 
     [[nodiscard]] std::size_t last_length() const { return shape[shape.rank() - 1]; }
     [[nodiscard]] Shape bin_shape() const;
@@ -30,6 +31,10 @@ struct FftProblem {
 
     [[nodiscard]] double scale(Direction direction) const;
 };
+
+/// Throws if the options are wrong, or if their data cannot fit on the device.
+FftProblem checked_problem(const FftOptions& options, bool is_real, bool is_double,
+                           const DeviceInfo& device);
 
 /// A batch in device memory. The two sides are the same or apart.
 struct FftCall {
@@ -50,6 +55,8 @@ public:
     virtual ~FftEngine() = default;
 
     [[nodiscard]] virtual std::string method(Direction direction) const = 0;
+    /// Whether it reads its input and writes its output once, and so may do both across the bus.
+    [[nodiscard]] virtual bool is_one_pass(Direction /*direction*/) const { return true; }
     virtual void reserve(Direction direction, std::size_t rows) = 0;
     /// If it cannot plan or allocate, it throws before it has written anything.
     virtual void run(const FftCall& call) = 0;
@@ -58,5 +65,11 @@ public:
 /// Without a pool it works on the calling thread alone.
 std::unique_ptr<FftEngine> make_cpu_fft(const FftProblem& problem, ThreadPool* pool);
 std::unique_ptr<FftEngine> make_gpu_fft(const FftProblem& problem, Backend& backend, Queue& queue);
+
+inline std::unique_ptr<FftEngine> make_fft_engine(const FftProblem& problem, Backend& backend,
+                                                  Queue& queue) {
+    return backend.is_gpu() ? make_gpu_fft(problem, backend, queue)
+                            : make_cpu_fft(problem, &pool_of(backend));
+}
 
 }  // namespace twiddle::detail

@@ -13,29 +13,6 @@
 namespace twiddle::detail {
 namespace {
 
-FftProblem checked_problem(const FftOptions& options, bool is_real, bool is_double,
-                           const DeviceInfo& device) {
-    const Shape& shape = options.shape;
-    if (shape.rank() == 0 || shape.rank() > FftOptions::max_rank) {
-        throw ArgumentError(concat("a transform has 1 to ", FftOptions::max_rank,
-                                   " axes, but its shape is ", to_string(shape)));
-    }
-    if (shape.size() == 0 || std::ranges::max(shape.extents()) > FftOptions::max_length) {
-        throw ArgumentError(concat("each length of a transform must be from 1 to ",
-                                   FftOptions::max_length, ", but its shape is ",
-                                   to_string(shape)));
-    }
-    const FftProblem problem{shape, is_real, is_double, options.norm};
-    const std::size_t bytes =
-        checked_product(problem.input_bytes(Direction::inverse, true), options.rows.value_or(1));
-    if (bytes > device.memory) {
-        throw MemoryError(concat("transforms of shape ", to_string(shape), " need ",
-                                 describe_bytes(bytes), " for their data, and ", device.id, " has ",
-                                 describe_bytes(device.memory)));
-    }
-    return problem;
-}
-
 /// `shape` with its last axes replaced by those of `tail`.
 Shape with_tail(const Shape& shape, const Shape& tail) {
     std::array<std::size_t, Shape::max_rank> extents{};
@@ -61,8 +38,7 @@ struct FftPlan::State {
           problem(checked_problem(options, is_real, is_double, device.info())),
           backend(device.backend()),
           queue(backend->make_queue(options.stream)),
-          engine(backend->is_gpu() ? make_gpu_fft(problem, *backend, *queue)
-                                   : make_cpu_fft(problem, &pool_of(*backend))),
+          engine(make_fft_engine(problem, *backend, *queue)),
           closer(*queue) {}
 
     /// Checks the shape of an input, and returns that of its output.

@@ -54,7 +54,8 @@ std::size_t character_length(std::string_view text) {
     }
     std::string shortest;
     append_utf8(shortest, code);
-    return shortest == text.substr(0, length) && code <= 0x10FFFF && code >> 11 != 0x1B ? length : 0;
+    return shortest == text.substr(0, length) && code <= 0x10FFFF && code >> 11 != 0x1B ? length
+                                                                                        : 0;
 }
 
 }  // namespace

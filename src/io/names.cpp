@@ -39,7 +39,10 @@ namespace {
 /// From digits and a prefix in lower case, where "m" is mega. Some recorders write "_" for ".".
 std::optional<double> hertz(std::string digits, const std::string& prefix = "") {
     std::ranges::replace_if(digits, [](char mark) { return mark == '_' || mark == ','; }, '.');
-    const char* const exponent = prefix == "k" ? "e3" : prefix == "m" ? "e6" : prefix == "g" ? "e9" : "";
+    const char* const exponent = prefix == "k"   ? "e3"
+                                 : prefix == "m" ? "e6"
+                                 : prefix == "g" ? "e9"
+                                                 : "";
     return detail::to_number<double>(digits + exponent);
 }
 

@@ -21,8 +21,9 @@ struct Half {
         constexpr int top_exponent = 31;
         const int exponent = (bits >> fraction_bits) & top_exponent;
         const int fraction = bits & ((1 << fraction_bits) - 1);
-        float size = std::ldexp(static_cast<float>(fraction + (exponent != 0 ? 1 << fraction_bits : 0)),
-                                std::max(exponent, 1) - 25);
+        float size =
+            std::ldexp(static_cast<float>(fraction + (exponent != 0 ? 1 << fraction_bits : 0)),
+                       std::max(exponent, 1) - 25);
         if (exponent == top_exponent) {
             size = fraction == 0 ? std::numeric_limits<float>::infinity()
                                  : std::numeric_limits<float>::quiet_NaN();

@@ -35,7 +35,8 @@ std::string_view value_of(std::string_view header, std::string_view key) {
 NpyType parse_type(std::string_view text, const std::string& name) {
     constexpr auto known = std::to_array<std::string_view>(
         {"b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"});
-    const bool has_order = !text.empty() && std::string_view{"<>|="}.find(text[0]) != std::string::npos;
+    const bool has_order =
+        !text.empty() && std::string_view{"<>|="}.find(text[0]) != std::string::npos;
     const std::string_view code = text.substr(has_order ? 1 : 0);
     if (std::ranges::find(known, code) == known.end()) {
         throw FileError(concat(name, " holds elements of type ", detail::quote(text),
@@ -107,7 +108,8 @@ io::NpyArray::NpyArray(std::unique_ptr<Source> file) {
     const std::size_t header_start = magic.size() + 2 + length_bytes;
     std::uint32_t length = 0;
     std::memcpy(&length, &start[magic.size() + 2], length_bytes);
-    const std::string header = file->read_text(header_start, std::min<std::size_t>(length, longest_header));
+    const std::string header =
+        file->read_text(header_start, std::min<std::size_t>(length, longest_header));
     const std::string_view order = value_of(header, "fortran_order");
     if (header.size() != length || (order != "True" && order != "False") ||
         header.find("shape") == std::string::npos) {
@@ -123,8 +125,8 @@ io::NpyArray::NpyArray(std::unique_ptr<Source> file) {
     }
     const std::uint64_t present = file->size().value_or(0) - header_start - length;
     if (present < bytes) {
-        throw FileError(concat(name, " is truncated: its shape ", to_string(shape), " needs ", bytes,
-                               " bytes of data, and it has ", present));
+        throw FileError(concat(name, " is truncated: its shape ", to_string(shape), " needs ",
+                               bytes, " bytes of data, and it has ", present));
     }
     elements = join_extents(std::move(file), {{header_start + length, bytes}});
     if (order == "True" && shape.rank() > 1) {

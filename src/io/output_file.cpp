@@ -25,7 +25,7 @@ struct OutputFile::State {
     static constexpr mode_t everyone = 0666;
 
     explicit State(const fs::path& wanted) : path(wanted) {
-        struct stat old {};
+        struct stat old{};
         const bool exists = stat(path.c_str(), &old) == 0;
         if (exists && !S_ISREG(old.st_mode)) {
             descriptor = io::Descriptor{open(path.c_str(), O_WRONLY | O_CLOEXEC)};
@@ -82,7 +82,7 @@ const fs::path& OutputFile::path() const {
 
 void OutputFile::expect(std::uint64_t bytes) const {
     const State& state = alive(state_);
-    struct statvfs disk {};
+    struct statvfs disk{};
     if (!state.target.empty() && fstatvfs(state.descriptor.get(), &disk) == 0 &&
         disk.f_blocks != 0 && bytes > disk.f_bfree * disk.f_frsize) {
         throw FileError(concat("cannot write ", detail::quote(state.path.string()), ": it needs ",
@@ -107,7 +107,8 @@ void OutputFile::rewrite_start(std::string_view text) {
 
 void OutputFile::flush() {
     const State& state = alive(state_);
-    state.require(state.target.empty() || fdatasync(state.descriptor.get()) == 0 || errno == EINVAL);
+    state.require(state.target.empty() || fdatasync(state.descriptor.get()) == 0 ||
+                  errno == EINVAL);
 }
 
 void OutputFile::commit() {

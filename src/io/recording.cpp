@@ -17,8 +17,8 @@ using io::Layout;
 
 Layout read_layout(const fs::path& path, const RecordingOptions& options) {
     if (options.channels == 0 || options.channels > RecordingOptions::max_channels) {
-        throw ArgumentError(concat("the number of channels must be from 1 to ",
-                                   RecordingOptions::max_channels));
+        throw ArgumentError(
+            concat("the number of channels must be from 1 to ", RecordingOptions::max_channels));
     }
     Layout layout{options};
     if (const auto metadata = io::find_sigmf_metadata(path)) {
@@ -50,8 +50,9 @@ void resolve_format(const Layout& layout, RecordingInfo& info) {
     if (!info.format.is_complex) {
         info.channels *= 2;
     } else if (layout.channels.value && info.channels % 2 != 0) {
-        throw FileError(concat(layout.samples->name(), " has ", info.channels,
-                               " real channel(s), which do not pair up as I and Q; leave out --iq"));
+        throw FileError(
+            concat(layout.samples->name(), " has ", info.channels,
+                   " real channel(s), which do not pair up as I and Q; leave out --iq"));
     } else {
         info.channels = std::max<std::size_t>(info.channels / 2, 1);
     }
@@ -61,7 +62,8 @@ void resolve_format(const Layout& layout, RecordingInfo& info) {
 void resolve_captures(const Layout& layout, RecordingInfo& info) {
     info.captures = layout.captures.empty() ? std::vector<Capture>(1) : layout.captures;
     info.center_origin = layout.center.origin;
-    if (!layout.center.value || (layout.center.origin == Origin::metadata && !layout.captures.empty())) {
+    if (!layout.center.value ||
+        (layout.center.origin == Origin::metadata && !layout.captures.empty())) {
         return;
     }
     const auto tuned = std::ranges::find_if(
@@ -75,7 +77,8 @@ void resolve_captures(const Layout& layout, RecordingInfo& info) {
 }  // namespace
 
 std::string_view to_string(Origin origin) {
-    constexpr std::array<std::string_view, 5> names{"option", "metadata", "header", "name", "unknown"};
+    constexpr std::array<std::string_view, 5> names{"option", "metadata", "header", "name",
+                                                    "unknown"};
     return names.at(static_cast<std::size_t>(origin));
 }
 
@@ -105,7 +108,8 @@ Recording::Recording(const fs::path& path, const RecordingOptions& options)
     if (const auto bytes = layout.samples->size()) {
         info.samples = *bytes / info.stride();
         if (*bytes % info.stride() != 0) {
-            info.warnings.push_back(concat(layout.samples->name(), " ends inside a sample; its last ",
+            info.warnings.push_back(concat(layout.samples->name(),
+                                           " ends inside a sample; its last ",
                                            *bytes % info.stride(), " byte(s) are left out"));
         }
     }
@@ -133,7 +137,8 @@ void Recording::read(std::uint64_t first_sample, std::span<std::byte> bytes) con
     }
     if (first_sample > samples || bytes.size() > (samples - first_sample) * stride) {
         throw ArgumentError(concat(bytes.size(), " bytes from sample ", first_sample,
-                                   " run past the ", samples, " samples of ", state.source->name()));
+                                   " run past the ", samples, " samples of ",
+                                   state.source->name()));
     }
     state.source->read_exactly(first_sample * stride, bytes);
 }

@@ -101,7 +101,8 @@ json parse(Source& file) {
         return json::parse(text, keep, true, true);
     } catch (const json::parse_error& error) {
         const auto before = std::string_view{text}.substr(0, error.byte);
-        reject(file.name(), concat("it is not valid JSON at line ", std::ranges::count(before, '\n') + 1));
+        reject(file.name(),
+               concat("it is not valid JSON at line ", std::ranges::count(before, '\n') + 1));
     } catch (const json::out_of_range&) {
         reject(file.name(), "a number in it is too large");
     }
@@ -154,7 +155,8 @@ SigmfMetadata::SigmfMetadata(Source& file) : name(file.name()) {
     const Fields top{document, name, "the file"};
     top.require(top.find("global") != nullptr, "global", "there");
     const Fields global{*top.find("global"), name, "global"};
-    if (const json* const only = global.find("core:metadata_only"); only != nullptr && *only == true) {
+    if (const json* const only = global.find("core:metadata_only");
+        only != nullptr && *only == true) {
         throw FileError(name + " is marked metadata_only, so it has no samples");
     }
     datatype = global.text("core:datatype");
@@ -173,7 +175,8 @@ void SigmfMetadata::apply(std::unique_ptr<Source> data, Layout& layout) const {
         try {
             layout.format.offer(parse_format(datatype.value_or("")), Origin::metadata);
         } catch (const ArgumentError& error) {
-            reject(name, datatype ? error.what() : "it has no core:datatype; give one with --format");
+            reject(name,
+                   datatype ? error.what() : "it has no core:datatype; give one with --format");
         }
     }
     layout.sample_rate.offer(sample_rate, Origin::metadata);
@@ -206,7 +209,8 @@ void SigmfMetadata::apply(std::unique_ptr<Source> data, Layout& layout) const {
 
         const Segment& before = segments[index == 0 ? 0 : index - 1];
         if (index == 0 || segment.frequency != before.frequency ||
-            segment.global_index - before.global_index != segment.sample_start - before.sample_start) {
+            segment.global_index - before.global_index !=
+                segment.sample_start - before.sample_start) {
             layout.captures.push_back({segment.sample_start, segment.frequency});
         }
         layout.center.offer(segment.frequency, Origin::metadata);

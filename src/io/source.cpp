@@ -37,9 +37,9 @@ public:
             if (!size_ && !wait(forever)) {
                 continue;
             }
-            const ssize_t count =
-                size_ ? pread(descriptor_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset))
-                      : read(descriptor_.get(), bytes.data(), bytes.size());
+            const ssize_t count = size_ ? pread(descriptor_.get(), bytes.data(), bytes.size(),
+                                                static_cast<off_t>(offset))
+                                        : read(descriptor_.get(), bytes.data(), bytes.size());
             if (count >= 0) {
                 return static_cast<std::size_t>(count);
             }
@@ -134,7 +134,7 @@ std::unique_ptr<Source> open_file(const std::filesystem::path& path) {
     std::string name = is_stdin ? "standard input" : detail::quote(path.string());
     Descriptor descriptor{is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                    : open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
-    struct stat status {};
+    struct stat status{};
     if (!descriptor.is_open() || fstat(descriptor.get(), &status) != 0) {
         throw_system_error("cannot open " + name);
     }

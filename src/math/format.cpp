@@ -23,16 +23,28 @@ constexpr std::array<std::string_view, 8> component_names{"f32", "f64", "i32", "
                                                           "i8",  "u32", "u16", "u8"};
 
 constexpr auto aliases = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"cs8", "ci8"},   {"sc8", "ci8"},        {"uc8", "cu8"},         {"cs16", "ci16"},
-    {"sc16", "ci16"}, {"cs32", "ci32"},      {"sc32", "ci32"},       {"fc32", "cf32"},
-    {"fc64", "cf64"}, {"complex64", "cf32"}, {"complex128", "cf64"}, {"f32", "rf32"},
-    {"f64", "rf64"},  {"s16", "ri16"},       {"s8", "ri8"},          {"u8", "ru8"},
+    {"cs8", "ci8"},
+    {"sc8", "ci8"},
+    {"uc8", "cu8"},
+    {"cs16", "ci16"},
+    {"sc16", "ci16"},
+    {"cs32", "ci32"},
+    {"sc32", "ci32"},
+    {"fc32", "cf32"},
+    {"fc64", "cf64"},
+    {"complex64", "cf32"},
+    {"complex128", "cf64"},
+    {"f32", "rf32"},
+    {"f64", "rf64"},
+    {"s16", "ri16"},
+    {"s8", "ri8"},
+    {"u8", "ru8"},
 });
 
 void check_sizes(const Format& format, std::size_t bytes, std::size_t components) {
     if (bytes != components * format.component_bytes()) {
-        throw ArgumentError(concat(bytes, " bytes of ", to_string(format), " are not ", components,
-                                   " components"));
+        throw ArgumentError(
+            concat(bytes, " bytes of ", to_string(format), " are not ", components, " components"));
     }
 }
 

@@ -57,7 +57,8 @@ TWIDDLE_INLINE void copy_number(void* target, const void* source, bool reverse) 
 template <class Real, class Stored>
 TWIDDLE_INLINE Real decode_component(const std::byte* address, bool big_endian) {
     // A float cannot hold the difference of two 32-bit integers exactly.
-    using Wide = std::conditional_t<sizeof(Stored) <= 2 || std::is_same_v<Stored, float>, Real, double>;
+    using Wide =
+        std::conditional_t<sizeof(Stored) <= 2 || std::is_same_v<Stored, float>, Real, double>;
     Stored stored;
     copy_number<sizeof(Stored)>(&stored, address, big_endian);
     const Wide centred = static_cast<Wide>(stored) - static_cast<Wide>(zero_point<Stored>);

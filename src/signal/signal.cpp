@@ -63,7 +63,8 @@ std::size_t generate(const Signal& signal, const Format& format, std::uint64_t f
     std::vector<double> components;
     for (std::uint64_t index = first_sample; !stored.empty();) {
         std::array<Value, run_length> values{};
-        const std::span run = std::span{values}.first(std::min(run_length, stored.size() / sample_bytes));
+        const std::span run =
+            std::span{values}.first(std::min(run_length, stored.size() / sample_bytes));
         for (const Tone& tone : signal.tones) {
             add_tone(tone, index, run);
         }

@@ -99,7 +99,8 @@ public:
         for (std::size_t index = 0; index < captures.size() && !reader_.has_ended(); ++index) {
             const bool is_last = index + 1 == captures.size();
             Tuning& tuning = tunings_[tuning_of_.at(captures[index].center)];
-            reader_.start_capture(is_last ? length() : std::min(captures[index + 1].first_sample, length()));
+            reader_.start_capture(is_last ? length()
+                                          : std::min(captures[index + 1].first_sample, length()));
             do {
                 read_interval(tuning);
             } while (!reader_.is_capture_done());
@@ -169,15 +170,16 @@ private:
                                        info_.channels * setup_.size * engine_bytes_per_point;
         // A stream is read by one thread at a time, so a few lanes keep up with any.
         const std::size_t useful = is_seekable ? divide_up(setup_.frames_in(length()), frames) : 4;
-        lanes_.resize(std::clamp<std::size_t>(std::min(memory_budget / lane_bytes, useful), 1,
-                                              pool_.size()));
+        lanes_.resize(
+            std::clamp<std::size_t>(std::min(memory_budget / lane_bytes, useful), 1, pool_.size()));
     }
 
     /// Reads to the end of the interval or the capture, and adds the frames to the tuning.
     void read_interval(Tuning& tuning) {
         constexpr auto never = std::numeric_limits<std::uint64_t>::max();
         const std::uint64_t interval = options_.on_interval ? options_.interval : 0;
-        const std::uint64_t start = interval != 0 ? reader_.next_frame_start() / interval * interval : 0;
+        const std::uint64_t start =
+            interval != 0 ? reader_.next_frame_start() / interval * interval : 0;
         reader_.pause_at(interval != 0 ? start + interval : never);
         run_lanes();
         std::vector<Totals> totals(info_.channels, Totals{setup_.bins});
@@ -190,7 +192,8 @@ private:
         for (std::size_t channel = 0; channel < info_.channels; ++channel) {
             tuning.totals[channel].merge(totals[channel]);
             if (interval != 0 && totals[channel].frames != 0) {
-                report.spectra.push_back({channel, tuning.center, traces(tuning, totals[channel], 0)});
+                report.spectra.push_back(
+                    {channel, tuning.center, traces(tuning, totals[channel], 0)});
             }
         }
         if (!report.spectra.empty()) {
@@ -207,8 +210,9 @@ private:
         pool_.for_each(lanes_.size(), [&](std::size_t index, unsigned /*thread*/) {
             try {
                 if (!lanes_[index]) {
-                    lanes_[index] = std::make_unique<Lane>(setup_, backend_, info_.channels, chunk_samples_,
-                                                           lanes_.size() == 1 ? &pool_ : nullptr);
+                    lanes_[index] =
+                        std::make_unique<Lane>(setup_, backend_, info_.channels, chunk_samples_,
+                                               lanes_.size() == 1 ? &pool_ : nullptr);
                 }
                 lanes_[index]->run(reader_);
             } catch (...) {
@@ -234,12 +238,13 @@ private:
             }
         }
         if (analysis.spectra.empty()) {
-            throw FileError(concat("every frame of ", name_, " holds a NaN or an infinity; check that ",
+            throw FileError(concat("every frame of ", name_,
+                                   " holds a NaN or an infinity; check that ",
                                    to_string(info_.format), " is its sample type"));
         }
         if (skipped != 0) {
-            analysis.warnings.push_back(
-                concat(skipped, " frame(s) of ", name_, " hold a NaN or an infinity and are left out"));
+            analysis.warnings.push_back(concat(skipped, " frame(s) of ", name_,
+                                               " hold a NaN or an infinity and are left out"));
         }
         if (const auto missing = tunings_.size() * info_.channels - analysis.spectra.size()) {
             analysis.warnings.push_back(concat(missing, " of the spectra of ", name_,

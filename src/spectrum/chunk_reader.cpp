@@ -18,7 +18,10 @@ void copy_every(const std::byte* source, std::size_t stride, std::span<std::byte
 }  // namespace
 
 ChunkReader::ChunkReader(Recording& recording, const SpectrumSetup& setup, const Progress& progress)
-    : recording_(recording), setup_(setup), progress_(progress), stride_(recording.info().stride()) {}
+    : recording_(recording),
+      setup_(setup),
+      progress_(progress),
+      stride_(recording.info().stride()) {}
 
 void ChunkReader::start_capture(std::uint64_t end) {
     next_frame_start_ = capture_end_;
@@ -59,7 +62,8 @@ std::size_t ChunkReader::fill(std::span<std::byte> bytes) {
     constexpr std::chrono::milliseconds patience{50};
     std::size_t filled = 0;
     while (filled < bytes.size() && !ended_) {
-        const std::optional<std::size_t> count = recording_.read_next(bytes.subspan(filled), patience);
+        const std::optional<std::size_t> count =
+            recording_.read_next(bytes.subspan(filled), patience);
         ended_ = !count;
         filled += count.value_or(0);
         bytes_read_ += count.value_or(0);

@@ -5,8 +5,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "core/backend.hpp"
-#include "core/thread_pool.hpp"
+#include "core/cpu_backend.hpp"
 #include "spectrum/setup.hpp"
 
 namespace twiddle::detail {
@@ -21,6 +20,8 @@ public:
     virtual void accumulate(const std::byte* samples, std::uint64_t frames) = 0;
     /// Waits for the work, and merges everything so far into `totals`.
     virtual void add_to(Totals& totals) = 0;
+    /// Queues a copy of the packed totals to host memory, and returns the number of their frames.
+    virtual std::uint64_t pack_totals(std::byte* packed) = 0;
     virtual void reset() = 0;
 };
 
@@ -32,5 +33,11 @@ inline constexpr std::size_t float_sum_frames = 256;
 std::unique_ptr<SpectrumEngine> make_cpu_spectrum(const SpectrumSetup& setup, ThreadPool* pool);
 std::unique_ptr<SpectrumEngine> make_gpu_spectrum(const SpectrumSetup& setup, Backend& backend,
                                                   Queue& queue);
+
+inline std::unique_ptr<SpectrumEngine> make_spectrum_engine(const SpectrumSetup& setup,
+                                                            Backend& backend, Queue& queue) {
+    return backend.is_gpu() ? make_gpu_spectrum(setup, backend, queue)
+                            : make_cpu_spectrum(setup, &pool_of(backend));
+}
 
 }  // namespace twiddle::detail

@@ -9,7 +9,8 @@
 namespace twiddle::detail {
 
 /// Cuts a stream of device memory, which arrives in pieces of any size, into an engine's frames.
-/// Frames are used where they lie. Only those that straddle two pieces are copied, to a seam buffer.
+/// Frames are used where they lie. Only those that straddle two pieces are copied, to a seam
+/// buffer.
 class Framer {
 public:
     Framer(const SpectrumSetup& setup, Backend& backend, Queue& queue, SpectrumEngine& engine);

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <numeric>
+#include <tuple>
 
 #include "core/text.hpp"
 #include "math/samples.hpp"
@@ -41,7 +43,7 @@ void SpectrumOptions::validate() const {
 namespace detail {
 namespace {
 
-const SpectrumOptions& validated(const SpectrumOptions& options) {
+SpectrumOptions validated(const SpectrumOptions& options) {
     options.validate();
     return options;
 }
@@ -50,6 +52,34 @@ const SpectrumOptions& validated(const SpectrumOptions& options) {
 
 Totals::Totals(std::size_t bins)
     : max(bins, 0.0F), min(bins, std::numeric_limits<float>::infinity()), sum(bins, 0.0) {}
+
+namespace {
+
+template <class Self>
+auto packed_parts(Self& totals) {
+    return std::tuple{std::span{totals.sum}, std::span{&totals.skipped_frames, 1},
+                      std::span{totals.max}, std::span{totals.min}};
+}
+
+}  // namespace
+
+Totals Totals::unpack(const std::byte* packed, std::size_t bins, std::uint64_t frames) {
+    Totals totals{bins};
+    totals.frames = frames;
+    const auto read = [&](auto part) {
+        std::memcpy(part.data(), packed, part.size_bytes());
+        packed += part.size_bytes();
+    };
+    std::apply([&](auto... parts) { (read(parts), ...); }, packed_parts(totals));
+    return totals;
+}
+
+void Totals::pack(std::byte* packed) const {
+    const auto write = [&](auto part) {
+        packed = std::ranges::copy(std::as_bytes(part), packed).out;
+    };
+    std::apply([&](auto... parts) { (write(parts), ...); }, packed_parts(*this));
+}
 
 void Totals::merge(const Totals& other) {
     for (std::size_t bin = 0; bin < max.size(); ++bin) {
@@ -73,6 +103,17 @@ SpectrumSetup::SpectrumSetup(const SpectrumOptions& wanted)
     for (double& value : window) {
         value /= sum;
         noise_bandwidth += value * value * static_cast<double>(size);
+    }
+}
+
+void SpectrumSetup::check_kind(const ElementKind& kind) const {
+    const Format& format = options.format;
+    if (kind.component &&
+        (kind.component != format.component || (kind.is_complex && !format.is_complex))) {
+        throw ArgumentError(concat("this spectrum takes ", to_string(format),
+                                   " but was given an array of ",
+                                   to_string(Format{*kind.component, kind.is_complex}),
+                                   "; set the format in its options"));
     }
 }
 

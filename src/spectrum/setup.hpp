@@ -13,6 +13,11 @@ namespace twiddle::detail {
 struct Totals {
     explicit Totals(std::size_t bins);
 
+    /// As bytes they are the sums, the count of skipped frames, the maxima and the minima.
+    static std::size_t packed_bytes(std::size_t bins) { return bins * 16 + 8; }
+    static Totals unpack(const std::byte* packed, std::size_t bins, std::uint64_t frames);
+    void pack(std::byte* packed) const;
+
     /// Adds other frames.
     void merge(const Totals& other);
 
@@ -27,6 +32,8 @@ struct SpectrumSetup {
     /// Throws ArgumentError for bad options.
     explicit SpectrumSetup(const SpectrumOptions& wanted);
 
+    /// Throws ArgumentError unless an array of this kind holds samples of the format.
+    void check_kind(const ElementKind& kind) const;
     /// The window, divided by its sum so that |X|^2 is the power, and by a type's full scale.
     [[nodiscard]] std::vector<float> scaled_window(Component component) const;
     /// The frames that start at the first sample and end within `samples`.

@@ -26,24 +26,11 @@ struct Spectrum::State {
         : setup(options),
           backend(device.backend()),
           queue(backend->make_queue(options.stream)),
-          engine(backend->is_gpu() ? detail::make_gpu_spectrum(setup, *backend, *queue)
-                                   : detail::make_cpu_spectrum(setup, &detail::pool_of(*backend))),
+          engine(detail::make_spectrum_engine(setup, *backend, *queue)),
           framer(setup, *backend, *queue, *engine),
           closer(*queue) {
         if (backend->is_gpu()) {
             staging.emplace(*backend, *queue, staging_bytes);
-        }
-    }
-
-    void check_kind(const detail::ElementKind& kind) const {
-        const Format& format = setup.options.format;
-        const bool fits = !kind.component || (kind.component == format.component &&
-                                              (format.is_complex || !kind.is_complex));
-        if (!fits) {
-            throw ArgumentError(concat("this Spectrum takes ", to_string(format),
-                                       " but was given an array of ",
-                                       to_string(Format{*kind.component, kind.is_complex}),
-                                       "; set the format in its options"));
         }
     }
 
@@ -96,7 +83,7 @@ Spectrum::~Spectrum() = default;
 
 void Spectrum::push_host(std::span<const std::byte> bytes, detail::ElementKind kind) {
     const Exclusive state{state_};
-    state->check_kind(kind);
+    state->setup.check_kind(kind);
     if (auto& staging = state->staging) {
         state->stage(*staging, bytes);
     } else {
@@ -106,7 +93,7 @@ void Spectrum::push_host(std::span<const std::byte> bytes, detail::ElementKind k
 
 void Spectrum::push_device(const detail::Region& region, detail::ElementKind kind) {
     const Exclusive state{state_};
-    state->check_kind(kind);
+    state->setup.check_kind(kind);
     detail::check_device(region, *state->backend);
     state->flush();
     state->framer.push(detail::acquire(region, state->queue, detail::Access::read), region.bytes());
@@ -136,14 +123,16 @@ void Spectrum::merge(Spectrum& other) {
     const SpectrumOptions& theirs = source->setup.options;
     for (const auto& [what, same] : {
              std::pair{"FFT size", ours.fft_size == theirs.fft_size},
-             {"kind of sample, real or complex", ours.format.is_complex == theirs.format.is_complex},
+             {"kind of sample, real or complex",
+              ours.format.is_complex == theirs.format.is_complex},
              {"window", ours.window == theirs.window},
              {"set of traces", ours.traces == theirs.traces},
              {"sample rate", ours.sample_rate == theirs.sample_rate},
              {"centre frequency", ours.center == theirs.center},
          }) {
         if (!same) {
-            throw ArgumentError(concat("spectra cannot be merged unless they have the same ", what));
+            throw ArgumentError(
+                concat("spectra cannot be merged unless they have the same ", what));
         }
     }
     detail::Totals totals = source->totals();

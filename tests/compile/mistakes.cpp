@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "twiddle/channel.hpp"
 #include "twiddle/fft.hpp"
 #include "twiddle/spectrum.hpp"
 
@@ -14,6 +15,8 @@ void make_a_mistake(const twiddle::Device& device) {
     twiddle::Spectrum spectrum{device, {}};
     fft.forward(read_only, data);
     spectrum.push(host);
+    twiddle::RealChannel channel{device, {.shape = {64}}};
+    const auto result = channel.receive();
 
 #if defined(HOST_AS_DEVICE)
     fft.forward(std::span{host});
@@ -35,5 +38,11 @@ void make_a_mistake(const twiddle::Device& device) {
     const twiddle::Spectrum copy = spectrum;
 #elif defined(COPY_BUFFER)
     const auto copy = data;
+#elif defined(COPY_CHANNEL)
+    const twiddle::RealChannel copy = channel;
+#elif defined(WRITE_A_RESULT)
+    result->data()[0] = 0;
+#elif defined(READ_A_RELEASED_RESULT)
+    const auto bins = channel.receive().value().data();
 #endif
 }

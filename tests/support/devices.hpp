@@ -30,10 +30,12 @@ protected:
     void SetUp() override { open(GetParam()); }
 };
 
-#define TWIDDLE_ON_EACH_DEVICE(Suite)                                                    \
-    using Suite = OnEachDevice;                                                          \
-    INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values("cpu", "gpu"),                     \
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type's name
+#define TWIDDLE_ON_EACH_DEVICE(Suite)                                \
+    using Suite = OnEachDevice;                                      \
+    INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values("cpu", "gpu"), \
                              [](const auto& instance) { return instance.param; })
+// NOLINTEND(bugprone-macro-parentheses)
 
 /// The message of the error of this type that `action` throws, or a note that it threw none.
 template <class ErrorType>

@@ -16,8 +16,10 @@ Exact dot_product(std::span<const std::complex<double>> values, const std::vecto
     long double re = 0;
     long double im = 0;
     for (std::size_t index = 0; index < values.size(); ++index) {
-        re += values[index].real() * roots[index].real() - values[index].imag() * roots[index].imag();
-        im += values[index].real() * roots[index].imag() + values[index].imag() * roots[index].real();
+        re +=
+            values[index].real() * roots[index].real() - values[index].imag() * roots[index].imag();
+        im +=
+            values[index].real() * roots[index].imag() + values[index].imag() * roots[index].real();
     }
     return {re, im};
 }
@@ -70,10 +72,12 @@ Exact DirectSum::at(std::span<const std::complex<double>> input, std::size_t out
             const auto values = input.subspan((z * height + y) * input_length, input_length);
             Exact sum;
             for (std::size_t first = 0; first < input_length; first += run_roots.size()) {
-                const auto run = values.subspan(first, std::min(run_roots.size(), input_length - first));
+                const auto run =
+                    values.subspan(first, std::min(run_roots.size(), input_length - first));
                 sum += dot_product(run, run_roots) * roots_[2][first * step % length];
             }
-            total += sum * roots_[1][y * (line % height) % height] * roots_[0][z * (line / height) % depth];
+            total += sum * roots_[1][y * (line % height) % height] *
+                     roots_[0][z * (line / height) % depth];
         }
     }
     return total;
@@ -82,7 +86,8 @@ Exact DirectSum::at(std::span<const std::complex<double>> input, std::size_t out
 std::vector<std::complex<double>> plain_dft(const std::vector<std::complex<double>>& input) {
     const std::size_t length = input.size();
     const auto root = [&](std::size_t power) {
-        return std::polar(1.0, -2 * std::numbers::pi * static_cast<double>(power) / static_cast<double>(length));
+        return std::polar(
+            1.0, -2 * std::numbers::pi * static_cast<double>(power) / static_cast<double>(length));
     };
     std::vector<std::complex<double>> output(length);
     if (length <= 1) {

@@ -67,7 +67,11 @@ __device__ __forceinline__ T* opaque(T* pointer) {
 }
 
 /// How rows of one size are laid over a block: a team for each row, as many as fill `Threads`.
-template <int Size, int Points = (Size >= 512 ? 32 : Size >= 128 ? 16 : 8), int Threads = 128>
+template <int Size,
+          int Points = (Size >= 512   ? 32
+                        : Size >= 128 ? 16
+                                      : 8),
+          int Threads = 128>
 struct RowLayout {
     using Fft = BlockFft<Size, Points>;
 
@@ -192,7 +196,8 @@ cudaError_t launch_row_kernel(typename Stages::Arguments arguments, std::size_t 
     const std::size_t needed = (rows + Layout::teams - 1) / Layout::teams;
     const auto limit = static_cast<std::size_t>(max_blocks);
     void* parameters[] = {&arguments, &rows};
-    return cudaLaunchKernel(row_kernel<Stages>, static_cast<unsigned>(needed < limit ? needed : limit),
+    return cudaLaunchKernel(row_kernel<Stages>,
+                            static_cast<unsigned>(needed < limit ? needed : limit),
                             Layout::block_threads, parameters, Layout::shared_bytes, stream);
 }
 

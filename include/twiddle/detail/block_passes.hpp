@@ -38,9 +38,9 @@ public:
     static constexpr int threads = Size / Points;
     static constexpr int passes = (size_bits + point_bits - 1) / point_bits;
     /// Scratch elements for `Interleave` teams. Teams that share half a warp get different banks.
-    static constexpr int scratch_size =
-        Interleave == 1 && threads < 16 ? padded_size + (16 + threads - padded_size % 16) % 16
-                                        : padded_size * Interleave;
+    static constexpr int scratch_size = Interleave == 1 && threads < 16
+                                            ? padded_size + (16 + threads - padded_size % 16) % 16
+                                            : padded_size * Interleave;
 
     TWIDDLE_INLINE explicit BlockPasses(int thread, float shift = 0) : thread_(thread) {
         set_bases<Shifted ? 0 : 1>(shift);

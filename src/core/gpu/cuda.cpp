@@ -10,8 +10,8 @@ void check(cudaError_t status, std::string_view action) {
         return;
     }
     cudaGetLastError();  // Reported here, so it must not surface again at an unrelated call.
-    const std::string message = detail::concat("CUDA failed to ", action, ": ",
-                                               cudaGetErrorString(status));
+    const std::string message =
+        detail::concat("CUDA failed to ", action, ": ", cudaGetErrorString(status));
     if (status == cudaErrorMemoryAllocation) {
         throw MemoryError(message + "; free some GPU memory or use the CPU");
     }
@@ -20,7 +20,9 @@ void check(cudaError_t status, std::string_view action) {
 
 CurrentDevice::CurrentDevice(int index) : index_(index) {
     check(cudaGetDevice(&previous_), "find the current card");
-    check(cudaSetDevice(index_), "start the card");
+    if (previous_ != index_) {
+        check(cudaSetDevice(index_), "start the card");
+    }
 }
 
 CurrentDevice::~CurrentDevice() {

@@ -7,7 +7,8 @@
 
 namespace twiddle::gpu {
 
-/// If `size` is a power of two from Lowest to Highest, returns `make(size as an integral_constant)`.
+/// If `size` is a power of two from Lowest to Highest, returns `make(size as an
+/// integral_constant)`.
 template <int Lowest, int Highest, class Make>
 auto for_power_of_two(std::size_t size, const Make& make)
     -> std::optional<decltype(make(std::integral_constant<int, Lowest>{}))> {

@@ -55,11 +55,12 @@ GpuBackend::GpuBackend(int index, const cudaDeviceProp& properties)
       shared_memory_limit_(properties.sharedMemPerBlockOptin) {
     const CurrentDevice current{index_};
     const RelaxedCapture relaxed;
+    check(cudaSetDevice(index_), "start the card");
     const int compiled_for = kernel_architecture();
     if (compiled_for == 0) {
-        throw DeviceError(concat("this build has no code for ", info().name, " (",
-                                 info().architecture, "); build it with CUDAARCHS=",
-                                 properties.major, properties.minor, " or use the CPU"));
+        throw DeviceError(concat(
+            "this build has no code for ", info().name, " (", info().architecture,
+            "); build it with CUDAARCHS=", properties.major, properties.minor, " or use the CPU"));
     }
     constexpr int first_with_clusters = 90;
     has_clusters_ = properties.clusterLaunch != 0 && compiled_for >= first_with_clusters;
@@ -173,9 +174,10 @@ int count_gpus() {
     const cudaError_t status = cudaGetDeviceCount(&count);
     if (status != cudaSuccess || count == 0) {
         cudaGetLastError();
-        throw DeviceError(concat(
-            "no GPU is available: ",
-            cudaGetErrorString(status != cudaSuccess ? status : cudaErrorNoDevice), "; use the CPU"));
+        throw DeviceError(
+            concat("no GPU is available: ",
+                   cudaGetErrorString(status != cudaSuccess ? status : cudaErrorNoDevice),
+                   "; use the CPU"));
     }
     return count;
 }

@@ -45,7 +45,9 @@ private:
 };
 
 StreamQueue::StreamQueue(int device, cudaStream_t borrowed)
-    : device_(device), stream_(borrowed), wait_after_each_(detail::environment_flag("TWIDDLE_SYNC")) {
+    : device_(device),
+      stream_(borrowed),
+      wait_after_each_(detail::environment_flag("TWIDDLE_SYNC")) {
     const CurrentDevice current{device_};
     if (borrowed == nullptr) {
         owned_ = make_stream();

@@ -8,8 +8,8 @@ template <class Real>
 AxisFft<Real>::AxisFft(std::size_t length, std::size_t width)
     : length_(length),
       width_(width),
-      kernels_(kernels<Real>(width >= kernels<Real>(Width::wide).lanes ? Width::wide
-                                                                       : Width::narrow)),
+      kernels_(
+          kernels<Real>(width >= kernels<Real>(Width::wide).lanes ? Width::wide : Width::narrow)),
       strip_width_(std::min(width, kernels_.lanes)),
       rows_(make_complex_fft<Real>(length)) {
     if (is_smooth(length) && strip_width_ == kernels_.lanes) {

@@ -78,7 +78,10 @@ template <class Real>
 class BluesteinFft final : public ComplexFft<Real> {
 public:
     explicit BluesteinFft(std::size_t length)
-        : length_(length), padded_(padded_length(length)), tables_(length, padded_), fft_(padded_) {}
+        : length_(length),
+          padded_(padded_length(length)),
+          tables_(length, padded_),
+          fft_(padded_) {}
 
     [[nodiscard]] std::size_t work_size() const override { return 2 * padded_ + fft_.work_size(); }
     [[nodiscard]] const char* method() const override { return "Bluestein"; }

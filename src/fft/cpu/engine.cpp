@@ -36,8 +36,8 @@ public:
         std::size_t width = bins_ / lines_;
         for (std::size_t axis = problem.shape.rank() - 1; axis-- > 0;) {
             if (problem.shape[axis] != 1) {
-                work_size = std::max(work_size,
-                                     axes_.emplace_back(problem.shape[axis], width).work_size());
+                work_size =
+                    std::max(work_size, axes_.emplace_back(problem.shape[axis], width).work_size());
             }
             width *= problem.shape[axis];
         }
@@ -54,9 +54,10 @@ public:
         const std::size_t points = problem_.shape.size();
         const bool enough_rows = call.rows >= 4 * threads() || points < points_per_task;
         if (enough_rows && workers_.size() == threads()) {
-            share(call.rows, points, nullptr, [&](std::size_t first, std::size_t count, Worker& own) {
-                transform(call.slice(problem_, first, count), &own);
-            });
+            share(call.rows, points, nullptr,
+                  [&](std::size_t first, std::size_t count, Worker& own) {
+                      transform(call.slice(problem_, first, count), &own);
+                  });
         } else {
             for (std::size_t row = 0; row < call.rows; ++row) {
                 transform(call.slice(problem_, row, 1), nullptr);
@@ -98,7 +99,8 @@ private:
         if (own != nullptr || helpers == 1) {
             take_runs(own != nullptr ? *own : workers_.front());
         } else {
-            pool_->for_each(helpers, [&](std::size_t index, unsigned) { take_runs(workers_[index]); });
+            pool_->for_each(helpers,
+                            [&](std::size_t index, unsigned) { take_runs(workers_[index]); });
         }
     }
 

@@ -82,15 +82,17 @@ TWIDDLE_INLINE Vector<D> apply(D d, const Gain<RealOf<D>>& gain, const Vector<D>
     return {value.re * hn::Set(d, gain.re), value.im * hn::Set(d, gain.im)};
 }
 
-/// Asks the cache for `Bytes` bytes that lie `distance` further on. The first pass reads a row as many
-/// short streams, which the hardware does not follow from one row to the next.
+/// Asks the cache for `Bytes` bytes that lie `distance` further on. The first pass reads a row as
+/// many short streams, which the hardware does not follow from one row to the next.
 template <std::size_t Bytes>
 TWIDDLE_INLINE void read_ahead(const void* address, std::size_t distance) {
     constexpr std::size_t cache_line = 64;
     TWIDDLE_UNROLL
     for (std::size_t offset = 0; offset < Bytes; offset += cache_line) {
         // As a number, since it may lie past the end of the data.
-        __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) + distance + offset), 0, 2);
+        __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) +
+                                                         distance + offset),
+                           0, 2);
     }
 }
 
@@ -103,7 +105,8 @@ struct ArrayStages {
     }
 
     template <class Real>
-    TWIDDLE_INLINE static const std::complex<Real>* address(const ArraySource<Real>& source, std::size_t index) {
+    TWIDDLE_INLINE static const std::complex<Real>* address(const ArraySource<Real>& source,
+                                                            std::size_t index) {
         return source.data + index;
     }
 

@@ -23,7 +23,7 @@ RealRowFft<Real>::RealRowFft(std::size_t length)
 
 template <class Real>
 void RealRowFft<Real>::forward(const Real* samples, Value* bins, Real scale, Real* work,
-                            ThreadPool* pool) const {
+                               ThreadPool* pool) const {
     if (length_ % 2 != 0) {
         Value* const line = as_complex(work);
         std::copy_n(samples, length_, line);
@@ -41,7 +41,7 @@ void RealRowFft<Real>::forward(const Real* samples, Value* bins, Real scale, Rea
 
 template <class Real>
 void RealRowFft<Real>::inverse(const Value* bins, Real* samples, Real scale, Real* work,
-                            ThreadPool* pool) const {
+                               ThreadPool* pool) const {
     if (length_ % 2 != 0) {
         Value* const line = as_complex(work);
         line[0] = bins[0].real();

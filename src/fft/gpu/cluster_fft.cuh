@@ -86,7 +86,8 @@ struct ClusterLayout {
     static_assert(first_lines % Second::threads == 0, "a point must come from one block");
 
     /// Between phase 1's lines in shared memory. It puts half a warp's writes in distinct banks.
-    static constexpr int pitch = IsTile ? First::scratch_size : Inner + std::max(1, 16 / first_lines);
+    static constexpr int pitch =
+        IsTile ? First::scratch_size : Inner + std::max(1, 16 / first_lines);
     static constexpr std::size_t shared_bytes =
         sizeof(Complex<float>) *
         std::max({first_lines * pitch, First::scratch_size, Second::scratch_size});
@@ -137,7 +138,9 @@ private:
         const int line = second_line();
         if constexpr (Kind == Mode::real_forward) {
             const int lower = rank() * lines / 2 + min(line, lines - 1 - line);
-            return line < lines / 2 ? lower : lower == 0 ? Layout::inner / 2 : Layout::inner - lower;
+            return line < lines / 2 ? lower
+                   : lower == 0     ? Layout::inner / 2
+                                    : Layout::inner - lower;
         }
         return rank() * lines + line;
     }
@@ -214,7 +217,7 @@ private:
         }
     }
 
-    PlainIo<Kind, points> io_;
+    PlainIo<Kind, points, Layout::is_tile> io_;
     First first_;
     Second second_;
 };

@@ -24,7 +24,8 @@ Cufft load() {
     const std::string name = concat("libcufft.so.", CUFFT_VER_MAJOR);
     void* library = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
     if (library == nullptr) {
-        library = dlopen(concat(TWIDDLE_CUDA_LIBRARY_DIR, '/', name).c_str(), RTLD_NOW | RTLD_LOCAL);
+        library =
+            dlopen(concat(TWIDDLE_CUDA_LIBRARY_DIR, '/', name).c_str(), RTLD_NOW | RTLD_LOCAL);
     }
     if (library == nullptr) {
         throw DeviceError(concat("this transform needs ", name,

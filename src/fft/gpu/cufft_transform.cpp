@@ -61,6 +61,7 @@ public:
     }
 
     [[nodiscard]] std::string method() const override { return "cuFFT"; }
+    [[nodiscard]] bool is_one_pass() const override { return false; }
 
     void prepare(Direction direction, std::size_t rows, bool in_place) override {
         find_plan(direction, rows);
@@ -137,7 +138,8 @@ private:
 
     void drop_oldest_plan() {
         constexpr std::size_t kept_plans = 16;
-        const auto oldest = std::ranges::find(plans_.rbegin(), plans_.rend(), false, &Plan::in_a_graph);
+        const auto oldest =
+            std::ranges::find(plans_.rbegin(), plans_.rend(), false, &Plan::in_a_graph);
         const auto droppable = std::ranges::count(plans_, false, &Plan::in_a_graph);
         if (static_cast<std::size_t>(droppable) >= kept_plans) {
             queue_.wait();
@@ -154,10 +156,10 @@ private:
         Cufft::check(cufft.set_auto_allocation(handle, 0), "set up a plan");
         // With no layout given, one plan takes real rows packed, or padded when they are in place.
         std::size_t work_bytes = 0;
-        Cufft::check(cufft.make_plan(handle, static_cast<int>(lengths_.size()), lengths_.data(),
-                                     nullptr, 1, 0, nullptr, 1, 0, type,
-                                     static_cast<long long>(rows), &work_bytes),
-                     concat("plan ", rows, " transforms of shape ", to_string(problem_.shape)));
+        Cufft::check(
+            cufft.make_plan(handle, static_cast<int>(lengths_.size()), lengths_.data(), nullptr, 1,
+                            0, nullptr, 1, 0, type, static_cast<long long>(rows), &work_bytes),
+            concat("plan ", rows, " transforms of shape ", to_string(problem_.shape)));
         Cufft::check(cufft.set_stream(handle, queue_.stream()), "set a plan's stream");
         work_area_.reserve(work_bytes);
         return made;

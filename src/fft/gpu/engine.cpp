@@ -31,13 +31,17 @@ public:
         return transform(direction).method();
     }
 
+    [[nodiscard]] bool is_one_pass(Direction direction) const override {
+        return transform(direction).is_one_pass();
+    }
+
     void reserve(Direction direction, std::size_t rows) override {
         prepare(direction, rows, false, false);
     }
 
     void run(const FftCall& call) override {
-        const std::size_t rows_each = prepare(call.direction, call.rows, call.in_place(),
-                                              is_misaligned(real_side(call)));
+        const std::size_t rows_each =
+            prepare(call.direction, call.rows, call.in_place(), is_misaligned(real_side(call)));
         for (std::size_t first = 0; first < call.rows; first += rows_each) {
             launch(call.slice(problem_, first, std::min(rows_each, call.rows - first)));
         }
@@ -67,7 +71,8 @@ private:
                 if (rows % each != 0) {
                     transform(direction).prepare(direction, rows % each, in_place);
                 }
-                if (misaligned || (each < rows && each * signal_bytes % problem_.complex_bytes() != 0)) {
+                if (misaligned ||
+                    (each < rows && each * signal_bytes % problem_.complex_bytes() != 0)) {
                     aligned_copy_.reserve(each * signal_bytes);
                 }
                 return each;

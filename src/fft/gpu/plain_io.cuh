@@ -17,7 +17,22 @@ __device__ __forceinline__ void store_once(Complex<float>* address, float re, fl
     __stcs(reinterpret_cast<float2*>(address), make_float2(re, im));
 }
 
-template <Mode Kind, int Points>
+/// For a warp that reads short runs from many places: the L2 cache fetches their neighbours too.
+__device__ __forceinline__ Complex<float> load_run(const Complex<float>* address) {
+    Complex<float> value;
+#if __CUDA_ARCH__ >= 800
+    asm volatile("ld.global.L2::256B.v2.f32 {%0, %1}, [%2];"
+                 : "=f"(value.re), "=f"(value.im)
+                 : "l"(address)
+                 : "memory");
+#else
+    value = *address;
+#endif
+    return value;
+}
+
+/// A tile's rows are read in `ShortRuns`, and its data is better left to age in the cache.
+template <Mode Kind, int Points, bool ShortRuns = false>
 class PlainIo {
     using Value = Complex<float>;
 
@@ -38,7 +53,8 @@ public:
             const float sign = Kind == Mode::complex ? arguments_.sign : 1;
 #pragma unroll
             for (int point = 0; point < Points; ++point) {
-                data[point] = load_once(mine + point * Step);
+                data[point] =
+                    ShortRuns ? load_run(mine + point * Step) : load_once(mine + point * Step);
                 data[point].im *= sign;
             }
         }
@@ -51,7 +67,12 @@ public:
         const float signed_scale = scale * arguments_.sign;
 #pragma unroll
         for (int point = 0; point < Points; ++point) {
-            store_once(mine + point * Step, data[point].re * scale, data[point].im * signed_scale);
+            const Value value{data[point].re * scale, data[point].im * signed_scale};
+            if constexpr (ShortRuns) {
+                mine[point * Step] = value;
+            } else {
+                store_once(mine + point * Step, value.re, value.im);
+            }
         }
     }
 

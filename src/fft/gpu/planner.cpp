@@ -55,7 +55,8 @@ std::optional<Choice> choose_power_of_two(const FftProblem& problem, Direction d
     const Mode mode = mode_of(problem, direction);
     const std::size_t length = problem.last_length();
     const std::size_t points = problem.is_real ? length / 2 : length;
-    if (length < first_win && mode != Mode::real_inverse && problem.scale(direction) == 1) {
+    if (length < first_win && mode != Mode::real_inverse && problem.scale(direction) == 1 &&
+        !problem.wants_one_pass) {
         return std::nullopt;
     }
     const auto row = find_row_kernel(mode, points);
@@ -114,6 +115,7 @@ public:
     }
 
     [[nodiscard]] std::string method() const override { return choice_.method; }
+    [[nodiscard]] bool is_one_pass() const override { return true; }
 
     void prepare(Direction /*direction*/, std::size_t /*rows*/, bool /*in_place*/) override {}
 

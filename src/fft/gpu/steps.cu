@@ -32,7 +32,8 @@ struct MakeHermitian {
         const std::size_t y = line % height;
         const std::size_t z = line / height % depth;
         const std::size_t first_line = line - z * height - y;
-        const std::size_t mirror = first_line + (depth - z) % depth * height + (height - y) % height;
+        const std::size_t mirror =
+            first_line + (depth - z) % depth * height + (height - y) % height;
         if (line <= mirror) {
             const std::size_t pitch = length / 2 + 1;
             mend(bins[line * pitch], bins[mirror * pitch]);
@@ -79,9 +80,10 @@ void scale_values(StreamQueue& queue, bool is_double, const std::byte* in, std::
                   std::size_t count, double factor) {
     visit_precision(is_double, [&](auto zero) {
         using Real = decltype(zero);
-        for_each_index(queue, "normalise", count,
-                       Scale<Real>{reinterpret_cast<const Complex<Real>*>(in),
-                                   reinterpret_cast<Complex<Real>*>(out), static_cast<Real>(factor)});
+        for_each_index(
+            queue, "normalise", count,
+            Scale<Real>{reinterpret_cast<const Complex<Real>*>(in),
+                        reinterpret_cast<Complex<Real>*>(out), static_cast<Real>(factor)});
     });
 }
 

@@ -16,6 +16,7 @@ public:
     virtual ~Transform() = default;
 
     [[nodiscard]] virtual std::string method() const = 0;
+    [[nodiscard]] virtual bool is_one_pass() const = 0;
     /// Does all the planning and allocating for launches of this many rows.
     virtual void prepare(Direction direction, std::size_t rows, bool in_place) = 0;
     /// Both addresses are aligned like complex numbers.

@@ -112,6 +112,13 @@ public:
         }
     }
 
+    std::uint64_t pack_totals(std::byte* packed) override {
+        Totals totals{setup_.bins};
+        add_to(totals);
+        totals.pack(packed);
+        return totals.frames;
+    }
+
     void reset() override {
         for (Worker& worker : workers_) {
             worker.reset();

@@ -29,7 +29,8 @@ class FusedPlan final : public FramePlan {
 public:
     explicit FusedPlan(const SpectrumSetup& setup)
         : fft_(setup.size),
-          kernels_(spectrum_kernels(setup.options.format.component, setup.all_traces, fft_.width())),
+          kernels_(
+              spectrum_kernels(setup.options.format.component, setup.all_traces, fft_.width())),
           window_(make_window(setup, setup.options.format.component, 1)),
           is_float_(setup.options.format.is_float()) {}
 

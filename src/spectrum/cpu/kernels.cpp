@@ -26,7 +26,8 @@ struct WindowStage {
         return {sample.re * window, sample.im * window};
     }
 
-    TWIDDLE_INLINE static const std::array<Stored, 2>* address(const FrameSource& source, std::size_t index) {
+    TWIDDLE_INLINE static const std::array<Stored, 2>* address(const FrameSource& source,
+                                                               std::size_t index) {
         return reinterpret_cast<const std::array<Stored, 2>*>(source.samples) + index;
     }
 

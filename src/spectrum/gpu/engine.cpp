@@ -15,14 +15,14 @@ namespace {
 /// Steps that are kernels of their own hand over this many samples, which stay in the L2 cache.
 constexpr std::size_t batch_samples = std::size_t{1} << 21;
 
-/// The totals on the device, which both kinds of engine add to.
+/// The packed totals on the device, which both kinds of engine add to.
 class GpuSpectrum : public SpectrumEngine {
 public:
     GpuSpectrum(const SpectrumSetup& setup, Backend& backend, gpu::StreamQueue& queue)
         : setup_(setup),
           queue_(queue),
-          zeroed_bytes_((setup.bins + 1) * sizeof(double) + setup.bins * sizeof(unsigned)),
-          memory_(backend.allocate(zeroed_bytes_ + setup.bins * sizeof(unsigned))) {
+          zeroed_bytes_(Totals::packed_bytes(setup.bins) - setup.bins * sizeof(unsigned)),
+          memory_(backend.allocate(Totals::packed_bytes(setup.bins))) {
         totals_.sum = as<double>(memory_);
         totals_.skipped_frames = reinterpret_cast<unsigned long long*>(totals_.sum + setup.bins);
         totals_.max = reinterpret_cast<unsigned*>(totals_.skipped_frames + 1);
@@ -30,15 +30,15 @@ public:
     }
 
     void add_to(Totals& totals) override {
-        Totals ours{setup_.bins};
-        ours.frames = frames_;
+        std::vector<std::byte> packed(Totals::packed_bytes(setup_.bins));
+        const std::uint64_t frames = pack_totals(packed.data());
         queue_.wait();
-        queue_.copy(ours.max.data(), totals_.max, setup_.bins * sizeof(float));
-        queue_.copy(ours.min.data(), totals_.min, setup_.bins * sizeof(float));
-        queue_.copy(ours.sum.data(), totals_.sum, setup_.bins * sizeof(double));
-        queue_.copy(&ours.skipped_frames, totals_.skipped_frames, sizeof(ours.skipped_frames));
-        queue_.wait();
-        totals.merge(ours);
+        totals.merge(Totals::unpack(packed.data(), setup_.bins, frames));
+    }
+
+    std::uint64_t pack_totals(std::byte* packed) override {
+        queue_.copy(packed, memory_.get(), Totals::packed_bytes(setup_.bins));
+        return frames_;
     }
 
     void reset() override {
@@ -101,7 +101,8 @@ public:
         const gpu::CurrentDevice current{backend.index()};
         const gpu::RelaxedCapture relaxed;
         gpu::check(kernel_.prepare(resident_blocks_), "load the spectrum kernel");
-        launch_frames_ = float_sum_frames * static_cast<std::size_t>(resident_blocks_ * kernel.teams);
+        launch_frames_ =
+            float_sum_frames * static_cast<std::size_t>(resident_blocks_ * kernel.teams);
         if (format_ != setup.options.format) {
             widened_ = backend.allocate(batch_samples * format_.sample_bytes());
             launch_frames_ = std::min(launch_frames_, setup.frames_in(batch_samples));
@@ -113,8 +114,10 @@ public:
             const std::size_t count = std::min(launch_frames_, frames - first);
             const std::byte* start = samples + first * setup().hop * setup().sample_bytes;
             if (widened_) {
-                gpu::convert_frames(queue(), {setup().options.format, start, 0,
-                                     setup().span_of(count), nullptr, as<float>(widened_), format_.is_complex}, 1);
+                gpu::convert_frames(queue(),
+                                    {setup().options.format, start, 0, setup().span_of(count),
+                                     nullptr, as<float>(widened_), format_.is_complex},
+                                    1);
                 start = widened_.get();
             }
             const gpu::FusedArguments arguments{start, setup().hop, as<float>(window_),
@@ -147,8 +150,8 @@ private:
 };
 
 /// Any size, through the FFT engine. Windowed frames gather until they fill a batch, so that the
-/// engine needs a plan for one batch size alone. Real frames are made complex: cuFFT would transform
-/// some lengths two rows at a time, and let a NaN in one frame spoil its neighbour.
+/// engine needs a plan for one batch size alone. Real frames are made complex: cuFFT would
+/// transform some lengths two rows at a time, and let a NaN in one frame spoil its neighbour.
 class GeneralSpectrum final : public GpuSpectrum {
 public:
     GeneralSpectrum(const SpectrumSetup& setup, gpu::GpuBackend& backend, gpu::StreamQueue& queue)
@@ -165,7 +168,8 @@ public:
         for (std::uint64_t first = 0; first < frames;) {
             const std::size_t count = std::min(batch_frames_ - gathered_, frames - first);
             const std::byte* const start = samples + first * setup().hop * setup().sample_bytes;
-            gpu::convert_frames(queue(), {setup().options.format, start, setup().hop, setup().size,
+            gpu::convert_frames(queue(),
+                                {setup().options.format, start, setup().hop, setup().size,
                                  as<float>(window_), as<float>(batch_) + gathered_ * pitch_, true},
                                 count);
             first += count;
@@ -176,11 +180,11 @@ public:
         }
     }
 
-    void add_to(Totals& totals) override {
+    std::uint64_t pack_totals(std::byte* packed) override {
         if (gathered_ != 0) {
             run_batch();
         }
-        GpuSpectrum::add_to(totals);
+        return GpuSpectrum::pack_totals(packed);
     }
 
     void reset() override {
@@ -194,7 +198,8 @@ private:
         queue().fill(as<float>(batch_) + gathered_ * pitch_, 0,
                      (batch_frames_ - gathered_) * pitch_ * sizeof(float));
         fft_->run({Direction::forward, batch_.get(), batch_.get(), batch_frames_});
-        gpu::reduce_frames(queue(), batch_.get(), setup().size, setup().bins, gathered_, totals_for(gathered_));
+        gpu::reduce_frames(queue(), batch_.get(), setup().size, setup().bins, gathered_,
+                           totals_for(gathered_));
         gathered_ = 0;
     }
 

@@ -21,8 +21,8 @@ using detail::Complex;
 template <class Stored, bool IsComplex>
 struct RawSample {
     static constexpr int bytes = sizeof(Stored) * (IsComplex ? 2 : 1);
-    using Word =
-        std::conditional_t<bytes == 8, uint2, std::conditional_t<bytes == 4, unsigned, std::uint16_t>>;
+    using Word = std::conditional_t<bytes == 8, uint2,
+                                    std::conditional_t<bytes == 4, unsigned, std::uint16_t>>;
 
     /// In the stored unit; the window divides by the full scale.
     __device__ static Complex<float> decode(Word word, bool unsigned_bytes) {
@@ -34,7 +34,8 @@ struct RawSample {
             if constexpr (IsComplex) {
                 // Written so, each conversion picks its own half, with no shift before it.
                 Complex<float> sample;
-                asm("{.reg .s16 i, q; mov.b32 {i, q}, %2; cvt.rn.f32.s16 %0, i; cvt.rn.f32.s16 %1, q;}"
+                asm("{.reg .s16 i, q; mov.b32 {i, q}, %2; cvt.rn.f32.s16 %0, i; cvt.rn.f32.s16 %1, "
+                    "q;}"
                     : "=f"(sample.re), "=f"(sample.im)
                     : "r"(word));
                 return sample;
@@ -67,7 +68,8 @@ struct RegisterBudget {
     static constexpr int spare = 65536 / (Layout::block_threads * min_blocks) - essential;
 
     static constexpr bool holds_next_frame = spare >= SampleWords * Layout::points;
-    static constexpr int after_frame = spare - (holds_next_frame ? SampleWords * Layout::points : 0);
+    static constexpr int after_frame =
+        spare - (holds_next_frame ? SampleWords * Layout::points : 0);
     static constexpr bool holds_window = after_frame >= Layout::points;
     static constexpr bool holds_twiddles = after_frame >= Layout::points * Layout::Fft::passes;
 };

@@ -26,7 +26,8 @@ struct Convert {
                                 reinterpret_cast<const std::byte*>(&number), job.format.big_endian);
         };
         if (job.complex_rows) {
-            reinterpret_cast<Complex<float>*>(job.rows)[index] = {part(0), parts == 2 ? part(1) : 0};
+            reinterpret_cast<Complex<float>*>(job.rows)[index] = {part(0),
+                                                                  parts == 2 ? part(1) : 0};
         } else {
             job.rows[index] = part(0);
         }
@@ -79,8 +80,8 @@ void convert_frames(StreamQueue& queue, const Conversion& conversion, std::size_
     });
 }
 
-void reduce_frames(StreamQueue& queue, const std::byte* rows, std::size_t size, std::size_t bins, std::size_t frames,
-                   const DeviceTotals& totals) {
+void reduce_frames(StreamQueue& queue, const std::byte* rows, std::size_t size, std::size_t bins,
+                   std::size_t frames, const DeviceTotals& totals) {
     constexpr std::size_t frames_per_thread = 32;
     const std::size_t shares = detail::divide_up(frames, frames_per_thread);
     for_each_index(

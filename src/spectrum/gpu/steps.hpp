@@ -30,7 +30,7 @@ struct Conversion {
 void convert_frames(StreamQueue& queue, const Conversion& conversion, std::size_t frames);
 
 /// Adds the powers of the first `bins` of each row to the totals.
-void reduce_frames(StreamQueue& queue, const std::byte* rows, std::size_t size, std::size_t bins, std::size_t frames,
-                   const DeviceTotals& totals);
+void reduce_frames(StreamQueue& queue, const std::byte* rows, std::size_t size, std::size_t bins,
+                   std::size_t frames, const DeviceTotals& totals);
 
 }  // namespace twiddle::gpu
