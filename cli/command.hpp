@@ -46,7 +46,8 @@ public:
 
     template <class T, class Parser>
     void option(const Option& option, T& target, const Parser& parse) {
-        add(option, false, [&target, parse = parse](const std::string& text) { target = parse(text); });
+        add(option, false,
+            [&target, parse = parse](const std::string& text) { target = parse(text); });
     }
     template <class T, class Parser>
     void repeated(const Option& option, std::vector<T>& target, const Parser& parse) {
