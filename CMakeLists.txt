@@ -18,7 +18,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 include(cmake/cuda.cmake)
-include(cmake/warnings.cmake)
+include(cmake/options.cmake)
 include(cmake/dependencies.cmake)
 
 add_subdirectory(src)

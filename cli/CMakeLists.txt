@@ -6,7 +6,7 @@ twiddle_find_module(cairo libcairo2-dev)
 # What the command shares with the benchmark.
 add_library(twiddle_console STATIC command.cpp console.cpp numbers.cpp)
 target_include_directories(twiddle_console PUBLIC .)
-target_link_libraries(twiddle_console PUBLIC twiddle fmt::fmt-header-only nlohmann_json::nlohmann_json
+target_link_libraries(twiddle_console PUBLIC twiddle fmt::fmt nlohmann_json::nlohmann_json
                       PRIVATE CLI11::CLI11)
 set_source_files_properties(command.cpp PROPERTIES
   COMPILE_DEFINITIONS TWIDDLE_VERSION="${PROJECT_VERSION}")
@@ -31,3 +31,5 @@ add_executable(twiddle_cli
 )
 set_target_properties(twiddle_cli PROPERTIES OUTPUT_NAME twiddle)
 target_link_libraries(twiddle_cli PRIVATE twiddle_plot Threads::Threads)
+twiddle_compile_quickly(twiddle_console twiddle_plot twiddle_cli)
+set_source_files_properties(fft/batches.cpp fft/rows.cpp PROPERTIES COMPILE_OPTIONS -O2)

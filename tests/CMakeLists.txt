@@ -14,6 +14,8 @@ add_executable(twiddle-tests
 )
 target_include_directories(twiddle-tests PRIVATE .)
 target_link_libraries(twiddle-tests PRIVATE twiddle twiddle_internal GTest::gmock GTest::gtest_main)
+twiddle_compile_quickly(twiddle-tests)
+set_source_files_properties(support/reference.cpp PROPERTIES COMPILE_OPTIONS -O2)
 if(TWIDDLE_HAS_CUDA)
   target_sources(twiddle-tests PRIVATE cuda_test.cu)
 endif()

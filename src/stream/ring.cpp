@@ -54,7 +54,7 @@ void Ring::make_slots(std::size_t count) {
         if (download_) {
             slot.device_output = backend_->allocate(layout_.output_bytes);
         }
-        slot.done = (download_ ? download_ : work_)->make_fence();
+        slot.done = last_queue().make_fence();
         free_.push_back(free_.size());
     }
 }
@@ -97,7 +97,15 @@ std::optional<std::size_t> Ring::acquire() {
     return slot;
 }
 
+void Ring::place_fence() {
+    if (unfenced_ != nullptr) {
+        unfenced_->done->place();
+        unfenced_ = nullptr;
+    }
+}
+
 void Ring::enqueue(Slot& slot, bool follows_a_gap) {
+    place_fence();
     if (upload_) {
         upload_->copy(slot.device_input.get(), slot.input.get(), layout_.input_bytes);
         work_->follow(*upload_);
@@ -109,7 +117,11 @@ void Ring::enqueue(Slot& slot, bool follows_a_gap) {
         download_->follow(*work_);
         download_->copy(slot.output.get(), slot.device_output.get(), layout_.output_bytes);
     }
-    slot.done->place();
+    if (is_split_) {
+        slot.done->place();
+    } else {
+        unfenced_ = &slot;
+    }
 }
 
 void Ring::submit(std::size_t slot) {
@@ -130,6 +142,20 @@ void Ring::submit(std::size_t slot) {
     changed_.notify_all();
 }
 
+bool Ring::finish(const Slot& slot, bool wait) {
+    if (!wait) {
+        place_fence();
+        return slot.done->reached();
+    }
+    if (&slot == unfenced_) {
+        last_queue().wait();
+        unfenced_ = nullptr;
+    } else {
+        slot.done->wait();
+    }
+    return true;
+}
+
 std::optional<std::size_t> Ring::receive(bool wait) {
     std::unique_lock lock{mutex_};
     const auto in_flight = [this] { return latencies_.count() < submitted_; };
@@ -141,9 +167,7 @@ std::optional<std::size_t> Ring::receive(bool wait) {
     }
     const std::size_t slot = order_[latencies_.count() % size()];
     lock.unlock();
-    if (wait) {
-        slots_[slot].done->wait();
-    } else if (!slots_[slot].done->reached()) {
+    if (!finish(slots_[slot], wait)) {
         return std::nullopt;
     }
     lock.lock();
@@ -158,6 +182,7 @@ void Ring::release(std::size_t slot) {
 }
 
 void Ring::split() {
+    place_fence();
     const std::scoped_lock lock{mutex_};
     is_split_ = true;
 }

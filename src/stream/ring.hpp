@@ -63,6 +63,10 @@ private:
 
     void make_slots(std::size_t count);
     void enqueue(Slot& slot, bool follows_a_gap);
+    [[nodiscard]] Queue& last_queue() const { return download_ ? *download_ : *work_; }
+    void place_fence();
+    /// Whether the slot's work is done.
+    bool finish(const Slot& slot, bool wait);
     void check_open() const;
     void drain() noexcept;
 
@@ -77,6 +81,9 @@ private:
     Processor::Layout layout_;
     std::vector<Slot> slots_;
     bool follows_a_gap_ = false;
+    // Until the channel is split, the newest block gets its fence only when something follows it.
+    // Waiting for the queue itself is some 2 microseconds quicker.
+    Slot* unfenced_ = nullptr;
 
     std::mutex mutex_;  // guards all below
     std::condition_variable changed_;

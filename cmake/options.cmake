@@ -1,4 +1,4 @@
-# The warnings and sanitizers of every target in this project.
+# The warnings, sanitizers and optimisation of the targets in this project.
 set(common_warnings -Wall -Wextra -Wshadow $<$<BOOL:${TWIDDLE_WERROR}>:-Werror>)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${common_warnings};-Wpedantic;-Wconversion>")
 add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>")
@@ -15,3 +15,14 @@ if(TWIDDLE_SANITIZE)
                       -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${TWIDDLE_SANITIZE})
 endif()
+if(TWIDDLE_SANITIZE STREQUAL "thread")
+  add_compile_definitions(HWY_COMPILE_ONLY_STATIC)  # A race does not depend on the vector width.
+endif()
+
+# For targets with no inner loops of their own, which then build in half the time.
+function(twiddle_compile_quickly)
+  set(level $<IF:$<BOOL:${TWIDDLE_SANITIZE}>,-O0,-O1>)
+  foreach(target IN LISTS ARGN)
+    target_compile_options(${target} PRIVATE $<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:${level}>)
+  endforeach()
+endfunction()
