@@ -104,11 +104,14 @@ double Card::memory_time(std::size_t bytes) const {
     return static_cast<double>(bytes) / bytes_per_millisecond_;
 }
 
-CufftPlan::CufftPlan(const Shape& shape, cufftType type, std::size_t rows, cudaStream_t stream) {
+CufftPlan::CufftPlan(const Shape& shape, cufftType type, std::size_t rows, cudaStream_t stream,
+                     Pitches pitches) {
     std::vector<int> lengths(shape.extents().begin(), shape.extents().end());
-    gpu::Cufft::check(cufftPlanMany(&handle_, static_cast<int>(lengths.size()), lengths.data(),
-                                    nullptr, 1, 0, nullptr, 1, 0, type, static_cast<int>(rows)),
-                      "plan");
+    int* const embedding = pitches.in != 0 ? lengths.data() : nullptr;
+    gpu::Cufft::check(
+        cufftPlanMany(&handle_, static_cast<int>(lengths.size()), lengths.data(), embedding, 1,
+                      pitches.in, embedding, 1, pitches.out, type, static_cast<int>(rows)),
+        "plan");
     gpu::Cufft::check(cufftSetStream(handle_, stream), "set a stream");
 }
 

@@ -45,7 +45,14 @@ T* pointer(const View<Element>& view) {
 
 class CufftPlan {
 public:
-    CufftPlan(const Shape& shape, cufftType type, std::size_t rows, cudaStream_t stream);
+    /// From one row to the next, where they are not packed.
+    struct Pitches {
+        int in;
+        int out;
+    };
+
+    CufftPlan(const Shape& shape, cufftType type, std::size_t rows, cudaStream_t stream,
+              Pitches pitches = {});
     CufftPlan(const CufftPlan&) = delete;
     CufftPlan& operator=(const CufftPlan&) = delete;
     ~CufftPlan() { cufftDestroy(handle_); }

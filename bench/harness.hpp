@@ -72,9 +72,11 @@ double trace_distance(const std::vector<double>& ours, std::span<const float> pe
 // Each is in the file of its name.
 void cpu_spectrum(Suite& suite);
 void cpu_fft(Suite& suite);
+void cpu_ofdm(Suite& suite);
 void gpu_spectrum(Suite& suite);
 void gpu_file(Suite& suite);
 void gpu_fft(Suite& suite);
 void gpu_stream(Suite& suite);
+void gpu_ofdm(Suite& suite);
 
 }  // namespace twiddle::bench

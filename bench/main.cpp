@@ -49,12 +49,12 @@ int run(const std::string& filter, const std::optional<std::string>& json_path) 
         cli::warn(list.gpu_problem);
     } else {
 #ifdef TWIDDLE_HAS_CUDA
-        for (const auto cases : {gpu_spectrum, gpu_file, gpu_fft, gpu_stream}) {
+        for (const auto cases : {gpu_spectrum, gpu_file, gpu_fft, gpu_stream, gpu_ofdm}) {
             cases(suite);
         }
 #endif
     }
-    for (const auto cases : {cpu_spectrum, cpu_fft}) {
+    for (const auto cases : {cpu_spectrum, cpu_fft, cpu_ofdm}) {
         cases(suite);
     }
     if (suite.results().empty()) {

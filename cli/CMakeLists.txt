@@ -23,6 +23,14 @@ add_executable(twiddle_cli
   fft/rows.cpp
   generate.cpp
   main.cpp
+  ofdm.cpp
+  ofdm/ber.cpp
+  ofdm/loopback.cpp
+  ofdm/options.cpp
+  ofdm/pictures.cpp
+  ofdm/rx.cpp
+  ofdm/transmission.cpp
+  ofdm/tx.cpp
   outputs.cpp
   spectrum.cpp
   spectrum/picture.cpp

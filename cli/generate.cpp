@@ -66,7 +66,7 @@ public:
             });
             return 0;
         }
-        Outputs outputs{paths(), {}};
+        Outputs outputs{is_sigmf() ? sigmf_pair(output_) : std::vector{output_}, {}};
         OutputFile& data = outputs.files().front();
         data.expect(info.samples.value_or(0) * info.stride());
         const std::size_t clipped = write_samples(
@@ -92,14 +92,6 @@ private:
     static constexpr std::uint64_t max_samples = std::uint64_t{1} << 48;
 
     [[nodiscard]] bool is_sigmf() const { return kind_of(output_).starts_with("sigmf-"); }
-
-    [[nodiscard]] std::vector<std::string> paths() const {
-        if (!is_sigmf()) {
-            return {output_};
-        }
-        std::filesystem::path path = output_;
-        return {path.replace_extension(".sigmf-data"), path.replace_extension(".sigmf-meta")};
-    }
 
     [[nodiscard]] RecordingInfo describe_recording() const {
         const std::optional<Format> named = format_of_extension(output_);

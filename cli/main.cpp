@@ -6,6 +6,7 @@ int main(int argc, char** argv) {
                        [](Command& program) {
                            add_spectrum(program);
                            add_fft(program);
+                           add_ofdm(program);
                            add_generate(program);
                            add_devices(program);
                            add_check(program);

@@ -81,6 +81,40 @@ double parse_seconds(const std::string& text) {
     return *value;
 }
 
+std::vector<std::string> split_at(const std::string& text, char separator) {
+    std::vector<std::string> parts(1);
+    for (const char letter : text) {
+        if (letter == separator) {
+            parts.emplace_back();
+        } else if (letter != ' ') {
+            parts.back() += letter;
+        }
+    }
+    return parts;
+}
+
+std::vector<double> parse_series(const std::string& text, std::size_t most) {
+    constexpr double resolution = 1e9;
+    std::vector<double> series;
+    for (const std::string& range : split_at(text, ',')) {
+        const std::vector<std::string> parts = split_at(range, ':');
+        const double first = parse_number(parts.front());
+        const double step = parts.size() == 3 ? parse_number(parts[1]) : 1;
+        const double steps = step == 0 ? -1 : (parse_number(parts.back()) - first) / step + 1e-9;
+        if (parts.size() > 3 || steps < 0) {
+            throw UsageError(fmt::format(
+                "'{}' is not a range; write it as FIRST:LAST or FIRST:STEP:LAST", range));
+        }
+        if (steps >= static_cast<double>(most - series.size())) {
+            throw UsageError(fmt::format("'{}' holds more than {} numbers", text, most));
+        }
+        for (int index = 0; index <= steps; ++index) {
+            series.push_back(std::round((first + index * step) * resolution) / resolution);
+        }
+    }
+    return series;
+}
+
 std::uint64_t parse_count(const std::string& text) {
     constexpr double largest = 0x1p63;
     std::uint64_t exact = 0;

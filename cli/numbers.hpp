@@ -21,6 +21,12 @@ double parse_seconds(const std::string& text);
 /// A whole number such as 1024, 10M, 1e9, 4Ki or 2^20.
 std::uint64_t parse_count(const std::string& text);
 
+/// Up to `most` numbers and ranges between commas, such as 1,4:6,10:5:30. A range is FIRST:LAST or
+/// FIRST:STEP:LAST, and holds its last.
+std::vector<double> parse_series(const std::string& text, std::size_t most);
+/// There is always one more part than there are separators.
+std::vector<std::string> split_at(const std::string& text, char separator);
+
 inline std::string parse_text(const std::string& text) {
     return text;
 }

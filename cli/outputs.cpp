@@ -28,6 +28,10 @@ std::string kind_of(const fs::path& path) {
     return path.has_extension() ? lower_case(path.extension().string()).substr(1) : "";
 }
 
+std::vector<std::string> sigmf_pair(fs::path path) {
+    return {path.replace_extension(".sigmf-data"), path.replace_extension(".sigmf-meta")};
+}
+
 std::function<std::string(const std::string&)> output_of_kind(std::vector<std::string> kinds) {
     return [kinds = std::move(kinds)](const std::string& path) {
         if (std::ranges::find(kinds, kind_of(path)) == kinds.end()) {

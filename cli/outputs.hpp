@@ -13,6 +13,9 @@ namespace twiddle::cli {
 /// A path's extension in lower case, without the dot.
 std::string kind_of(const std::filesystem::path& path);
 
+/// The data file and the metadata file that either's name stands for.
+std::vector<std::string> sigmf_pair(std::filesystem::path path);
+
 /// A parser of output names that have one of these extensions.
 std::function<std::string(const std::string&)> output_of_kind(std::vector<std::string> kinds);
 

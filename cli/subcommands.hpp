@@ -9,6 +9,7 @@ namespace twiddle::cli {
 
 void add_spectrum(Command& program);
 void add_fft(Command& program);
+void add_ofdm(Command& program);
 void add_generate(Command& program);
 void add_devices(Command& program);
 void add_check(Command& program);

@@ -9,6 +9,7 @@ endfunction()
 
 twiddle_example(batch_fft.cpp)
 twiddle_example(channels.cpp)
+twiddle_example(modem.cpp)
 twiddle_example(spectrum.cpp)
 if(TWIDDLE_HAS_CUDA)
   twiddle_example(custom_stages.cu)

@@ -39,9 +39,20 @@ add_library(twiddle STATIC
   io/recording.cpp
   io/sigmf.cpp
   io/source.cpp
+  math/checksum.cpp
   math/format.cpp
   math/roots.cpp
   math/window.cpp
+  modem/constellation.cpp
+  modem/cpu/engine.cpp
+  modem/cpu/kernels.cpp
+  modem/cpu/trials.cpp
+  modem/layout.cpp
+  modem/link.cpp
+  modem/link_model.cpp
+  modem/modem.cpp
+  modem/pilots.cpp
+  modem/tables.cpp
   signal/signal.cpp
   spectrum/analysis.cpp
   spectrum/chunk_reader.cpp
@@ -57,6 +68,8 @@ add_library(twiddle STATIC
   stream/processors.cpp
   stream/ring.cpp
 )
+# Without it the compiler will not vectorise a loop that chooses between floats.
+set_source_files_properties(modem/cpu/kernels.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 add_library(twiddle::twiddle ALIAS twiddle)
 target_compile_features(twiddle PUBLIC cxx_std_20)
 target_include_directories(twiddle PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
@@ -80,6 +93,11 @@ add_library(twiddle_gpu OBJECT
   fft/gpu/planner.cpp
   fft/gpu/row_kernels.cu
   fft/gpu/steps.cu
+  modem/gpu/engine.cpp
+  modem/gpu/steps.cu
+  modem/gpu/symbol_kernels.cu
+  modem/gpu/tile_kernel.cu
+  modem/gpu/trial_kernel.cu
   spectrum/gpu/engine.cpp
   spectrum/gpu/fused_cf32.cu
   spectrum/gpu/fused_ci16.cu

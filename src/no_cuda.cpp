@@ -2,6 +2,7 @@
 // are never asked for.
 #include "core/backend.hpp"
 #include "fft/engine.hpp"
+#include "modem/engine.hpp"
 #include "spectrum/engine.hpp"
 #include "twiddle/error.hpp"
 
@@ -35,3 +36,18 @@ std::unique_ptr<SpectrumEngine> make_gpu_spectrum(const SpectrumSetup& /*setup*/
 }
 
 }  // namespace twiddle::detail
+
+namespace twiddle::modem {
+
+std::unique_ptr<ModemEngine> make_gpu_modem(const Geometry& /*geometry*/,
+                                            detail::Backend& /*backend*/,
+                                            detail::Queue& /*queue*/) {
+    detail::refuse();
+}
+
+std::unique_ptr<TrialEngine> make_gpu_trials(std::size_t /*size*/, detail::Backend& /*backend*/,
+                                             detail::Queue& /*queue*/) {
+    detail::refuse();
+}
+
+}  // namespace twiddle::modem

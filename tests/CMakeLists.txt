@@ -7,10 +7,13 @@ add_executable(twiddle-tests
   core_test.cpp
   fft_accuracy_test.cpp
   fft_cases_test.cpp
+  link_test.cpp
+  modem_test.cpp
   spectrum_reference_test.cpp
   spectrum_test.cpp
   support/devices.cpp
   support/reference.cpp
+  waveform_test.cpp
 )
 target_include_directories(twiddle-tests PRIVATE .)
 target_link_libraries(twiddle-tests PRIVATE twiddle twiddle_internal GTest::gmock GTest::gtest_main)

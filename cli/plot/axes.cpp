@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <ranges>
 #include <utility>
@@ -44,6 +45,35 @@ Axis si_axis(double low, double high, const std::string& name, const std::string
         tick.value *= prefix.factor;
     }
     return axis;
+}
+
+Axis log_axis(double low, double high, std::string label) {
+    constexpr std::array digits{"⁰", "¹", "²", "³", "⁴", "⁵", "⁶", "⁷", "⁸", "⁹"};
+    constexpr int most_ticks = 12;
+    Axis axis = linear_axis(low, high, std::move(label), high - low < 2 ? 4 : most_ticks);
+    if (high - low < 2) {
+        for (Tick& tick : axis.ticks) {
+            tick.label = fmt::format("{:.3g}", std::pow(10, tick.value));
+        }
+        return axis;
+    }
+    std::erase_if(axis.ticks, [](const Tick& tick) {
+        return std::abs(tick.value - std::round(tick.value)) > 1e-6;
+    });
+    for (Tick& tick : axis.ticks) {
+        tick.label = "10";
+        for (const char digit : std::to_string(std::lround(tick.value))) {
+            tick.label += digit == '-' ? "⁻" : digits.at(static_cast<std::size_t>(digit - '0'));
+        }
+    }
+    return axis;
+}
+
+void draw_heading(Canvas& canvas, const Box& box, const std::string& title,
+                  const std::string& detail) {
+    const TextStyle bold{.size = 16, .bold = true};
+    canvas.text({box.left, box.top - 36}, canvas.shortened(title, box.width, bold), bold);
+    canvas.text({box.left, box.top - 12}, detail, {.size = 11, .color = faint_ink});
 }
 
 Axes::Axes(Canvas& canvas, const Box& box, Axis x, Axis y)

@@ -27,6 +27,14 @@ Axis linear_axis(double low, double high, std::string label, int count);
 /// The same, labelled "name (kHz)" with the prefix that suits its values.
 Axis si_axis(double low, double high, const std::string& name, const std::string& unit, int count);
 
+/// Its values are logarithms to base 10, and its ticks are labelled as powers.
+Axis log_axis(double low, double high, std::string label);
+
+inline constexpr double heading_height = 60;
+/// A title and a line of detail, in the `heading_height` above a box.
+void draw_heading(Canvas& canvas, const Box& box, const std::string& title,
+                  const std::string& detail);
+
 struct LegendEntry {
     std::string label;
     Pen pen;

@@ -35,6 +35,7 @@ inline constexpr Color grid_gray = 0xE3E3E3;
 inline constexpr Color vermilion = 0xD55E00;
 inline constexpr Color blue = 0x0072B2;
 inline constexpr Color green = 0x009E73;
+inline constexpr Color purple = 0xCC79A7;
 
 struct Pen {
     Color color = ink;

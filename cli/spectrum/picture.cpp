@@ -135,14 +135,12 @@ void mark_peaks(plot::Canvas& canvas, const plot::Axes& axes, const SpectrumRepo
     }
 }
 
-void draw_heading(plot::Canvas& canvas, double top, const SpectrumReport& report,
-                  const Panel& panel) {
+void draw_title(plot::Canvas& canvas, const Box& box, const SpectrumReport& report,
+                const Panel& panel) {
     const RecordingInfo& info = panel.input->info;
     const ChannelSpectrum& first = *panel.spectra.front();
     std::string title = std::filesystem::path{info.name}.filename().string();
     title += info.channels > 1 ? fmt::format(", channel {}", first.channel) : "";
-    const plot::TextStyle bold{.size = 16, .bold = true};
-    canvas.text({left_margin, top + 24}, canvas.shortened(title, plot_width, bold), bold);
 
     std::uint64_t frames = 0;
     for (const ChannelSpectrum* const spectrum : panel.spectra) {
@@ -150,11 +148,10 @@ void draw_heading(plot::Canvas& canvas, double top, const SpectrumReport& report
     }
     const std::string rate =
         info.sample_rate ? " at " + with_unit(*info.sample_rate, "S/s", 7) : "";
-    canvas.text({left_margin, top + 48},
-                fmt::format("{}{}; {} frames, {}; RBW {}", to_string(info.format), rate, frames,
-                            describe_frames(report.options),
-                            describe_frequency(info, first.traces.resolution_bandwidth, 4)),
-                {.size = 11, .color = plot::faint_ink});
+    plot::draw_heading(canvas, box, title,
+                       fmt::format("{}{}; {} frames, {}; RBW {}", to_string(info.format), rate,
+                                   frames, describe_frames(report.options),
+                                   describe_frequency(info, first.traces.resolution_bandwidth, 4)));
 }
 
 void draw_traces(plot::Canvas& canvas, const Box& box, const SpectrumReport& report,
@@ -176,16 +173,16 @@ void draw_traces(plot::Canvas& canvas, const Box& box, const SpectrumReport& rep
 }  // namespace
 
 std::string to_picture(const SpectrumReport& report, const std::string& kind) {
-    constexpr double heading = 60;
     constexpr double footing = 56;
     const std::vector<Panel> panels = make_panels(report);
     const double plot_height = panels.size() == 1 ? 420 : 260;
-    const double panel_height = heading + plot_height + footing;
+    const double panel_height = plot::heading_height + plot_height + footing;
     plot::Canvas canvas{page_width, panel_height * static_cast<double>(panels.size()), kind};
     double top = 0;
     for (const Panel& panel : panels) {
-        draw_heading(canvas, top, report, panel);
-        draw_traces(canvas, {left_margin, top + heading, plot_width, plot_height}, report, panel);
+        const Box box{left_margin, top + plot::heading_height, plot_width, plot_height};
+        draw_title(canvas, box, report, panel);
+        draw_traces(canvas, box, report, panel);
         top += panel_height;
     }
     return canvas.finish();

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -47,6 +48,9 @@ struct RecordingInfo {
     std::optional<double> sample_rate;
     std::optional<std::uint64_t> samples;  ///< in each channel; a stream's length is unknown
     std::vector<Capture> captures;         ///< at least one, the first at sample 0
+
+    /// SigMF's global fields that start with "twiddle:", without that, and each as JSON text.
+    std::map<std::string, std::string> extensions;
 
     Origin format_origin = Origin::unknown;
     Origin rate_origin = Origin::unknown;

@@ -3,12 +3,15 @@
 #include <cmath>
 #include <complex>
 #include <functional>
+#include <numeric>
 
 #include "core/text.hpp"
 #include "math/roots.hpp"
 #include "twiddle/channel.hpp"
 #include "twiddle/error.hpp"
 #include "twiddle/fft.hpp"
+#include "twiddle/link.hpp"
+#include "twiddle/modem.hpp"
 #include "twiddle/signal.hpp"
 #include "twiddle/spectrum.hpp"
 
@@ -110,6 +113,39 @@ double check_channel(const Device& device) {
     return distance.value();
 }
 
+/// The waveform against its defining sum, and the bytes that come back from it.
+double check_modem(const Device& device, const OfdmLayout& layout) {
+    const Constellation constellation{Modulation::qam256};
+    const std::vector<std::complex<double>> points = constellation.points();
+    std::vector<std::uint8_t> bytes(layout.data.size());
+    std::iota(bytes.begin(), bytes.end(), std::uint8_t{7});
+    Modem modem{device, {.layout = layout, .constellation = constellation}};
+    const auto samples = device.allocate<Modem::Sample>({layout.samples_for(1)});
+    const auto returned = device.allocate<std::uint8_t>({bytes.size()});
+    modem.modulate(device.upload(std::span{bytes}), samples);
+    modem.demodulate(samples, returned);
+
+    const std::size_t size = layout.fft_size;
+    const detail::Roots roots{size};
+    Distance distance;
+    std::size_t time = size - layout.prefixes.front();
+    for (const Modem::Sample sample : device.download(samples)) {
+        std::complex<double> sum;
+        for (std::size_t slot = 0; slot < bytes.size(); ++slot) {
+            sum += points[bytes[slot]] * std::conj(roots(layout.bin_of(layout.data[slot]) * time));
+        }
+        distance.add(sample, sum / std::sqrt(size));
+        ++time;
+    }
+    return device.download(returned) == bytes ? distance.value() : 1;
+}
+
+double check_link(const Device& device) {
+    constexpr double ebn0_db = 2;
+    const BerPoint point = LinkSimulator{device, {}}.run(ebn0_db, {.errors = 100000});
+    return std::abs(point.ber() / theoretical_ber({}, ebn0_db) - 1);
+}
+
 }  // namespace
 
 std::vector<CheckResult> self_check(const Device& device) {
@@ -142,6 +178,12 @@ std::vector<CheckResult> self_check(const Device& device) {
     run("fft double [1000]", double_limit,
         std::bind_front(check_fft<Fft, double>, device, Shape{1000}));
     run("channel real [8192]", float_limit, std::bind_front(check_channel, device));
+    for (const std::size_t size : {1024U, 300U}) {
+        run(concat("modem 256qam ", size), float_limit,
+            std::bind_front(check_modem, device, OfdmLayout::plain(size)));
+    }
+    // Six standard deviations of the count.
+    run("link qpsk error rate", 2e-2, std::bind_front(check_link, device));
     return results;
 }
 

@@ -1,6 +1,7 @@
 #include "core/allocation.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "core/text.hpp"
@@ -76,6 +77,12 @@ void check_device(const Region& region, const Backend& backend) {
         throw ArgumentError(concat("the data is on ", home, " but is used on ", backend.info().id,
                                    "; download it and upload it there"));
     }
+}
+
+bool overlap(const Region& first, const Region& second) {
+    const std::less<const std::byte*> before;
+    return before(first.address(), second.address() + second.bytes()) &&
+           before(second.address(), first.address() + first.bytes());
 }
 
 std::byte* acquire(const Region& region, const std::shared_ptr<Queue>& queue, Access access) {

@@ -55,6 +55,8 @@ private:
 /// Throws ArgumentError unless the region lives on this device.
 void check_device(const Region& region, const Backend& backend);
 
+bool overlap(const Region& first, const Region& second);
+
 /// The address of a region, for use by the next work on `queue`.
 std::byte* acquire(const Region& region, const std::shared_ptr<Queue>& queue, Access access);
 

@@ -4,7 +4,9 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <span>
 #include <utility>
+#include <vector>
 
 #include "core/queue.hpp"
 #include "twiddle/device.hpp"
@@ -34,6 +36,8 @@ public:
     virtual Memory allocate(std::size_t bytes) = 0;
     /// Host memory that the device can also address, and copies at full speed.
     virtual Memory allocate_pinned(std::size_t bytes) = 0;
+    /// Memory on the device with a copy of these bytes, which is there when the call returns.
+    virtual Memory upload(std::span<const std::byte> bytes);
     /// Throws ArgumentError unless the range is memory of this device.
     virtual void check_ownership(const void* address, std::size_t bytes) = 0;
 
@@ -43,6 +47,19 @@ public:
 private:
     DeviceInfo info_;
 };
+
+inline Memory Backend::upload(std::span<const std::byte> bytes) {
+    Memory memory = allocate(bytes.size());
+    const auto queue = make_queue(nullptr);
+    queue->copy(memory.get(), bytes.data(), bytes.size());
+    queue->wait();
+    return memory;
+}
+
+template <class T>
+Memory upload_table(Backend& backend, const std::vector<T>& table) {
+    return backend.upload(std::as_bytes(std::span{table}));
+}
 
 // A build has these two from core/gpu or, without CUDA, from no_cuda.cpp.
 

@@ -147,9 +147,7 @@ Region Device::allocate_zeros(const Shape& shape, std::size_t element) const {
 Region Device::allocate_copy(std::span<const std::byte> host, const Shape& shape,
                              std::size_t element) const {
     check_same_size(host.size(), shape, element);
-    Region region = whole(backend_, backend_->allocate(host.size()), shape, element);
-    copy_now(*backend_, region.address(), host.data(), host.size());
-    return region;
+    return whole(backend_, backend_->upload(host), shape, element);
 }
 
 Region Device::borrow(const void* address, const Shape& shape, std::size_t element) const {

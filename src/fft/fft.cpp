@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <functional>
 #include <vector>
 
 #include "core/allocation.hpp"
@@ -20,12 +19,6 @@ Shape with_tail(const Shape& shape, const Shape& tail) {
     const std::span all = std::span{extents}.first(shape.rank());
     std::ranges::copy(tail.extents(), all.last(tail.rank()).begin());
     return Shape{all};
-}
-
-bool overlap(const Region& first, const Region& second) {
-    const std::less<const std::byte*> before;
-    return before(first.address(), second.address() + second.bytes()) &&
-           before(second.address(), first.address() + first.bytes());
 }
 
 }  // namespace

@@ -45,6 +45,7 @@ struct Layout {
     Fact<std::size_t> channels;
     Fact<bool> iq;
     std::vector<Capture> captures;  ///< empty if the file knows of none
+    std::map<std::string, std::string> extensions;
     std::vector<std::string> warnings;
 };
 

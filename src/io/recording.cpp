@@ -97,6 +97,7 @@ Recording::Recording(const fs::path& path, const RecordingOptions& options)
     RecordingInfo& info = state_->info;
     info.name = path == "-" ? "standard input" : path.string();
     info.files = std::move(layout.files);
+    info.extensions = std::move(layout.extensions);
     info.warnings = std::move(layout.warnings);
     info.sample_rate = layout.sample_rate.value;
     info.rate_origin = layout.sample_rate.origin;

@@ -18,6 +18,7 @@ using nlohmann::json;
 
 constexpr std::string_view meta_extension = ".sigmf-meta";
 constexpr std::string_view data_extension = ".sigmf-data";
+constexpr std::string_view own_prefix = "twiddle:";
 
 [[noreturn]] void reject(const std::string& name, const std::string& problem) {
     throw FileError(concat("the SigMF metadata in ", name, " is broken: ", problem));
@@ -167,6 +168,11 @@ SigmfMetadata::SigmfMetadata(Source& file) : name(file.name()) {
     global.require(channels.value_or(1) >= 1 && channels <= RecordingOptions::max_channels,
                    "core:num_channels", concat("from 1 to ", RecordingOptions::max_channels));
     trailing_bytes = global.count("core:trailing_bytes").value_or(0);
+    for (const auto& [key, value] : top.find("global")->items()) {
+        if (key.starts_with(own_prefix)) {
+            extensions[key.substr(own_prefix.size())] = value.dump();
+        }
+    }
     segments = read_segments(top.find("captures"), global.count("core:offset").value_or(0), name);
 }
 
@@ -179,6 +185,7 @@ void SigmfMetadata::apply(std::unique_ptr<Source> data, Layout& layout) const {
                    datatype ? error.what() : "it has no core:datatype; give one with --format");
         }
     }
+    layout.extensions = extensions;
     layout.sample_rate.offer(sample_rate, Origin::metadata);
     layout.channels.offer(channels.value_or(1), Origin::metadata);
     if (!data->size()) {
@@ -262,6 +269,15 @@ std::string sigmf_metadata(const RecordingInfo& info, std::string_view descripti
     }
     global["core:recorder"] = "Twiddle";
     global["core:description"] = description;
+    for (const auto& [key, text] : info.extensions) {
+        if (!nlohmann::json::accept(text)) {
+            throw ArgumentError(
+                detail::concat("the extension ", detail::quote(key), " is not JSON"));
+        }
+        global["core:extensions"] = {
+            {{"name", "twiddle"}, {"version", "1.0.0"}, {"optional", true}}};
+        global[detail::concat(io::own_prefix, key)] = nlohmann::ordered_json::parse(text);
+    }
     document["captures"] = nlohmann::ordered_json::array();
     for (const Capture& capture : info.captures) {
         auto& entry = document["captures"].emplace_back();

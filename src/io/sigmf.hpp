@@ -32,6 +32,7 @@ struct SigmfMetadata {
     std::optional<double> sample_rate;
     std::optional<std::size_t> channels;
     std::uint64_t trailing_bytes = 0;
+    std::map<std::string, std::string> extensions;
     std::vector<Segment> segments;  ///< in order, the first at sample 0
 };
 

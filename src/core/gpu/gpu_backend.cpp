@@ -82,7 +82,8 @@ bool GpuBackend::has_clusters() const {
 Memory GpuBackend::allocate(std::size_t bytes) {
     const CurrentDevice current{index_};
     const RelaxedCapture relaxed;
-    const std::size_t size = std::max<std::size_t>(bytes, 1);
+    // Whole words, since atomic operations on a byte touch its word.
+    const std::size_t size = detail::round_up(std::max<std::size_t>(bytes, 1), sizeof(unsigned));
     void* address = nullptr;
     cudaError_t status = cudaErrorMemoryAllocation;
     if (bytes <= info().memory) {
@@ -97,6 +98,11 @@ Memory GpuBackend::allocate(std::size_t bytes) {
     Memory memory{static_cast<std::byte*>(address), [this](std::byte* block) { release(block); }};
     check(cudaStreamSynchronize(pool_stream_.get()), "allocate memory");
     return memory;
+}
+
+Memory GpuBackend::upload(std::span<const std::byte> bytes) {
+    const RelaxedCapture relaxed;
+    return Backend::upload(bytes);
 }
 
 void GpuBackend::release(std::byte* address) noexcept {

@@ -21,6 +21,7 @@ public:
     [[nodiscard]] bool is_gpu() const override { return true; }
     detail::Memory allocate(std::size_t bytes) override;
     detail::Memory allocate_pinned(std::size_t bytes) override;
+    detail::Memory upload(std::span<const std::byte> bytes) override;
     void check_ownership(const void* address, std::size_t bytes) override;
     std::shared_ptr<detail::Queue> make_queue(CudaStream stream) override;
 

@@ -44,15 +44,4 @@ private:
     std::vector<detail::Memory> outgrown_;
 };
 
-/// A copy of a host table on the device. It is there when the call returns.
-template <class T>
-detail::Memory upload_table(detail::Backend& backend, const std::vector<T>& table) {
-    detail::Memory memory = backend.allocate(table.size() * sizeof(T));
-    const RelaxedCapture relaxed;
-    const auto queue = backend.make_queue(nullptr);
-    queue->copy(memory.get(), table.data(), table.size() * sizeof(T));
-    queue->wait();
-    return memory;
-}
-
 }  // namespace twiddle::gpu

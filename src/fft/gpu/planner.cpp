@@ -5,7 +5,6 @@
 #include <optional>
 #include <utility>
 
-#include "core/gpu/scratch.hpp"
 #include "core/text.hpp"
 #include "fft/chirp.hpp"
 #include "fft/gpu/kernels.hpp"

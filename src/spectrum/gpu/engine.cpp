@@ -97,7 +97,7 @@ public:
         : GpuSpectrum(setup, backend, queue),
           kernel_(kernel),
           format_(fused_format(setup.options.format)),
-          window_(gpu::upload_table(backend, arranged_window())) {
+          window_(upload_table(backend, arranged_window())) {
         const gpu::CurrentDevice current{backend.index()};
         const gpu::RelaxedCapture relaxed;
         gpu::check(kernel_.prepare(resident_blocks_), "load the spectrum kernel");
@@ -158,7 +158,7 @@ public:
         : GpuSpectrum(setup, backend, queue),
           batch_frames_(std::max<std::size_t>(batch_samples / setup.size, 1)),
           pitch_(2 * setup.size),
-          window_(gpu::upload_table(backend, setup.scaled_window(Component::f32))),
+          window_(upload_table(backend, setup.scaled_window(Component::f32))),
           batch_(backend.allocate(batch_frames_ * pitch_ * sizeof(float))),
           fft_(make_gpu_fft({Shape{setup.size}}, backend, queue)) {
         fft_->reserve(Direction::forward, batch_frames_);

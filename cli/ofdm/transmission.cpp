@@ -1,0 +1,130 @@
+#include "ofdm/transmission.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "console.hpp"
+#include "twiddle/error.hpp"
+
+namespace twiddle::cli {
+namespace {
+
+constexpr const char* field_name = "ofdm";
+constexpr int version = 1;
+
+/// The library would cut a number that does not fit down to size, so this checks it first.
+template <class T>
+T whole(const Json& value, const char* name) {
+    constexpr double largest = 0x1p53;
+    const double number = value.is_number() ? value.get<double>() : 0.5;
+    if (number != std::floor(number) || std::abs(number) > largest ||
+        !std::in_range<T>(static_cast<std::int64_t>(number))) {
+        throw ArgumentError(fmt::format("{} must hold whole numbers within its range", name));
+    }
+    return static_cast<T>(number);
+}
+
+template <class T>
+std::vector<T> wholes(const Json& object, const char* name) {
+    std::vector<T> numbers;
+    for (const Json& value : object.at(name)) {
+        numbers.push_back(whole<T>(value, name));
+    }
+    return numbers;
+}
+
+/// As runs of neighbours, each [first, last].
+Json to_runs(const std::vector<int>& carriers) {
+    Json runs = Json::array();
+    for (const int carrier : carriers) {
+        if (runs.empty() || runs.back()[1] != carrier - 1) {
+            runs.push_back({carrier, carrier});
+        }
+        runs.back()[1] = carrier;
+    }
+    return runs;
+}
+
+std::vector<int> from_runs(const Json& runs) {
+    std::vector<int> carriers;
+    for (const Json& run : runs) {
+        const std::int64_t last = whole<int>(run.at(1), "data");
+        for (std::int64_t carrier = whole<int>(run.at(0), "data"); carrier <= last; ++carrier) {
+            if (carriers.size() == OfdmLayout::max_fft_size) {
+                throw ArgumentError("it lists more data carriers than any symbol has");
+            }
+            carriers.push_back(static_cast<int>(carrier));
+        }
+    }
+    return carriers;
+}
+
+Transmission parse(const Json& field) {
+    if (field.at("version") != version) {
+        throw ArgumentError(fmt::format("its version is not {}; use a newer Twiddle", version));
+    }
+    Transmission result;
+    OfdmLayout& layout = result.modem.layout;
+    layout = {.fft_size = whole<std::size_t>(field.at("fft"), "fft"),
+              .data = from_runs(field.at("data")),
+              .prefixes = wholes<std::size_t>(field, "prefixes"),
+              .pilot_signs = wholes<int>(field, "pilot_signs")};
+    for (const Json& pilot : field.at("pilots")) {
+        layout.pilots.push_back({whole<int>(pilot.at(0), "pilots"),
+                                 {pilot.at(1).get<float>(), pilot.at(2).get<float>()}});
+    }
+    layout.validate();
+    result.modem.constellation = {parse_modulation(field.at("modulation").get<std::string>()),
+                                  parse_labels(field.at("labels").get<std::string>())};
+    result.payload_bytes = whole<std::uint64_t>(field.at("payload_bytes"), "payload_bytes");
+    result.crc32 = whole<std::uint32_t>(field.at("crc32"), "crc32");
+    return result;
+}
+
+}  // namespace
+
+Transmission Transmission::read(const RecordingInfo& info) {
+    if (!info.extensions.contains(field_name)) {
+        throw FileError(fmt::format(
+            "'{}' has no OFDM layout in its metadata; give a recording from 'twiddle ofdm tx'",
+            info.name));
+    }
+    std::string problem;
+    try {
+        return parse(Json::parse(info.extensions.at(field_name)));
+    } catch (const ArgumentError& error) {
+        problem = error.what();
+    } catch (const Json::exception& error) {
+        problem = error.what();
+        problem.erase(0, problem.find("] ") + 2);
+    }
+    throw FileError(fmt::format("the OFDM layout in '{}' is broken: {}", info.name, problem));
+}
+
+void Transmission::write(RecordingInfo& info) const {
+    const OfdmLayout& layout = modem.layout;
+    Json pilots = Json::array();
+    for (const Pilot& pilot : layout.pilots) {
+        pilots.push_back({pilot.carrier, pilot.value.real(), pilot.value.imag()});
+    }
+    info.extensions[field_name] =
+        to_line({{"version", version},
+                 {"payload_bytes", payload_bytes},
+                 {"crc32", crc32},
+                 {"modulation", to_string(modem.constellation.modulation)},
+                 {"labels", to_string(modem.constellation.labels)},
+                 {"fft", layout.fft_size},
+                 {"prefixes", layout.prefixes},
+                 {"data", to_runs(layout.data)},
+                 {"pilots", pilots},
+                 {"pilot_signs", layout.pilot_signs}});
+}
+
+std::size_t piece_bytes(const Modem& modem) {
+    constexpr std::size_t piece_samples = std::size_t{1} << 20;
+    const std::size_t eights = piece_samples / 8 / modem.options().layout.fft_size;
+    return std::max<std::size_t>(eights, 1) * modem.bits_per_symbol();
+}
+
+}  // namespace twiddle::cli

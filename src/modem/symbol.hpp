@@ -1,0 +1,92 @@
+// What the kernels of both devices know of a layout and of a call, and the index maps over them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "modem/alphabet.hpp"
+#include "modem/packing.hpp"
+
+namespace twiddle::modem {
+
+/// A "slot" is a carrier's place among those that a receiver reads.
+struct Tables {
+    Alphabet alphabet;
+    int size;
+    int carriers;        ///< the slots
+    const int* slots{};  ///< by bin; negative where a bin has none
+    const int* bins{};   ///< by slot
+
+    /// What a transmitter sends: the points by label, then by bin the pilots and nulls, and then
+    /// those negated. All are conjugated and scaled, to go through a forward FFT.
+    const Value* points{};
+
+    const std::size_t* starts{};  ///< of each symbol in one round of the prefixes, and of the next
+    unsigned prefix_period{};
+    const std::uint8_t* negated{};  ///< for each symbol in one round of the pilots' signs
+    unsigned sign_period{};
+
+    const Value* weights{};    ///< by slot, from the FFT's output to levels
+    const float* strengths{};  ///< by slot, as `likelihood` takes them
+    unsigned
+        response_pitch{};  ///< from one channel's weights to the next's; zero if they are shared
+    Value flat_weight{};   ///< for a gain of 1
+};
+
+enum class Job : std::uint8_t { modulate, hard, soft, points, loopback };
+
+/// Where one symbol lies among a channel's samples.
+struct Place {
+    std::size_t body;
+    int prefix;
+};
+
+/// One call. Each side has a row for each channel.
+struct Batch {
+    Job job;
+    const std::byte* in;
+    std::byte* out;
+    std::size_t in_pitch;  ///< in bytes
+    std::size_t out_pitch;
+    unsigned channels;
+    unsigned symbols;
+    unsigned prefix_phase = 0;  ///< of the first symbol
+    unsigned sign_phase = 0;
+    float inverse_variance = 0;
+
+    template <class T>
+    [[nodiscard]] TWIDDLE_INLINE const T* input(unsigned channel) const {
+        return reinterpret_cast<const T*>(in + channel * in_pitch);
+    }
+    template <class T>
+    [[nodiscard]] TWIDDLE_INLINE T* output(unsigned channel) const {
+        return reinterpret_cast<T*>(out + channel * out_pitch);
+    }
+
+    [[nodiscard]] TWIDDLE_INLINE Place place(const Tables& tables, unsigned symbol) const {
+        const unsigned rounds = (prefix_phase + symbol) / tables.prefix_period;
+        const unsigned phase = prefix_phase + symbol - rounds * tables.prefix_period;
+        const std::size_t end = tables.starts[phase + 1];
+        const auto size = static_cast<std::size_t>(tables.size);
+        return {
+            rounds * tables.starts[tables.prefix_period] + end - size - tables.starts[prefix_phase],
+            static_cast<int>(end - tables.starts[phase] - size)};
+    }
+
+    /// Where in `points` a symbol finds its pilots and nulls.
+    [[nodiscard]] TWIDDLE_INLINE int fixed_points(const Tables& tables, unsigned symbol) const {
+        return max_labels +
+               tables.negated[(sign_phase + symbol) % tables.sign_period] * tables.size;
+    }
+
+    [[nodiscard]] TWIDDLE_INLINE SymbolGroups in_groups(const Tables& tables,
+                                                        unsigned symbol) const {
+        return {symbol, tables.carriers, tables.alphabet.bits, in_pitch};
+    }
+    [[nodiscard]] TWIDDLE_INLINE SymbolGroups out_groups(const Tables& tables,
+                                                         unsigned symbol) const {
+        return {symbol, tables.carriers, tables.alphabet.bits, out_pitch};
+    }
+};
+
+}  // namespace twiddle::modem
