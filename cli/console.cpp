@@ -18,6 +18,7 @@ namespace twiddle::cli {
 namespace {
 
 std::atomic<bool> stopping = false;
+std::atomic<bool> outliving = false;
 std::atomic<bool> bar_is_shown = false;
 
 void write_error(const std::string& text) {
@@ -44,7 +45,13 @@ void print(std::string_view text) {
         throw FileError("cannot write to standard output: " +
                         lower_case(std::generic_category().message(errno)));
     }
-    stopping = true;
+    if (!outliving) {
+        stopping = true;
+    }
+}
+
+void outlive_closed_output() {
+    outliving = true;
 }
 
 void warn(std::string_view message) {

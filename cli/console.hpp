@@ -15,6 +15,8 @@ using Json = nlohmann::ordered_json;
 
 /// Writes at once. If the reader has closed the pipe, it asks the work to stop and says nothing.
 void print(std::string_view text);
+/// For work that also writes files: from now on a closed pipe does not stop it.
+void outlive_closed_output();
 void warn(std::string_view message);
 void report_error(std::string_view message);
 

@@ -45,7 +45,7 @@ std::unique_ptr<ModemEngine> make_gpu_modem(const Geometry& /*geometry*/,
     detail::refuse();
 }
 
-std::unique_ptr<TrialEngine> make_gpu_trials(std::size_t /*size*/, detail::Backend& /*backend*/,
+std::unique_ptr<TrialEngine> make_gpu_trials(std::size_t /*size*/, bool /*is_faded*/, detail::Backend& /*backend*/,
                                              detail::Queue& /*queue*/) {
     detail::refuse();
 }

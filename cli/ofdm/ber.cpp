@@ -90,6 +90,9 @@ public:
         // A simulation costs about three times what a receiver does.
         const Device device = device_.open(3 * samples / modem_samples_per_second);
         stop_on_signals();
+        if (!output_paths_.empty()) {
+            outlive_closed_output();
+        }
         print(json_ ? ""
                     : fmt::format("{}, on {}\n{:<10} {:>6} {:>15} {:>10} {:>10}  {:<22} {:>9}\n",
                                   describe(link_), describe(device.info()), "modulation", "Eb/N0",

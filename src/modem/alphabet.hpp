@@ -29,6 +29,10 @@ struct Alphabet {
     unsigned ones;  ///< the label of a point whose every fold is positive
     Value unit;     ///< a point is this times its levels
 
+    /// The bits of a label that the signs of I and Q set, once they have been folded `depth` times.
+    [[nodiscard]] TWIDDLE_INLINE unsigned i_bit(int depth) const { return 1U << (depth * bit_step); }
+    [[nodiscard]] TWIDDLE_INLINE unsigned q_bit(int depth) const { return bits == 1 ? 0 : i_bit(depth) << q_offset; }
+
     /// Half the levels of an axis that has been folded `depth` times.
     [[nodiscard]] TWIDDLE_INLINE float half_levels(int depth) const {
         return static_cast<float>(1 << (axis_bits - 1 - depth));
@@ -54,8 +58,8 @@ TWIDDLE_INLINE void decide(const Alphabet& alphabet, float (&i)[Count], float (&
         label = alphabet.ones;
     }
     for (int depth = 0; depth < alphabet.axis_bits; ++depth) {
-        const unsigned i_bit = 1U << (depth * alphabet.bit_step);
-        const unsigned q_bit = alphabet.bits == 1 ? 0 : i_bit << alphabet.q_offset;
+        const unsigned i_bit = alphabet.i_bit(depth);
+        const unsigned q_bit = alphabet.q_bit(depth);
         const float half_levels = alphabet.half_levels(depth);
         for (int index = 0; index < Count; ++index) {
             labels[index] ^= (sign_mask(i[index]) & i_bit) ^ (sign_mask(q[index]) & q_bit);

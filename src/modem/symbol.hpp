@@ -28,8 +28,8 @@ struct Tables {
 
     const Value* weights{};    ///< by slot, from the FFT's output to levels
     const float* strengths{};  ///< by slot, as `likelihood` takes them
-    unsigned
-        response_pitch{};  ///< from one channel's weights to the next's; zero if they are shared
+    unsigned response_pitch{};  ///< from one channel's to the next's; zero if they are shared
+    const Value* bin_weights{};  ///< the weights by bin, which the fused GPU kernels read
     Value flat_weight{};   ///< for a gain of 1
 };
 

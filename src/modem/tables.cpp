@@ -68,20 +68,23 @@ void DeviceTables::set_response(std::span<const std::complex<float>> response) {
     const std::size_t pitch = detail::round_up(bins_.size(), slot_padding);
     const std::complex<double> unit = unit_of(tables_.alphabet);
     std::vector<Value> weights(rows * pitch);
+    std::vector<Value> bin_weights(response.size());
     std::vector<float> strengths(rows * pitch);
     for (std::size_t row = 0; row < rows; ++row) {
         for (std::size_t slot = 0; slot < bins_.size(); ++slot) {
-            const std::complex<double> level =
-                unit *
-                std::complex<double>{response[row * size + static_cast<std::size_t>(bins_[slot])]};
+            const std::size_t bin = row * size + static_cast<std::size_t>(bins_[slot]);
+            const std::complex<double> level = unit * std::complex<double>{response[bin]};
             if (level != 0.0) {
-                weights[row * pitch + slot] = to_value(scale_ / level);
+                weights[row * pitch + slot] = bin_weights[bin] = to_value(scale_ / level);
                 strengths[row * pitch + slot] = static_cast<float>(std::norm(level));
             }
         }
     }
     detail::Memory new_weights = detail::upload_table(backend_, weights);
+    detail::Memory new_bin_weights = detail::upload_table(backend_, bin_weights);
     strengths_ = detail::upload_table(backend_, strengths);
+    bin_weights_ = std::move(new_bin_weights);
+    tables_.bin_weights = detail::as<Value>(bin_weights_);
     weights_ = std::move(new_weights);
     tables_.weights = detail::as<Value>(weights_);
     tables_.strengths = detail::as<float>(strengths_);

@@ -38,6 +38,7 @@ private:
     std::vector<int> bins_;
     std::vector<detail::Memory> fixed_;
     detail::Memory weights_;
+    detail::Memory bin_weights_;
     detail::Memory strengths_;
     Tables tables_;
 };

@@ -2,6 +2,12 @@
 // symbol and the bin, so that any thread can draw them, in any order.
 #pragma once
 
+#ifdef __CUDA_ARCH__
+// Left to its 64-bit product, nvcc spends a third instruction on each half of a round.
+#define R123_USE_64BIT 0
+#define R123_USE_MULHILO32_MULHI_INTRIN 1
+#define R123_MULHILO32_MULHI_INTRIN __umulhi
+#endif
 #include <Random123/philox.h>
 
 #include <cstdint>

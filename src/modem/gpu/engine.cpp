@@ -94,7 +94,7 @@ public:
         const auto each = static_cast<unsigned>(divide_up(
             kernel ? fused_launch_points : step_points, geometry_.channels * geometry_.size));
         for (unsigned first = 0; first < batch.symbols; first += each) {
-            const Launch launch{tables, batch, first};
+            const Launch launch{tables, batch, first, std::getenv("TUNE") ? 1 : 0};
             const std::size_t rows = std::min(each, batch.symbols - first) * geometry_.channels;
             if (kernel) {
                 kernel.launch(queue_, launch, rows);
@@ -127,8 +127,8 @@ private:
 
 class GpuTrials final : public TrialEngine {
 public:
-    GpuTrials(std::size_t size, gpu::GpuBackend& backend, gpu::StreamQueue& queue)
-        : queue_(queue), fft_({size}, backend, queue), fused_(find_trial_kernel(size), backend) {}
+    GpuTrials(std::size_t size, bool is_faded, gpu::GpuBackend& backend, gpu::StreamQueue& queue)
+        : queue_(queue), fft_({size}, backend, queue), fused_(find_trial_kernel(size, is_faded), backend) {}
 
     void run(const Tables& tables, const Trials& trials, unsigned* errors) override {
         if (fused_) {
@@ -166,9 +166,9 @@ std::unique_ptr<ModemEngine> make_gpu_modem(const Geometry& geometry, detail::Ba
                                       gpu::stream_queue(queue));
 }
 
-std::unique_ptr<TrialEngine> make_gpu_trials(std::size_t size, detail::Backend& backend,
+std::unique_ptr<TrialEngine> make_gpu_trials(std::size_t size, bool is_faded, detail::Backend& backend,
                                              detail::Queue& queue) {
-    return std::make_unique<GpuTrials>(size, gpu::gpu_backend(backend), gpu::stream_queue(queue));
+    return std::make_unique<GpuTrials>(size, is_faded, gpu::gpu_backend(backend), gpu::stream_queue(queue));
 }
 
 }  // namespace twiddle::modem

@@ -14,7 +14,9 @@ struct GaussianPair {
 __device__ __forceinline__ GaussianPair draw_gaussians(const Trials& trials, Draw kind,
                                                        unsigned symbol, int index) {
     const auto gaussian = [](std::uint32_t radius_word, std::uint32_t angle_word) {
-        float radius = fabsf(__logf(uniform(radius_word)));
+        float radius = uniform(radius_word);
+        asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(radius));
+        radius = fabsf(radius) * std::numbers::ln2_v<float>;
         asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(radius));
         return Value{radius * __cosf(angle(angle_word)), radius * __sinf(angle(angle_word))};
     };

@@ -17,6 +17,7 @@ struct Launch {
     Tables tables;
     Batch batch;
     unsigned first_symbol;
+    int tune = 0;
 };
 
 struct TrialLaunch {
@@ -36,7 +37,7 @@ struct FusedKernel {
 
 // There is one of each for the powers of two from 64 to 4096.
 std::optional<FusedKernel<Launch>> find_symbol_kernel(Job job, std::size_t size);
-std::optional<FusedKernel<TrialLaunch>> find_trial_kernel(std::size_t size);
+std::optional<FusedKernel<TrialLaunch>> find_trial_kernel(std::size_t size, bool is_faded);
 /// A loopback through 2-D transforms, with 64 or 128 of each.
 std::optional<FusedKernel<Launch>> find_tile_kernel(std::size_t channels, std::size_t size);
 

@@ -27,6 +27,10 @@ public:
         return tables.weights + channel * tables.response_pitch;
     }
 
+    [[nodiscard]] __device__ const Value* bin_weights() const {
+        return tables.bin_weights + (tables.response_pitch == 0 ? 0 : channel * tables.size);
+    }
+
     __device__ void store_labels(const SymbolGroups& groups, int group,
                                  std::uint64_t labels) const {
         groups.store(batch.output<std::uint8_t>(channel), group, labels,
@@ -61,19 +65,47 @@ public:
     unsigned symbol;
 };
 
-/// The labels of eight of a thread's points, from `first` on. `weigh(point)` gives one in levels.
+/// A byte for each of four numbers, which is all ones if the number is negative.
+__device__ __forceinline__ unsigned sign_bytes(const float* numbers) {
+    unsigned signs = 0;
+    asm("{ .reg .b32 low, high; prmt.b32 low, %1, %2, 0xFB; prmt.b32 high, %3, %4, 0xFB;"
+        "  prmt.b32 %0, low, high, 0x5410; }"
+        : "=r"(signs)
+        : "r"(__float_as_uint(numbers[0])), "r"(__float_as_uint(numbers[1])),
+          "r"(__float_as_uint(numbers[2])), "r"(__float_as_uint(numbers[3])));
+    return signs;
+}
+
+/// As `decide`, for eight points, with a byte for each label. `weigh(index)` gives one in levels.
 template <class Weigh>
-__device__ __forceinline__ void decide_eight(const Alphabet& alphabet, int first,
-                                             unsigned (&labels)[group_labels], const Weigh& weigh) {
+__device__ __forceinline__ std::uint64_t decide_eight(const Alphabet& alphabet,
+                                                      const Weigh& weigh) {
+    constexpr unsigned each_byte = 0x01010101;
     float i[group_labels];
     float q[group_labels];
 #pragma unroll
     for (int index = 0; index < group_labels; ++index) {
-        const Value levels = weigh(first + index);
+        const Value levels = weigh(index);
         i[index] = levels.re;
         q[index] = levels.im;
     }
-    decide(alphabet, i, q, labels);
+    unsigned low = alphabet.ones * each_byte;
+    unsigned high = low;
+#pragma unroll 1
+    for (int depth = 0;; ++depth) {
+        const unsigned i_bits = each_byte * alphabet.i_bit(depth);
+        const unsigned q_bits = each_byte * alphabet.q_bit(depth);
+        low ^= (sign_bytes(i) & i_bits) ^ (sign_bytes(q) & q_bits);
+        high ^= (sign_bytes(i + 4) & i_bits) ^ (sign_bytes(q + 4) & q_bits);
+        if (depth + 1 == alphabet.axis_bits) {
+            return std::uint64_t{high} << 32 | low;
+        }
+#pragma unroll
+        for (int index = 0; index < group_labels; ++index) {
+            i[index] = fold(i[index], alphabet.half_levels(depth));
+            q[index] = fold(q[index], alphabet.half_levels(depth));
+        }
+    }
 }
 
 template <class Fft>
@@ -132,34 +164,43 @@ public:
         }
     }
 
+    /// Starts the samples on their way into the L2 cache.
+    __device__ __forceinline__ void prefetch() const {
+        constexpr int line_values = 128 / sizeof(Value);
+        const Value* const body = batch.input<Value>(channel) + batch.place(tables, symbol).body;
+#pragma unroll
+        for (int line = 0; line < points / line_values; ++line) {
+            asm volatile("prefetch.global.L2 [%0];" ::"l"(body + (thread_ + line * threads) * line_values));
+        }
+    }
+
     /// Without `Equalize` the response is taken as 1.
     template <bool Equalize>
     __device__ __forceinline__ void demap(const Value (&data)[points], bool valid) const {
         const SymbolGroups groups = batch.out_groups(tables, symbol);
         std::uint8_t* const labels = bytes() + groups.lead();
         const int* const slots = detail::opaque(tables.slots + thread_);
-        const Value* const gains = detail::opaque(weights());
+        const Value* const gains = detail::opaque(bin_weights() + thread_);
         Fft::synchronize();
 #pragma unroll
         for (int first = 0; first < points; first += group_labels) {
             int slot[group_labels];
-            unsigned decided[group_labels];
-            decide_eight(tables.alphabet, first, decided, [&](int point) {
-                slot[point - first] = __ldg(slots + point * threads);
-                const unsigned entry = max(slot[point - first], 0);
-                return data[point] *
-                       (Equalize ? constant_value(gains + entry) : tables.flat_weight);
+            const std::uint64_t decided = decide_eight(tables.alphabet, [&](int index) {
+                const int offset = (first + index) * threads;
+                slot[index] = __ldg(slots + offset);
+                return data[first + index] *
+                       (Equalize ? constant_value(gains + offset) : tables.flat_weight);
             });
 #pragma unroll
             for (int index = 0; index < group_labels; ++index) {
                 if (slot[index] >= 0) {
-                    labels[slot[index]] = static_cast<std::uint8_t>(decided[index]);
+                    labels[slot[index]] = static_cast<std::uint8_t>(decided >> (8 * index));
                 }
             }
         }
         Fft::synchronize();
-        for (int group = thread_; valid && group < groups.count(); group += threads) {
-            store_labels(groups, group, words()[group]);
+        if (valid) {
+            store_groups(groups);
         }
     }
 
@@ -179,6 +220,28 @@ public:
     }
 
 private:
+    /// Where a whole group is an aligned word it takes one store, in a tenth of the instructions.
+    __device__ __forceinline__ void store_groups(const SymbolGroups& groups) const {
+        std::uint8_t* const first = batch.output<std::uint8_t>(channel) + groups.offset(0);
+        const int bits = tables.alphabet.bits;
+        const bool aligned =
+            groups.lead() == 0 && (reinterpret_cast<std::uintptr_t>(first) & (bits - 1)) == 0;
+        int group = thread_;
+        const auto store_words = [&]<class Word>(Word* target) {
+            for (const int whole = groups.whole_count(); group < whole; group += threads) {
+                target[group] = static_cast<Word>(pack_labels(words()[group], sizeof(Word)));
+            }
+        };
+        if (aligned && bits == 2) {
+            store_words(reinterpret_cast<std::uint16_t*>(first));
+        } else if (aligned && bits == 4) {
+            store_words(reinterpret_cast<std::uint32_t*>(first));
+        }
+        for (; group < groups.count(); group += threads) {
+            store_labels(groups, group, words()[group]);
+        }
+    }
+
     [[nodiscard]] __device__ std::uint8_t* bytes() const {
         return reinterpret_cast<std::uint8_t*>(scratch_);
     }

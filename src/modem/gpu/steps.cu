@@ -81,17 +81,11 @@ struct DemapGroup {
         if (group >= groups.count()) {
             return;
         }
-        unsigned decided[group_labels];
-        decide_eight(tables.alphabet, group * group_labels - groups.lead(), decided, [&](int slot) {
-            slot = min(max(slot, 0), tables.carriers - 1);
+        const std::uint64_t labels = decide_eight(tables.alphabet, [&](int byte) {
+            const int slot = min(max(group * group_labels - groups.lead() + byte, 0), tables.carriers - 1);
             return line[tables.bins[slot]] *
                    (row.batch.job == Job::loopback ? tables.flat_weight : row.weights()[slot]);
         });
-        std::uint64_t labels = 0;
-#pragma unroll
-        for (int byte = 0; byte < group_labels; ++byte) {
-            labels |= std::uint64_t{decided[byte]} << (8 * byte);
-        }
         row.store_labels(groups, group, labels);
     }
 };

@@ -7,14 +7,11 @@
 namespace twiddle::modem {
 namespace {
 
-template <int Size>
-using TrialLayout = detail::RowLayout<Size>;
-
-template <int Size>
-class TrialStages : public detail::PlainStages<TrialLayout<Size>> {
+template <int Size, bool Faded>
+class TrialStages : public detail::PlainStages<detail::RowLayout<Size>> {
 public:
     using Arguments = TrialLaunch;
-    using Layout = TrialLayout<Size>;
+    using Layout = detail::RowLayout<Size>;
     using Points = Value[Layout::points];
     static constexpr int min_blocks = detail::blocks_at_full_registers<Layout>;
 
@@ -22,20 +19,24 @@ public:
         : tables_(launch.tables), trials_(launch.trials), errors_(launch.errors) {
 #pragma unroll
         for (int point = 0; point < points; ++point) {
-            data_points_ |= (__ldg(tables_.slots + Layout::index(point)) >= 0 ? 1U : 0U) << point;
+            data_points_ |= (__ldg(tables_.slots + Layout::index(point)) >= 0 ? 1U : 0U) << bit_of(point);
         }
     }
 
     __device__ void load(std::size_t row, Points& data) {
         symbol_ = static_cast<unsigned>(row);
+        // Hidden from the optimiser, which would otherwise keep all that follows from them from one
+        // symbol to the next, and run out of registers.
+        int thread = Layout::thread();
+        asm volatile("" : "+r"(thread), "+r"(data_points_));
 #pragma unroll
         for (int draw = 0; draw < draws; ++draw) {
-            labels_[draw] = trials_.labels(tables_.alphabet, symbol_, Layout::index(draw));
+            labels_[draw] = trials_.labels(tables_.alphabet, symbol_, thread + draw * Layout::team_threads);
         }
 #pragma unroll
         for (int point = 0; point < points; ++point) {
             const unsigned entry =
-                has_data(point) ? sent(point) : max_labels + Layout::index(point);
+                has_data(point) ? sent(point) : max_labels + thread + point * Layout::team_threads;
             data[point] = constant_value(tables_.points + entry);
         }
         with_gains(data, [](Value value, Value gain) { return value * detail::conjugate(gain); });
@@ -57,17 +58,11 @@ public:
         unsigned errors = 0;
 #pragma unroll
         for (int draw = 0; draw < draws; ++draw) {
-            unsigned decided[group_labels];
-            decide_eight(tables_.alphabet, 0, decided,
-                         [&](int byte) { return data[draw + byte * draws]; });
-            std::uint64_t wrong = 0;
-#pragma unroll
-            for (int byte = 0; byte < group_labels; ++byte) {
-                const int point = draw + byte * draws;
-                const unsigned bits = has_data(point) ? decided[byte] ^ sent(point) : 0;
-                wrong |= std::uint64_t{bits} << (8 * byte);
-            }
-            errors += __popcll(wrong);
+            const std::uint64_t decided = decide_eight(tables_.alphabet, [&](int byte) {
+                const Value value = data[draw + byte * draws];
+                return Faded ? value : value * tables_.flat_weight;
+            });
+            errors += __popcll((decided ^ labels_[draw]) & data_bytes(draw));
         }
         constexpr int lanes = std::min(Layout::team_threads, detail::warp_size);
 #pragma unroll
@@ -83,8 +78,16 @@ private:
     static constexpr int points = Layout::points;
     static constexpr int draws = points / group_labels;
 
+    /// A point's place among the bytes of all the draws.
+    __device__ static constexpr int bit_of(int point) { return point % draws * group_labels + point / draws; }
     [[nodiscard]] __device__ bool has_data(int point) const {
-        return (data_points_ >> point & 1) != 0;
+        return (data_points_ >> bit_of(point) & 1) != 0;
+    }
+    /// All ones in each byte of a draw's labels that is sent.
+    [[nodiscard]] __device__ std::uint64_t data_bytes(int draw) const {
+        const auto widen = [](unsigned four_bits) { return (four_bits * 0x204081 & 0x01010101) * 0xFF; };
+        const unsigned bits = data_points_ >> (draw * group_labels);
+        return std::uint64_t{widen(bits >> 4 & 0xF)} << 32 | widen(bits & 0xF);
     }
     [[nodiscard]] __device__ unsigned sent(int point) const {
         return static_cast<std::uint8_t>(labels_[point % draws] >> (8 * (point / draws)));
@@ -94,12 +97,14 @@ private:
     template <class Change>
     __device__ __forceinline__ void with_gaussians(Draw kind, Points& data,
                                                    const Change& change) const {
-        // Hidden from the optimiser, which would otherwise keep the gains, and run out of
-        // registers.
-        int thread = Layout::thread();
-        asm volatile("" : "+r"(thread));
+        // Each draw is made to wait for an earlier point, through a mask that the compiler cannot
+        // know to be zero. It would otherwise draw them all first, and run out of registers.
+        constexpr int draws_in_flight = 4;
+        const unsigned zero = trials_.point & 3;
 #pragma unroll
         for (int point = 0; point < points / 2; ++point) {
+            const float earlier = data[(point + points - draws_in_flight) % points].re;
+            const int thread = Layout::thread() | (__float_as_uint(earlier) & zero);
             const GaussianPair pair =
                 draw_gaussians(trials_, kind, symbol_, thread + point * Layout::team_threads);
             data[point] = change(data[point], pair.first);
@@ -109,6 +114,9 @@ private:
 
     template <class Change>
     __device__ __forceinline__ void with_gains(Points& data, const Change& change) const {
+        if (!Faded) {
+            return;
+        }
         if (trials_.is_rayleigh) {
             with_gaussians(Draw::fading, data, change);
             return;
@@ -130,9 +138,10 @@ private:
 
 }  // namespace
 
-std::optional<FusedKernel<TrialLaunch>> find_trial_kernel(std::size_t size) {
-    return gpu::for_power_of_two<64, 4096>(size, [](auto constant) {
-        return describe_kernel<TrialStages<decltype(constant)::value>>();
+std::optional<FusedKernel<TrialLaunch>> find_trial_kernel(std::size_t size, bool is_faded) {
+    return gpu::for_power_of_two<64, 4096>(size, [=](auto constant) {
+        constexpr int length = decltype(constant)::value;
+        return is_faded ? describe_kernel<TrialStages<length, true>>() : describe_kernel<TrialStages<length, false>>();
     });
 }
 
