@@ -1,11 +1,12 @@
 twiddle_find_module(fftw3f libfftw3-dev)
 
-add_executable(twiddle-bench cpu_fft.cpp cpu_ofdm.cpp cpu_spectrum.cpp harness.cpp main.cpp)
+add_executable(twiddle-bench cpu_fft.cpp cpu_ofdm.cpp cpu_render.cpp cpu_spectrum.cpp harness.cpp
+               main.cpp)
 target_include_directories(twiddle-bench PRIVATE .)
 target_link_libraries(twiddle-bench PRIVATE twiddle_console twiddle_internal PkgConfig::fftw3f)
 if(TWIDDLE_HAS_CUDA)
-  target_sources(twiddle-bench PRIVATE gpu_fft.cpp gpu_file.cpp gpu_ofdm.cu gpu_spectrum.cu
-                 gpu_stream.cpp gpu_support.cu)
+  target_sources(twiddle-bench PRIVATE gpu_fft.cpp gpu_file.cpp gpu_ofdm.cu gpu_render.cu
+                 gpu_spectrum.cu gpu_stream.cpp gpu_support.cu)
   target_link_libraries(twiddle-bench PRIVATE CUDA::cufft)
   target_compile_definitions(twiddle-bench PRIVATE TWIDDLE_HAS_CUDA)
 endif()

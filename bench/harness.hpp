@@ -73,10 +73,12 @@ double trace_distance(const std::vector<double>& ours, std::span<const float> pe
 void cpu_spectrum(Suite& suite);
 void cpu_fft(Suite& suite);
 void cpu_ofdm(Suite& suite);
+void cpu_render(Suite& suite);
 void gpu_spectrum(Suite& suite);
 void gpu_file(Suite& suite);
 void gpu_fft(Suite& suite);
 void gpu_stream(Suite& suite);
 void gpu_ofdm(Suite& suite);
+void gpu_render(Suite& suite);
 
 }  // namespace twiddle::bench

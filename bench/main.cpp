@@ -49,12 +49,13 @@ int run(const std::string& filter, const std::optional<std::string>& json_path) 
         cli::warn(list.gpu_problem);
     } else {
 #ifdef TWIDDLE_HAS_CUDA
-        for (const auto cases : {gpu_spectrum, gpu_file, gpu_fft, gpu_stream, gpu_ofdm}) {
+        for (const auto cases :
+             {gpu_spectrum, gpu_file, gpu_fft, gpu_stream, gpu_ofdm, gpu_render}) {
             cases(suite);
         }
 #endif
     }
-    for (const auto cases : {cpu_spectrum, cpu_fft, cpu_ofdm}) {
+    for (const auto cases : {cpu_spectrum, cpu_fft, cpu_ofdm, cpu_render}) {
         cases(suite);
     }
     if (suite.results().empty()) {

@@ -2,6 +2,7 @@ twiddle_find_package(CLI11 libcli11-dev)
 twiddle_find_package(fmt libfmt-dev)
 twiddle_find_package(nlohmann_json nlohmann-json3-dev)
 twiddle_find_module(cairo libcairo2-dev)
+twiddle_find_module(cfitsio libcfitsio-dev)
 
 # What the command shares with the benchmark.
 add_library(twiddle_console STATIC command.cpp console.cpp numbers.cpp)
@@ -11,7 +12,7 @@ target_link_libraries(twiddle_console PUBLIC twiddle fmt::fmt nlohmann_json::nlo
 set_source_files_properties(command.cpp PROPERTIES
   COMPILE_DEFINITIONS TWIDDLE_VERSION="${PROJECT_VERSION}")
 
-add_library(twiddle_plot STATIC plot/axes.cpp plot/canvas.cpp)
+add_library(twiddle_plot STATIC plot/axes.cpp plot/canvas.cpp plot/color_map.cpp)
 target_link_libraries(twiddle_plot PUBLIC twiddle_console PRIVATE PkgConfig::cairo)
 
 add_executable(twiddle_cli
@@ -22,6 +23,7 @@ add_executable(twiddle_cli
   fft/batches.cpp
   fft/rows.cpp
   generate.cpp
+  generate/halo.cpp
   main.cpp
   ofdm.cpp
   ofdm/ber.cpp
@@ -32,12 +34,18 @@ add_executable(twiddle_cli
   ofdm/transmission.cpp
   ofdm/tx.cpp
   outputs.cpp
+  render.cpp
+  render/fits.cpp
+  render/options.cpp
+  render/picture.cpp
+  render/summary.cpp
   spectrum.cpp
   spectrum/picture.cpp
   spectrum/summary.cpp
   spectrum/tables.cpp
 )
 set_target_properties(twiddle_cli PROPERTIES OUTPUT_NAME twiddle)
-target_link_libraries(twiddle_cli PRIVATE twiddle_plot Threads::Threads)
+target_link_libraries(twiddle_cli PRIVATE twiddle_plot twiddle::snapshot PkgConfig::cfitsio
+                      Threads::Threads)
 twiddle_compile_quickly(twiddle_console twiddle_plot twiddle_cli)
 set_source_files_properties(fft/batches.cpp fft/rows.cpp PROPERTIES COMPILE_OPTIONS -O2)

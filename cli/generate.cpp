@@ -209,7 +209,8 @@ void add_generate(Command& program) {
     const std::string tone =
         "twiddle generate tone --frequency 100k --noise 0.01 -o tone.sigmf-data";
     const std::string noise = "twiddle generate noise --duration 10 --rate 2.4M -o noise.cu8";
-    Command generate = program.subcommand("generate", "Write a test signal", {tone, noise});
+    Command generate =
+        program.subcommand("generate", "Write a test signal or a test halo", {tone, noise});
     attach<GenerateJob>(generate.subcommand("tone", "One or more steady tones", {tone}),
                         Kind::tone);
     attach<GenerateJob>(generate.subcommand("noise", "White Gaussian noise", {noise}), Kind::noise);
@@ -225,6 +226,7 @@ void add_generate(Command& program) {
     attach<GenerateJob>(generate.subcommand("demo", "Three tones, noise and one rare burst",
                                             {"twiddle generate demo -o demo.sigmf-data"}),
                         Kind::demo);
+    add_halo(generate);
 }
 
 }  // namespace twiddle::cli

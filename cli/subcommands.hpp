@@ -10,7 +10,9 @@ namespace twiddle::cli {
 void add_spectrum(Command& program);
 void add_fft(Command& program);
 void add_ofdm(Command& program);
+void add_render(Command& program);
 void add_generate(Command& program);
+void add_halo(Command& generate);
 void add_devices(Command& program);
 void add_check(Command& program);
 

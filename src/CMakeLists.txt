@@ -1,11 +1,13 @@
 twiddle_find_module(libhwy libhwy-dev)
 twiddle_find_package(nlohmann_json nlohmann-json3-dev)
 twiddle_find_header(RANDOM123_INCLUDE_DIR Random123/philox.h librandom123-dev)
+twiddle_find_header(NANOFLANN_INCLUDE_DIR nanoflann.hpp libnanoflann-dev)
 
 # What the library's own sources, and the tests of its insides, are compiled with.
 add_library(twiddle_internal INTERFACE)
 target_include_directories(twiddle_internal INTERFACE . ../include)
-target_include_directories(twiddle_internal SYSTEM INTERFACE ${RANDOM123_INCLUDE_DIR})
+target_include_directories(twiddle_internal SYSTEM INTERFACE ${RANDOM123_INCLUDE_DIR}
+                           ${NANOFLANN_INCLUDE_DIR})
 target_link_libraries(twiddle_internal INTERFACE PkgConfig::libhwy nlohmann_json::nlohmann_json)
 # One target for each vector width. The sizeless ones, such as SVE, cannot be held in a struct.
 target_compile_definitions(twiddle_internal INTERFACE
@@ -39,6 +41,7 @@ add_library(twiddle STATIC
   io/recording.cpp
   io/sigmf.cpp
   io/source.cpp
+  io/text_table.cpp
   math/checksum.cpp
   math/format.cpp
   math/roots.cpp
@@ -53,6 +56,18 @@ add_library(twiddle STATIC
   modem/modem.cpp
   modem/pilots.cpp
   modem/tables.cpp
+  render/camera.cpp
+  render/cpu/engine.cpp
+  render/exact.cpp
+  render/kernel.cpp
+  render/neighbors.cpp
+  render/painter.cpp
+  render/particles.cpp
+  render/plan.cpp
+  render/renderer.cpp
+  render/scene.cpp
+  render/scheme.cpp
+  render/transformer.cpp
   signal/signal.cpp
   spectrum/analysis.cpp
   spectrum/chunk_reader.cpp
@@ -74,6 +89,24 @@ add_library(twiddle::twiddle ALIAS twiddle)
 target_compile_features(twiddle PUBLIC cxx_std_20)
 target_include_directories(twiddle PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(twiddle PRIVATE $<BUILD_INTERFACE:twiddle_internal> Threads::Threads)
+
+# The readers of snapshots stand apart, so that the library itself needs no HDF5.
+if(TWIDDLE_SNAPSHOTS OR TWIDDLE_CLI)
+  twiddle_find_module(hdf5 libhdf5-dev)
+  add_library(twiddle_snapshot STATIC
+    io/particles/gadget.cpp
+    io/particles/hdf5.cpp
+    io/particles/hdf5_file.cpp
+    io/particles/parts.cpp
+    io/particles/table.cpp
+    io/particles/tipsy.cpp
+    render/snapshot.cpp
+  )
+  add_library(twiddle::snapshot ALIAS twiddle_snapshot)
+  target_link_libraries(twiddle_snapshot PUBLIC twiddle
+                        PRIVATE $<BUILD_INTERFACE:twiddle_internal> PkgConfig::hdf5)
+  twiddle_compile_quickly(twiddle_snapshot)
+endif()
 
 if(NOT TWIDDLE_HAS_CUDA)
   target_sources(twiddle PRIVATE no_cuda.cpp)
@@ -98,6 +131,9 @@ add_library(twiddle_gpu OBJECT
   modem/gpu/symbol_kernels.cu
   modem/gpu/tile_kernel.cu
   modem/gpu/trial_kernel.cu
+  render/gpu/direct_kernel.cu
+  render/gpu/engine.cu
+  render/gpu/patch_kernels.cu
   spectrum/gpu/engine.cpp
   spectrum/gpu/fused_cf32.cu
   spectrum/gpu/fused_ci16.cu

@@ -3,6 +3,7 @@
 #include "core/backend.hpp"
 #include "fft/engine.hpp"
 #include "modem/engine.hpp"
+#include "render/engine.hpp"
 #include "spectrum/engine.hpp"
 #include "twiddle/error.hpp"
 
@@ -45,9 +46,20 @@ std::unique_ptr<ModemEngine> make_gpu_modem(const Geometry& /*geometry*/,
     detail::refuse();
 }
 
-std::unique_ptr<TrialEngine> make_gpu_trials(std::size_t /*size*/, bool /*is_faded*/, detail::Backend& /*backend*/,
+std::unique_ptr<TrialEngine> make_gpu_trials(std::size_t /*size*/, bool /*is_faded*/,
+                                             detail::Backend& /*backend*/,
                                              detail::Queue& /*queue*/) {
     detail::refuse();
 }
 
 }  // namespace twiddle::modem
+
+namespace twiddle::render {
+
+std::unique_ptr<RenderEngine> make_gpu_renderer(std::size_t /*particles*/,
+                                                detail::Backend& /*backend*/,
+                                                detail::Queue& /*queue*/) {
+    detail::refuse();
+}
+
+}  // namespace twiddle::render

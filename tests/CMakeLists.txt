@@ -9,16 +9,20 @@ add_executable(twiddle-tests
   fft_cases_test.cpp
   link_test.cpp
   modem_test.cpp
+  render_accuracy_test.cpp
+  render_test.cpp
   spectrum_reference_test.cpp
   spectrum_test.cpp
   support/devices.cpp
+  support/particles.cpp
   support/reference.cpp
   waveform_test.cpp
 )
 target_include_directories(twiddle-tests PRIVATE .)
 target_link_libraries(twiddle-tests PRIVATE twiddle twiddle_internal GTest::gmock GTest::gtest_main)
 twiddle_compile_quickly(twiddle-tests)
-set_source_files_properties(support/reference.cpp PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(support/particles.cpp support/reference.cpp PROPERTIES
+                            COMPILE_OPTIONS -O2)
 if(TWIDDLE_HAS_CUDA)
   target_sources(twiddle-tests PRIVATE cuda_test.cu)
 endif()

@@ -4,6 +4,7 @@
 #include <cairo.h>
 
 #include <array>
+#include <cstring>
 #include <numbers>
 
 #include "console.hpp"
@@ -51,11 +52,11 @@ struct Canvas::State {
     }
 };
 
-Canvas::Canvas(double width, double height, const std::string& kind)
+Canvas::Canvas(double width, double height, const std::string& kind, double density)
     : state_(std::make_unique<State>()) {
     State& state = *state_;
     state.is_png = kind == "png";
-    const double scale = state.is_png ? 2 : 1;
+    const double scale = state.is_png ? density : 1;
     state.surface.reset(
         state.is_png
             ? cairo_image_surface_create(CAIRO_FORMAT_RGB24, static_cast<int>(width * scale),
@@ -100,6 +101,24 @@ void Canvas::fill(const Box& box, Color color) {
 void Canvas::dot(Point center, double radius, Color color) {
     cairo_arc(state_->context.get(), center.x, center.y, radius, 0, 2 * std::numbers::pi);
     cairo_fill(state_->in(color));
+}
+
+void Canvas::image(const Box& box, std::span<const Color> colors, std::size_t columns) {
+    const auto width = static_cast<int>(columns);
+    const auto height = static_cast<int>(colors.size() / columns);
+    const std::unique_ptr<cairo_surface_t, decltype(&cairo_surface_destroy)> source{
+        cairo_image_surface_create(CAIRO_FORMAT_RGB24, width, height), cairo_surface_destroy};
+    check(cairo_surface_status(source.get()));
+    std::memcpy(cairo_image_surface_get_data(source.get()), colors.data(), colors.size_bytes());
+    cairo_surface_mark_dirty(source.get());
+    within(box, [&] {
+        cairo_t* const context = state_->context.get();
+        cairo_translate(context, box.left, box.top);
+        cairo_scale(context, box.width / width, box.height / height);
+        cairo_set_source_surface(context, source.get(), 0, 0);
+        cairo_pattern_set_filter(cairo_get_source(context), CAIRO_FILTER_NEAREST);
+        cairo_paint(context);
+    });
 }
 
 double Canvas::text_width(const std::string& text, const TextStyle& style) {

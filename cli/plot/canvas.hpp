@@ -53,8 +53,8 @@ struct TextStyle {
 
 class Canvas {
 public:
-    /// `kind` is "png" or "svg". A PNG has two pixels to the point.
-    Canvas(double width, double height, const std::string& kind);
+    /// `kind` is "png" or "svg". A PNG has `density` pixels to the point.
+    Canvas(double width, double height, const std::string& kind, double density = 2);
     Canvas(const Canvas&) = delete;
     Canvas& operator=(const Canvas&) = delete;
     ~Canvas();
@@ -64,6 +64,8 @@ public:
     void outline(const Box& box, const Pen& pen);
     void fill(const Box& box, Color color);
     void dot(Point center, double radius, Color color);
+    /// Stretches rows of colours, the top one first, over a box.
+    void image(const Box& box, std::span<const Color> colors, std::size_t columns);
     /// Centred on the point's height. The text is never taken as markup.
     void text(Point at, const std::string& text, const TextStyle& style = {});
     double text_width(const std::string& text, const TextStyle& style = {});

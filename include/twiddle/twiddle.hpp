@@ -14,5 +14,6 @@
 #include "twiddle/npy.hpp"
 #include "twiddle/output_file.hpp"
 #include "twiddle/recording.hpp"
+#include "twiddle/render.hpp"
 #include "twiddle/signal.hpp"
 #include "twiddle/spectrum.hpp"

@@ -12,6 +12,7 @@
 #include "twiddle/fft.hpp"
 #include "twiddle/link.hpp"
 #include "twiddle/modem.hpp"
+#include "twiddle/render.hpp"
 #include "twiddle/signal.hpp"
 #include "twiddle/spectrum.hpp"
 
@@ -146,6 +147,43 @@ double check_link(const Device& device) {
     return std::abs(point.ber() / theoretical_ber({}, ebn0_db) - 1);
 }
 
+double check_particle_spectrum(const Device& device, RenderMethod method) {
+    const Particles halo = make_halo(300);
+    const Camera camera{.width = 10, .columns = 40, .rows = 33};
+    const auto bins = Renderer{device, halo, {.method = method}}.spectrum(camera);
+    std::vector<std::size_t> indices(bins.size());
+    std::iota(indices.begin(), indices.end(), 0);
+    const auto exact = exact_bins(halo, Kernel::cubic, camera, indices);
+    Distance distance;
+    for (const std::size_t index : indices) {
+        distance.add(bins[index], exact[index]);
+    }
+    return distance.value();
+}
+
+/// A pixel's share of a Gaussian particle is a product of error functions.
+double check_image(const Device& device) {
+    constexpr std::size_t side = 48;
+    const Particles particles{
+        {{20.3, 30.1, 0}, {40, 9.5, 0}, {0, 0, 0}}, {1, 30, 3000}, {4, 20, 300}};
+    const Image image = Renderer{device, particles, {Kernel::gaussian}}.image(
+        {{side / 2.0, side / 2.0, 0}, side, side, side});
+    Distance distance;
+    for (std::size_t pixel = 0; pixel < image.pixels.size(); ++pixel) {
+        double expected = 0;
+        for (std::size_t index = 0; index < particles.size(); ++index) {
+            const auto share = [&](std::size_t axis, std::size_t edge) {
+                const double offset = static_cast<double>(edge) - particles.positions[index][axis];
+                const double scale = 3 / particles.radii[index];
+                return (std::erf((offset + 1) * scale) - std::erf(offset * scale)) / 2;
+            };
+            expected += particles.masses[index] * share(0, pixel % side) * share(1, pixel / side);
+        }
+        distance.add(image.pixels[pixel], expected);
+    }
+    return distance.value();
+}
+
 }  // namespace
 
 std::vector<CheckResult> self_check(const Device& device) {
@@ -184,6 +222,11 @@ std::vector<CheckResult> self_check(const Device& device) {
     }
     // Six standard deviations of the count.
     run("link qpsk error rate", 2e-2, std::bind_front(check_link, device));
+    run("render direct", 1e-5,
+        std::bind_front(check_particle_spectrum, device, RenderMethod::direct));
+    run("render fourier", 1e-4,
+        std::bind_front(check_particle_spectrum, device, RenderMethod::fourier));
+    run("render hybrid", 2e-4, std::bind_front(check_image, device));
     return results;
 }
 

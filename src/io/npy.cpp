@@ -34,15 +34,17 @@ struct Half {
 };
 
 template <class Real>
-using Converter = void (*)(const std::byte* stored, bool big_endian, std::span<Real> numbers);
+using Converter = void (*)(const std::byte* stored, std::size_t stride, bool big_endian,
+                           std::span<Real> numbers);
 
 template <class Stored, class Real>
-void convert(const std::byte* stored, bool big_endian, std::span<Real> numbers) {
+void convert(const std::byte* stored, std::size_t stride, bool big_endian,
+             std::span<Real> numbers) {
     for (Real& number : numbers) {
         Stored value;
         detail::copy_number<sizeof(Stored)>(&value, stored, big_endian);
         number = static_cast<Real>(value);
-        stored += sizeof(Stored);
+        stored += stride;
     }
 }
 
@@ -55,6 +57,17 @@ Converter<Real> by_size(std::size_t bytes) {
 }
 
 template <class Real>
+Converter<Real> converter_for(char kind, std::size_t bytes) {
+    if (kind == 'i') {
+        return by_size<Real, std::int8_t, std::int16_t, std::int32_t, std::int64_t>(bytes);
+    }
+    if (kind == 'u' || kind == 'b') {
+        return by_size<Real, std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t>(bytes);
+    }
+    return by_size<Real, Half, float, double>(bytes);
+}
+
+template <class Real>
 void read_numbers(const io::NpyArray& array, std::uint64_t first, std::span<Real> numbers) {
     const NpyType& type = array.type;
     const std::size_t parts = type.is_complex() ? 2 : 1;
@@ -63,23 +76,23 @@ void read_numbers(const io::NpyArray& array, std::uint64_t first, std::span<Real
         throw ArgumentError(detail::concat(numbers.size(), " numbers from element ", first,
                                            " run past an array of shape ", to_string(array.shape)));
     }
-    Converter<Real> converter = by_size<Real, Half, float, double>(bytes);
-    if (type.kind == 'i') {
-        converter = by_size<Real, std::int8_t, std::int16_t, std::int32_t, std::int64_t>(bytes);
-    } else if (type.kind == 'u' || type.kind == 'b') {
-        converter = by_size<Real, std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t>(bytes);
-    }
+    const Converter<Real> converter = converter_for<Real>(type.kind, bytes);
     std::vector<std::byte> piece;
     for (std::uint64_t offset = first * type.bytes; !numbers.empty(); offset += piece.size()) {
         const std::size_t count = std::min(numbers.size(), 256 * detail::kibibyte / bytes);
         piece.resize(count * bytes);
         array.elements->read_exactly(offset, piece);
-        converter(piece.data(), type.big_endian, numbers.first(count));
+        converter(piece.data(), bytes, type.big_endian, numbers.first(count));
         numbers = numbers.subspan(count);
     }
 }
 
 }  // namespace
+
+void io::convert_numbers(const NpyType& type, const std::byte* stored, std::size_t stride,
+                         std::span<double> numbers) {
+    converter_for<double>(type.kind, type.bytes)(stored, stride, type.big_endian, numbers);
+}
 
 struct NpyFile::State : io::NpyArray {
     static constexpr const char* name = "NpyFile";

@@ -45,6 +45,37 @@ NpyType parse_type(std::string_view text, const std::string& name) {
     return {code[0], detail::to_number<std::size_t>(code.substr(1)).value_or(0), text[0] == '>'};
 }
 
+/// From a list such as [('x', '<f8'), ('name', '<U4')]. Text and padding are passed over.
+NpyType parse_fields(std::string_view list, const std::string& name,
+                     std::vector<io::NpyField>& fields) {
+    const auto next_text = [&] {
+        list.remove_prefix(std::min(list.find('\''), list.size() - 1) + 1);
+        const std::string_view text = list.substr(0, list.find('\''));
+        list.remove_prefix(std::min(text.size() + 1, list.size()));
+        if (list.empty()) {
+            throw FileError("the header of " + name + " is broken or cut short");
+        }
+        return text;
+    };
+    NpyType record{'V', 0};
+    while (list.find('(') < list.find(']')) {
+        const std::string field{next_text()};
+        const std::string_view code = next_text();
+        if (!list.starts_with(')') || code.size() < 3 || code[1] == 'c') {
+            throw FileError(concat("the field ", detail::quote(field), " of ", name,
+                                   " is not one real number; give each number a field of its own"));
+        }
+        if (std::string_view{"SUV"}.find(code[1]) != std::string_view::npos) {
+            record.bytes += detail::to_number<std::uint32_t>(code.substr(2)).value_or(0) *
+                            std::size_t{code[1] == 'U' ? 4U : 1U};
+        } else {
+            fields.push_back({field, parse_type(code, name), record.bytes});
+            record.bytes += fields.back().type.bytes;
+        }
+    }
+    return record;
+}
+
 Shape parse_shape(std::string_view text, const std::string& name) {
     std::vector<std::size_t> extents;
     constexpr std::string_view separators = ", L";  // Python 2 ends its long integers with an L
@@ -94,7 +125,7 @@ std::unique_ptr<io::Source> to_row_major(io::Source& source, const Shape& shape,
 
 }  // namespace
 
-io::NpyArray::NpyArray(std::unique_ptr<Source> file) {
+io::NpyArray::NpyArray(std::unique_ptr<Source> file, Records records) {
     const std::string name = file->name();
     if (!file->is_seekable()) {
         throw FileError(name + " is a pipe; a .npy array must be in a file");
@@ -115,7 +146,10 @@ io::NpyArray::NpyArray(std::unique_ptr<Source> file) {
         header.find("shape") == std::string::npos) {
         throw FileError("the header of " + name + " is broken or cut short");
     }
-    type = parse_type(value_of(header, "descr"), name);
+    const std::string_view description = value_of(header, "descr");
+    type = records == Records::allowed && description.starts_with('[')
+               ? parse_fields(std::string_view{header}.substr(header.find('[')), name, fields)
+               : parse_type(description, name);
     std::size_t bytes = 0;
     try {
         shape = parse_shape(value_of(header, "shape"), name);

@@ -1,0 +1,229 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "common_options.hpp"
+#include "console.hpp"
+#include "numbers.hpp"
+#include "outputs.hpp"
+#include "render/options.hpp"
+#include "render/report.hpp"
+#include "subcommands.hpp"
+#include "twiddle/error.hpp"
+#include "twiddle/npy.hpp"
+
+namespace twiddle::cli {
+namespace {
+
+ColorRange parse_range(const std::string& text) {
+    const std::vector<double> ends = parse_numbers(text, 2);
+    if (ends[0] >= ends[1]) {
+        throw UsageError("the low end must be under the high one");
+    }
+    return {ends[0], ends[1]};
+}
+
+/// Bins at every scale, from the lowest frequencies to the highest.
+std::vector<std::size_t> sample_bins(const Camera& camera) {
+    constexpr std::size_t count = 48;
+    const std::size_t pitch = camera.columns / 2 + 1;
+    std::mt19937 random{1};
+    std::vector<std::size_t> indices{0};
+    for (std::size_t index = 1; index < count; ++index) {
+        const auto within = [&](std::size_t size) {
+            return random() % static_cast<std::size_t>(std::ceil(
+                                  std::pow(size, (static_cast<double>(index) + 1) / count)));
+        };
+        const std::size_t row = within(camera.rows / 2 + 1);
+        indices.push_back((index % 2 == 0 ? row : camera.rows - row) % camera.rows * pitch +
+                          within(pitch));
+    }
+    return indices;
+}
+
+class RenderJob {
+public:
+    void declare(Command& command) {
+        command.option({"INPUT", "", "A snapshot, any one of its parts, or a table", true},
+                       report_.name, parse_text);
+        command.repeated(
+            {"-o,--output", "FILE", "A .png, .svg, .npy, .fits or .json; repeat it for more"},
+            output_paths_, output_of_kind({"png", "svg", "npy", "fits", "json"}));
+        view_.declare(command);
+        declare_snapshot(command, snapshot_);
+        command.option({"--method", "NAME", "hybrid, fourier or direct (hybrid)"},
+                       report_.options.method,
+                       one_of<RenderMethod>({{"hybrid", RenderMethod::hybrid},
+                                             {"fourier", RenderMethod::fourier},
+                                             {"direct", RenderMethod::direct}}));
+        command.option({"--tolerance", "E", "Of the spectrum, from 1e-5 to 1e-2 (1e-4)"},
+                       report_.options.tolerance, parse_positive);
+        command.option({"--spectrum", "FILE", "A .npy for the complex spectrum"}, spectrum_path_,
+                       output_of_kind({"npy"}));
+        command.option(
+            {"--range", "LOW,HIGH", "Of the colours; logarithmic if LOW is positive (to fit)"},
+            range_, parse_range);
+        command.option({"--frames", "N", "An orbit about the vertical, as NAME_0000.png and so on"},
+                       frames_, count_between(1, most_frames));
+        command.flag("--verify",
+                     "Check sampled frequencies against a direct sum in double precision", verify_);
+        device_.declare(command);
+        declare_json(command, json_);
+    }
+
+    int run() {
+        view_.check();
+        check_usage([&] { report_.options.validate(); });
+        // Opened and dropped, so that a bad path fails before a long read.
+        const std::string wrote = Outputs{paths(0), {report_.name}}.summary();
+        snapshot_.threads = static_cast<unsigned>(device_.threads);
+        report_.snapshot = read_snapshot(report_.name, snapshot_);
+        report_.field = snapshot_.field;
+        report_.options.kernel = report_.snapshot.kernel;
+        report_.camera = view_.camera(report_.snapshot, frames_ > 1);
+        const Device device = device_.open(cpu_seconds());
+        report_.device = device.info();
+        Renderer renderer{device, report_.snapshot.particles, report_.options};
+        if (verify_) {
+            verify(renderer);
+        }
+        if (frames_) {
+            orbit(renderer);
+        } else {
+            draw(renderer, 0);
+        }
+        if (report_.image.mass_in_view == 0) {
+            warn("no mass is in view; check --center, --width and --depth");
+        }
+        const std::string more = report_.frames > 1 && !wrote.empty()
+                                     ? fmt::format("and {} more frames\n", report_.frames - 1)
+                                     : "";
+        print(json_ ? to_json(report_) : summary(report_) + wrote + more);
+        return 0;
+    }
+
+private:
+    static constexpr std::size_t most_frames = 10000;
+
+    /// A frame's outputs, with the spectrum last.
+    [[nodiscard]] std::vector<std::string> paths(std::size_t frame) const {
+        std::vector<std::string> paths = output_paths_;
+        if (spectrum_path_) {
+            paths.push_back(*spectrum_path_);
+        }
+        for (std::string& path : paths) {
+            path.insert(path.rfind('.'), frames_ ? fmt::format("_{:04}", frame) : "");
+        }
+        return paths;
+    }
+
+    [[nodiscard]] double cpu_seconds() const {
+        const auto particles = static_cast<double>(report_.snapshot.particles.size());
+        const auto pixels = static_cast<double>(report_.camera.columns * report_.camera.rows);
+        const double each = report_.options.method == RenderMethod::direct
+                                ? 1e-9 * particles * pixels
+                                : 3e-7 * particles + 1e-7 * pixels;
+        return each * static_cast<double>(frames_.value_or(1));
+    }
+
+    void verify(Renderer& renderer) {
+        const std::vector<std::complex<double>> spectrum = renderer.spectrum(report_.camera);
+        const std::vector<std::size_t> indices = sample_bins(report_.camera);
+        const auto exact = exact_bins(report_.snapshot.particles, report_.options.kernel,
+                                      report_.camera, indices, snapshot_.threads);
+        double error = 0;
+        double size = 0;
+        for (std::size_t index = 0; index < indices.size(); ++index) {
+            error = std::hypot(error, std::abs(spectrum[indices[index]] - exact[index]));
+            size = std::hypot(size, std::abs(exact[index]));
+        }
+        report_.verified_error = error == 0 ? 0 : error / size;
+        const double limit = report_.options.method == RenderMethod::direct
+                                 ? RenderOptions::min_tolerance
+                                 : report_.options.tolerance;
+        if (std::isnan(error) || report_.verified_error > limit) {
+            throw Error(fmt::format(
+                "the spectrum is {:.1e} from the direct sum, past the tolerance of {:g}",
+                error / size, limit));
+        }
+    }
+
+    /// Each frame's files appear as it is done. The report is left with the first frame's view.
+    void orbit(Renderer& renderer) {
+        const Camera first = report_.camera;
+        double first_mass = 0;
+        stop_on_signals();
+        ProgressBar bar{frames_, " frames"};
+        for (std::size_t frame = 0; frame < frames_ && (frame == 0 || !stop_requested()); ++frame) {
+            report_.camera.rotation = first.rotation.turned(
+                {0, 360 * static_cast<double>(frame) / static_cast<double>(*frames_), 0});
+            draw(renderer, frame);
+            first_mass = frame == 0 ? report_.image.mass_in_view : first_mass;
+            bar.advance(1);
+        }
+        report_.camera = first;
+        report_.image.mass_in_view = first_mass;
+    }
+
+    void draw(Renderer& renderer, std::size_t frame) {
+        const Camera& camera = report_.camera;
+        Outputs outputs{paths(frame), report_.snapshot.files};
+        const Stopwatch stopwatch;
+        report_.image =
+            report_.field.empty() ? renderer.image(camera) : renderer.weighted_mean(camera);
+        report_.seconds += stopwatch.seconds();
+        ++report_.frames;
+        for (std::size_t index = 0; index < output_paths_.size(); ++index) {
+            write(outputs.files()[index]);
+        }
+        if (spectrum_path_) {
+            const std::vector<std::complex<double>> bins = renderer.spectrum(camera);
+            outputs.files().back().write(
+                npy_header({'c', sizeof(bins[0])}, {camera.rows, camera.columns / 2 + 1}));
+            outputs.files().back().write(std::as_bytes(std::span{bins}));
+        }
+        outputs.commit();
+    }
+
+    void write(OutputFile& file) {
+        const std::string kind = kind_of(file.path());
+        if (kind == "npy") {
+            file.write(
+                npy_header({'f', sizeof(double)}, {report_.image.rows, report_.image.columns}));
+            file.write(std::as_bytes(std::span{report_.image.pixels}));
+        } else if (kind == "fits" || kind == "json") {
+            file.write(kind == "fits" ? to_fits(report_) : to_json(report_));
+        } else {
+            // An orbit keeps the colours of its first frame.
+            range_ = range_ ? range_ : suggest_range(report_);
+            file.write(to_picture(report_, *range_, kind));
+        }
+    }
+
+    std::vector<std::string> output_paths_;
+    std::optional<std::string> spectrum_path_;
+    SnapshotOptions snapshot_;
+    ViewOptions view_;
+    DeviceOptions device_;
+    std::optional<ColorRange> range_;
+    std::optional<std::size_t> frames_;
+    bool verify_ = false;
+    bool json_ = false;
+
+    RenderReport report_;
+};
+
+}  // namespace
+
+void add_render(Command& program) {
+    attach<RenderJob>(program.subcommand(
+        "render", "The column density of a snapshot's particles, or a weighted map",
+        {"twiddle render snapshot_042.hdf5 -o gas.png --types gas --periodic",
+         "twiddle render halo.npy --width 4 --rotate 30,0,0 --size 1920x1080 -o halo.png -o "
+         "halo.fits",
+         "twiddle render galaxy.tipsy --weight temperature --frames 120 -o orbit.png"}));
+}
+
+}  // namespace twiddle::cli

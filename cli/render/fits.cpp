@@ -1,0 +1,98 @@
+// The image as FITS, with linear world coordinates.
+#include <fitsio.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <memory>
+#include <utility>
+
+#include "render/report.hpp"
+#include "twiddle/error.hpp"
+
+namespace twiddle::cli {
+namespace {
+
+/// A FITS file in memory. After a failure CFITSIO's calls do nothing, and `finish` throws.
+class FitsWriter {
+public:
+    FitsWriter(std::size_t columns, std::size_t rows) {
+        constexpr std::size_t growth = 1 << 20;
+        std::array extents{static_cast<long>(columns), static_cast<long>(rows)};
+        fits_create_memfile(&file_, &memory_, &size_, growth, std::realloc, &status_);
+        fits_create_img(file_, DOUBLE_IMG, 2, extents.data(), &status_);
+    }
+    FitsWriter(const FitsWriter&) = delete;
+    FitsWriter& operator=(const FitsWriter&) = delete;
+    ~FitsWriter() {
+        if (file_ != nullptr) {
+            fits_close_file(file_, &status_);
+        }
+        std::free(memory_);
+    }
+
+    void key(const std::string& name, double value, const char* comment) {
+        constexpr int digits = -17;
+        fits_write_key_dbl(file_, name.c_str(), value, digits, comment, &status_);
+    }
+    void key(const std::string& name, std::string text, const char* comment) {
+        std::ranges::replace_if(text, [](char mark) { return mark < ' ' || mark > '~'; }, '?');
+        fits_write_key_longstr(file_, name.c_str(), text.c_str(), comment, &status_);
+    }
+
+    std::string finish(const std::vector<double>& pixels) {
+        LONGLONG end = 0;
+        fits_write_img_dbl(file_, 1, 1, std::ssize(pixels), const_cast<double*>(pixels.data()),
+                           &status_);
+        fits_get_hduaddrll(file_, nullptr, nullptr, &end, &status_);
+        fits_close_file(std::exchange(file_, nullptr), &status_);
+        if (status_ != 0) {
+            std::array<char, FLEN_STATUS> cause{};
+            fits_get_errstatus(status_, cause.data());
+            throw FileError(fmt::format("cannot make the FITS file: {}", cause.data()));
+        }
+        return {static_cast<const char*>(memory_), static_cast<std::size_t>(end)};
+    }
+
+private:
+    fitsfile* file_ = nullptr;
+    void* memory_ = nullptr;
+    std::size_t size_ = 0;
+    int status_ = 0;
+};
+
+}  // namespace
+
+std::string to_fits(const RenderReport& report) {
+    const Camera& camera = report.camera;
+    FitsWriter fits{camera.columns, camera.rows};
+    for (const bool is_up : {false, true}) {
+        const ImageAxis axis{camera, is_up};
+        const std::string number = is_up ? "2" : "1";
+        const auto pixels = static_cast<double>(is_up ? camera.rows : camera.columns);
+        fits.key("CTYPE" + number, axis.name, "in the snapshot's unit of length");
+        fits.key("CRPIX" + number, (pixels + 1) / 2, "the middle");
+        fits.key("CRVAL" + number, axis.middle, "");
+        fits.key("CDELT" + number, axis.step, "");
+    }
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        const auto letter = static_cast<char>('X' + axis);
+        fits.key(fmt::format("CENTER{}", letter), camera.center[axis], "of the view");
+        fits.key(fmt::format("RIGHT{}", letter), camera.rotation.right[axis],
+                 "direction of axis 1");
+        fits.key(fmt::format("UP{}", letter), camera.rotation.up[axis], "direction of axis 2");
+    }
+    if (camera.depth) {
+        fits.key("DEPTH", *camera.depth, "of the slab");
+    }
+    fits.key("BEAMFWHM", camera.beam, "in the snapshot's unit of length");
+    fits.key("BTYPE", report.quantity(), "");
+    fits.key("OBJECT", std::filesystem::path{report.name}.filename().string(), "");
+    fits.key("KERNEL", std::string{to_string(report.snapshot.kernel)}, "");
+    fits.key("METHOD", to_string(report.options.method), "");
+    fits.key("CREATOR", "Twiddle", "");
+    return fits.finish(report.image.pixels);
+}
+
+}  // namespace twiddle::cli

@@ -1,0 +1,115 @@
+// The image in false colour, with axes and a colour bar.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "plot/color_map.hpp"
+#include "render/report.hpp"
+
+namespace twiddle::cli {
+namespace {
+
+/// Numbers too long for a tick get an offset or a power of ten in the label.
+plot::Axis compact_axis(double middle, double half, std::string label, int count) {
+    if (std::abs(middle) > 1e3 * std::abs(half)) {
+        label += fmt::format(" {} {:.12g}", middle > 0 ? '-' : '+', std::abs(middle));
+        middle = 0;
+    }
+    const double power = std::floor(std::log10(std::abs(middle) + std::abs(half)));
+    const double unit = power > 4 || power < -3 ? std::pow(10, power) : 1;
+    plot::Axis axis = plot::linear_axis(
+        (middle - half) / unit, (middle + half) / unit,
+        unit == 1 ? label : fmt::format("{} (in units of 1e{})", label, power), count);
+    axis.low *= unit;
+    axis.high *= unit;
+    for (plot::Tick& tick : axis.ticks) {
+        tick.value *= unit;
+    }
+    return axis;
+}
+
+plot::Axis side_axis(const Camera& camera, bool is_up, double points) {
+    constexpr double points_per_tick = 64;
+    const ImageAxis axis{camera, is_up};
+    return compact_axis(axis.middle, axis.half, axis.name,
+                        std::max(static_cast<int>(points / points_per_tick), 2));
+}
+
+std::vector<plot::Color> colors_of(const Image& image, const ColorRange& range) {
+    constexpr plot::Color no_value = 0x909090;
+    const auto scaled = [&](double value) { return range.first > 0 ? std::log(value) : value; };
+    const double low = scaled(range.first);
+    const double span = scaled(range.second) - low;
+    std::vector<plot::Color> colors;
+    colors.reserve(image.pixels.size());
+    for (std::size_t row = image.rows; row-- > 0;) {
+        for (const double value :
+             std::span{image.pixels}.subspan(row * image.columns, image.columns)) {
+            colors.push_back(std::isnan(value)
+                                 ? no_value
+                                 : plot::heat((scaled(std::max(value, range.first)) - low) / span));
+        }
+    }
+    return colors;
+}
+
+}  // namespace
+
+ColorRange suggest_range(const RenderReport& report) {
+    const bool is_density = report.field.empty();
+    const double noise = report.options.method == RenderMethod::hybrid ? 4 * report.image.noise : 0;
+    std::vector<double> values = report.image.pixels;
+    std::erase_if(values,
+                  [&](double value) { return is_density ? value <= noise : std::isnan(value); });
+    if (values.empty()) {
+        return {0, 1};
+    }
+    // The faintest pixels, at the rims of kernels, would take up most of a logarithmic scale.
+    constexpr double widest_ratio = 1e7;
+    const double high = std::ranges::max(values);
+    const auto faint = values.begin() + std::ssize(values) / (is_density ? 20 : 1000);
+    std::ranges::nth_element(values, faint);
+    const double low = *faint > 0 ? std::max(*faint, high / widest_ratio) : *faint;
+    if (high - low > 1e-4 * std::abs(high)) {
+        return {low, high};
+    }
+    const double margin = high == 0 ? 1 : std::abs(high) / 2;
+    return {high - margin, high + margin};
+}
+
+std::string to_picture(const RenderReport& report, const ColorRange& range,
+                       const std::string& kind) {
+    // At two pixels to the point, this shows a 1024-pixel image as it is. Larger ones get more.
+    constexpr double side = 512;
+    constexpr double least_side = 48;
+    constexpr double least_bar = 200;
+    const Camera& camera = report.camera;
+    const auto longest = static_cast<double>(std::max(camera.columns, camera.rows));
+    const auto points = [&](std::size_t pixels) {
+        return std::max(side * static_cast<double>(pixels) / longest, least_side);
+    };
+    const plot::Box box{84, plot::heading_height, points(camera.columns), points(camera.rows)};
+    const plot::Box bar{box.right() + 24, box.top, 14, std::max(box.height, least_bar)};
+    plot::Canvas canvas{box.left + side + 132, bar.bottom() + 56, kind,
+                        std::max(longest / side, 2.0)};
+    plot::draw_heading(
+        canvas, {box.left, box.top, side, 0},
+        std::filesystem::path{report.name}.filename().string(),
+        fmt::format("{} particles, {} kernel, {} method{}{}", report.snapshot.particles.size(),
+                    to_string(report.snapshot.kernel), to_string(report.options.method),
+                    camera.depth ? fmt::format(", depth {:.4g}", *camera.depth) : "",
+                    camera.beam > 0 ? fmt::format(", beam {:.4g}", camera.beam) : ""));
+    const plot::Axes axes{canvas, box, side_axis(camera, false, box.width),
+                          side_axis(camera, true, box.height)};
+    canvas.image(axes.box(), colors_of(report.image, range), camera.columns);
+    const auto [low, high] = range;
+    plot::draw_color_bar(
+        canvas, bar,
+        low > 0 ? plot::log_axis(std::log10(low), std::log10(high), report.quantity())
+                : compact_axis((low + high) / 2, (high - low) / 2, report.quantity(), 6));
+    return canvas.finish();
+}
+
+}  // namespace twiddle::cli

@@ -1,0 +1,53 @@
+// The result of a render, and the forms that it is written in.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "twiddle/render.hpp"
+#include "twiddle/snapshot.hpp"
+
+namespace twiddle::cli {
+
+/// The values at the two ends of the colour bar. It is logarithmic if the first is positive.
+using ColorRange = std::pair<double, double>;
+
+struct RenderReport {
+    std::string name;
+    Snapshot snapshot;
+    std::string field;
+    RenderOptions options;
+    DeviceInfo device;
+    Camera camera;
+    Image image;
+    std::size_t frames = 0;
+    double seconds = 0;  ///< in making the images
+    std::optional<double> verified_error;
+
+    [[nodiscard]] std::string quantity() const {
+        return field.empty() ? "Column density" : "Mass-weighted " + field;
+    }
+};
+
+/// One side of an image. It is named for a coordinate if it runs along one.
+struct ImageAxis {
+    ImageAxis(const Camera& camera, bool is_up);
+
+    std::string name;
+    double middle = 0;
+    double step;  ///< from one pixel to the next; it may be negative
+    double half;  ///< from the middle to the last edge
+};
+
+std::string to_string(RenderMethod method);
+
+std::string summary(const RenderReport& report);
+std::string to_json(const RenderReport& report);
+std::string to_fits(const RenderReport& report);
+ColorRange suggest_range(const RenderReport& report);
+std::string to_picture(const RenderReport& report, const ColorRange& range,
+                       const std::string& kind);
+
+}  // namespace twiddle::cli

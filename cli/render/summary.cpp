@@ -1,0 +1,102 @@
+// A render in words, and as JSON.
+#include <fmt/format.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "common_options.hpp"
+#include "console.hpp"
+#include "numbers.hpp"
+#include "render/report.hpp"
+
+namespace twiddle::cli {
+
+ImageAxis::ImageAxis(const Camera& camera, bool is_up)
+    : name(is_up ? "v" : "u"), step(camera.pixel()) {
+    const Vector3& direction = is_up ? camera.rotation.up : camera.rotation.right;
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        if (std::abs(direction[axis]) == 1) {
+            name = std::string(1, static_cast<char>('x' + axis));
+            middle = camera.center[axis];
+            step *= direction[axis];
+        }
+    }
+    half = step * static_cast<double>(is_up ? camera.rows : camera.columns) / 2;
+}
+
+std::string to_string(RenderMethod method) {
+    return method == RenderMethod::hybrid    ? "hybrid"
+           : method == RenderMethod::fourier ? "fourier"
+                                             : "direct";
+}
+
+std::string summary(const RenderReport& report) {
+    const Snapshot& snapshot = report.snapshot;
+    const Camera& camera = report.camera;
+    const double mass = snapshot.particles.mass();
+    std::string text = fmt::format(
+        "{}: {}{}, {} particles\n", printable(report.name), snapshot.format,
+        snapshot.files.size() > 1 ? fmt::format(" in {} parts", snapshot.files.size()) : "",
+        snapshot.particles.size());
+    for (const ParticleGroup& group : snapshot.groups) {
+        text += fmt::format("  {:>10} {:<11} radius: {}\n", group.count, group.type,
+                            printable(group.radius));
+    }
+    text += fmt::format(
+        "Kernel: {}{}\n", to_string(snapshot.kernel),
+        snapshot.kernel_is_assumed ? " (assumed; --kernel and --radius-scale override)" : "");
+    text += fmt::format("View: {} x {} pixels, {:.7g} wide, about {:.9g}{}\n", camera.columns,
+                        camera.rows, camera.width, fmt::join(camera.center, ","),
+                        camera.box     ? ", periodic"
+                        : snapshot.box ? "; the file has a box, which --periodic wraps"
+                                       : "");
+    text += fmt::format("Mass: {:.7g}, with {:.7g} in view\n", mass, report.image.mass_in_view);
+    if (report.verified_error) {
+        text +=
+            fmt::format("Verified: the sampled frequencies are within {:.1e} of the direct sum\n",
+                        *report.verified_error);
+    }
+    return text + fmt::format("Drew {} {} image{} in {} on {}\n", report.frames,
+                              to_string(report.options.method), report.frames == 1 ? "" : "s",
+                              with_unit(report.seconds, "s", 3), describe(report.device));
+}
+
+std::string to_json(const RenderReport& report) {
+    const Snapshot& snapshot = report.snapshot;
+    const Camera& camera = report.camera;
+    const auto or_null = [](const auto& value) { return value ? Json(*value) : Json(); };
+    Json result = json_result(report.device.id);
+    result["input"] = {{"name", report.name},
+                       {"format", snapshot.format},
+                       {"parts", snapshot.files.size()},
+                       {"box", or_null(snapshot.box)}};
+    result["particles"] = snapshot.particles.size();
+    result["mass"] = snapshot.particles.mass();
+    result["mass_in_view"] = report.image.mass_in_view;
+    for (const ParticleGroup& group : snapshot.groups) {
+        result["types"].push_back(
+            {{"type", group.type}, {"particles", group.count}, {"radius", group.radius}});
+    }
+    result["kernel"] = to_string(snapshot.kernel);
+    result["method"] = to_string(report.options.method);
+    result["tolerance"] = report.options.tolerance;
+    result["weight"] = report.field.empty() ? Json() : Json(report.field);
+    result["view"] = {{"columns", camera.columns},
+                      {"rows", camera.rows},
+                      {"center", camera.center},
+                      {"width", camera.width},
+                      {"height", camera.height()},
+                      {"depth", or_null(camera.depth)},
+                      {"right", camera.rotation.right},
+                      {"up", camera.rotation.up},
+                      {"periodic", camera.box.has_value()},
+                      {"beam", camera.beam}};
+    result["frames"] = report.frames;
+    result["seconds"] = report.seconds;
+    if (report.verified_error) {
+        result["verify"] = {{"error", *report.verified_error}};
+    }
+    return to_line(result);
+}
+
+}  // namespace twiddle::cli

@@ -1,0 +1,87 @@
+// Column densities of particles, by the projection-slice theorem.
+#pragma once
+
+#include <complex>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "twiddle/camera.hpp"
+#include "twiddle/device.hpp"
+#include "twiddle/particles.hpp"
+#include "twiddle/view.hpp"
+
+namespace twiddle {
+
+enum class RenderMethod : std::uint8_t {
+    /// A pixel is the mean over its area, and does not ring. Its spectrum is that of `fourier`.
+    hybrid,
+    /// The spectrum to within the tolerance. A pixel is a sample of its inverse, which rings about
+    /// particles that are smaller than a few pixels.
+    fourier,
+    /// The same from the sum itself, to 1e-5, in a time of particles x pixels.
+    direct,
+};
+
+struct RenderOptions {
+    static constexpr double min_tolerance = 1e-5;
+    static constexpr double max_tolerance = 1e-2;
+
+    Kernel kernel = Kernel::cubic;
+    RenderMethod method = RenderMethod::hybrid;
+    double tolerance = 1e-4;  ///< the most relative L2 error in a spectrum
+    CudaStream stream = nullptr;
+
+    /// Throws ArgumentError if no Renderer can be made with these options.
+    void validate() const;
+};
+
+struct Image {
+    std::size_t rows = 0;
+    std::size_t columns = 0;
+    std::vector<double> pixels;  ///< by row, from the bottom up
+    double mass_in_view = 0;
+    /// The depth of the most negative column density. Any as small as this is noise.
+    double noise = 0;
+};
+
+/// Holds particles on a device, and draws any number of views of them.
+///
+/// It serves one thread at a time. Its work areas grow to suit the largest view so far.
+class Renderer {
+public:
+    Renderer(const Device& device, const Particles& particles, const RenderOptions& options = {});
+    Renderer(const Renderer&) = delete;
+    Renderer& operator=(const Renderer&) = delete;
+    Renderer(Renderer&& other) noexcept;
+    Renderer& operator=(Renderer&& other) noexcept;
+    ~Renderer();
+
+    /// The column density: mass per unit area.
+    [[nodiscard]] Image image(const Camera& camera);
+    /// The same into rows x columns on the device. On a GPU it may return before the work is done.
+    void image(const Camera& camera, const View<double>& pixels);
+
+    /// The mass-weighted mean of the particles' values. It is NaN where there is only noise.
+    [[nodiscard]] Image weighted_mean(const Camera& camera);
+
+    /// The sum of mass x kernel_transform(|f| radius) x exp(-2 pi i f . (position - centre)) over
+    /// all particles in the slab, at f = (kx / width, ky / height). It has the layout of
+    /// numpy.fft.rfft2: rows x (columns / 2 + 1).
+    [[nodiscard]] std::vector<std::complex<double>> spectrum(const Camera& camera);
+    void spectrum(const Camera& camera, const View<std::complex<double>>& bins);
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+/// Some bins of that spectrum, by their index in it, summed term by term in double precision.
+std::vector<std::complex<double>> exact_bins(const Particles& particles, Kernel kernel,
+                                             const Camera& camera,
+                                             std::span<const std::size_t> indices,
+                                             unsigned threads = 0);
+
+}  // namespace twiddle

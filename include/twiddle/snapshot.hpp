@@ -1,0 +1,51 @@
+// Particles from the files of simulation codes, and from tables. Link twiddle::snapshot for it.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "twiddle/particles.hpp"
+
+namespace twiddle {
+
+struct SnapshotOptions {
+    /// Of gas, dark, stars, black-holes, dust and sinks, or the file's own numbers. With none it
+    /// takes all but sinks or, given a field, all that have it.
+    std::vector<std::string> types{};
+    /// The dataset, block or column that gives the particles' values.
+    std::string field{};
+
+    // What the user knows better than the file does.
+    std::optional<Kernel> kernel{};
+    std::optional<double> radius_per_length{};  ///< a radius over the stored smoothing length
+    std::optional<std::size_t> neighbors{};     ///< finds all radii from so many neighbours
+    std::optional<Vector3> box{};
+
+    unsigned threads = 0;  ///< zero uses every core
+};
+
+/// A run of a snapshot's particles that are of one type.
+struct ParticleGroup {
+    std::string type;
+    std::size_t count = 0;
+    std::string radius;  ///< where theirs came from, such as "2 x h"
+};
+
+struct Snapshot {
+    Particles particles;
+    std::vector<ParticleGroup> groups;
+    Kernel kernel = Kernel::cubic;
+    bool kernel_is_assumed = true;
+    std::optional<Vector3> box;  ///< the sides of one that starts at the origin
+    std::string format;
+    std::vector<std::filesystem::path> files;
+};
+
+/// The format is known by the content. A snapshot in parts is named by any part, by their common
+/// name or by their folder. Throws a FileError that names what is missing or broken.
+Snapshot read_snapshot(const std::filesystem::path& path, const SnapshotOptions& options = {});
+
+}  // namespace twiddle

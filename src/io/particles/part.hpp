@@ -1,0 +1,71 @@
+// One file of a snapshot, as its reader finds it.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/source.hpp"
+#include "twiddle/snapshot.hpp"
+
+namespace twiddle::io {
+
+/// The particles of one type. Those that were not asked for have a count and no data.
+struct Species {
+    std::string type;
+    int number = 0;  ///< the file's own for the type
+    std::size_t count = 0;
+
+    Particles particles{};  ///< their radii are the stored lengths, or are empty
+    std::string length_name{};
+    double radius_per_length = 1;
+    std::vector<std::string> fields{};  ///< all that could give values
+
+    [[nodiscard]] bool is_wanted(const SnapshotOptions& options) const {
+        const auto has = [&](const std::string& word) {
+            return std::ranges::count(options.types, word) != 0;
+        };
+        return count != 0 &&
+               (options.types.empty() ? type != "sinks" : has(type) || has(std::to_string(number)));
+    }
+};
+
+struct Part {
+    std::string format;
+    std::vector<Species> species{};
+    std::optional<Kernel> kernel{};
+    std::optional<Vector3> box{};
+    std::size_t parts = 1;
+    double time = 0;
+    std::vector<std::uint32_t> totals{};  ///< in all parts, by number; zero where unknown
+};
+
+/// The name of one of GADGET's types, which SWIFT and AREPO share.
+inline std::string gadget_type(int number) {
+    switch (number) {
+        case 0: return "gas";
+        case 1: return "dark";
+        case 4: return "stars";
+        case 5: return "black-holes";
+        default: return std::to_string(number);
+    }
+}
+
+[[noreturn]] void refuse_dimensions(const std::string& name, double dimensions);
+/// Throws FileError if so many particles are past the limit, or past this machine's memory.
+void check_count(const std::string& name, double count);
+
+// Each gives nothing if the file is not of its format.
+std::optional<Part> read_hdf5(Source& file, const std::filesystem::path& path,
+                              const SnapshotOptions& options);
+std::optional<Part> read_gadget(Source& file, const SnapshotOptions& options);
+std::optional<Part> read_tipsy(Source& file, const SnapshotOptions& options);
+std::optional<Part> read_npy(Source& file, const std::filesystem::path& path,
+                             const SnapshotOptions& options);
+std::optional<Part> read_csv(Source& file, const SnapshotOptions& options);
+
+}  // namespace twiddle::io

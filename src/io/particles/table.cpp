@@ -1,0 +1,175 @@
+#include "io/particles/table.hpp"
+
+#include <array>
+#include <numeric>
+
+#include "core/sizes.hpp"
+#include "io/npy_array.hpp"
+#include "io/text_table.hpp"
+
+namespace twiddle::io {
+namespace {
+
+using detail::concat;
+
+/// The column that has the first of these names to be there.
+std::optional<std::size_t> find_column(std::span<const std::string> names,
+                                       std::initializer_list<std::string> spellings) {
+    for (const std::string& spelling : spellings) {
+        const auto found = std::ranges::find(names, spelling, plain_name);
+        if (found != names.end()) {
+            return found - names.begin();
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<std::size_t> find_axis(std::span<const std::string> names, const std::string& axis) {
+    return find_column(names, {axis, "pos" + axis, axis + "pos", "position" + axis});
+}
+
+std::vector<std::string> usual_names(std::size_t width, const std::string& name) {
+    std::vector<std::string> names{"x", "y", "z", "mass", "radius"};
+    if (width == 2) {
+        refuse_dimensions(name, 2);
+    }
+    if (width < 3 || width > names.size()) {
+        throw FileError(concat(name, " has ", width,
+                               " columns with no names; it must have x, y, z, ",
+                               "and may have mass and then radius"));
+    }
+    names.resize(width);
+    return names;
+}
+
+Columns read_records(const NpyArray& array, std::span<const NpyField> fields, std::size_t stride,
+                     std::span<const std::size_t> wanted) {
+    const std::size_t count = array.shape[0];
+    const std::size_t each = detail::divide_up(detail::mebibyte, stride);
+    Columns columns(wanted.size(), std::vector<double>(count));
+    std::vector<std::byte> piece;
+    for (std::size_t first = 0; first < count; first += each) {
+        const std::size_t rows = std::min(each, count - first);
+        piece.resize(rows * stride);
+        array.elements->read_exactly(first * stride, piece);
+        for (std::size_t index = 0; index < wanted.size(); ++index) {
+            const NpyField& field = fields[wanted[index]];
+            convert_numbers(field.type, &piece[field.offset], stride,
+                            std::span{columns[index]}.subspan(first, rows));
+        }
+    }
+    return columns;
+}
+
+}  // namespace
+
+std::optional<std::size_t> find_field(std::span<const std::string> fields,
+                                      const std::string& field) {
+    if (field.empty()) {
+        return std::nullopt;
+    }
+    const auto exact = std::ranges::find(fields, field);
+    return exact != fields.end() ? exact - fields.begin()
+                                 : find_column(fields, {plain_name(field)});
+}
+
+std::string listed(std::span<const std::string> words) {
+    constexpr std::size_t most = 24;
+    std::string text = words.empty() ? "none" : "";
+    for (const std::string& word : words.first(std::min(words.size(), most))) {
+        text += (text.empty() ? "" : ", ") + detail::quote(word);
+    }
+    return words.size() > most ? text + " and more" : text;
+}
+
+Part read_table(const Table& table, const std::string& name, const SnapshotOptions& options) {
+    const std::vector<std::string>& names = table.names;
+    std::vector<std::size_t> wanted;
+    for (const std::string axis : {"x", "y", "z"}) {
+        if (!find_axis(names, axis)) {
+            throw FileError(concat(name, " has no column ", axis,
+                                   axis == "z" ? ", and 2-D data cannot be rendered" : "",
+                                   "; it has ", listed(names)));
+        }
+        wanted.push_back(find_axis(names, axis).value());
+    }
+    const auto mass = find_column(names, {"mass", "masses", "m"});
+    const auto length =
+        find_column(names, {"radius", "radii", "h", "hsml", "smoothinglength", "smoothinglengths"});
+    const auto value = find_field(names, options.field);
+    for (const auto& column : {mass, length, value}) {
+        if (column) {
+            wanted.push_back(*column);
+        }
+    }
+    for (const std::size_t column : wanted) {
+        if (std::ranges::count(names, names[column]) > 1) {
+            throw FileError(concat(name, " has two columns named ", detail::quote(names[column])));
+        }
+    }
+    Columns columns = table.read(wanted);
+    Species species{.type = "particles", .count = columns[0].size(), .fields = names};
+    Particles& particles = species.particles;
+    particles.positions.resize(species.count);
+    for (std::size_t index = 0; index < species.count; ++index) {
+        particles.positions[index] = {columns[0][index], columns[1][index], columns[2][index]};
+    }
+    auto next = columns.begin() + 3;
+    particles.masses = mass ? std::move(*next++) : std::vector<double>(species.count, 1);
+    if (length) {
+        particles.radii = std::move(*next++);
+        species.length_name = names[*length];
+        species.radius_per_length = plain_name(species.length_name) == "h" ? 2 : 1;
+    }
+    if (value) {
+        particles.values = std::move(*next);
+    }
+    Part part{table.format};
+    part.species.push_back(std::move(species));
+    return part;
+}
+
+std::optional<Part> read_npy(Source& file, const std::filesystem::path& path,
+                             const SnapshotOptions& options) {
+    if (file.read_text(0, 6) != "\x93NUMPY") {
+        return std::nullopt;
+    }
+    const NpyArray array{open_file(path), NpyArray::Records::allowed};
+    std::vector<NpyField> fields = array.fields;
+    std::size_t stride = array.type.bytes;
+    if (array.shape.rank() != (fields.empty() ? 2 : 1) || array.type.is_complex()) {
+        throw FileError(concat(file.name(), " holds an array of ", to_string(array.shape),
+                               "; it must have a row of real numbers for each particle"));
+    }
+    if (fields.empty()) {
+        stride = 0;
+        for (const std::string& name : usual_names(array.shape[1], file.name())) {
+            fields.push_back({name, array.type, stride});
+            stride += array.type.bytes;
+        }
+    }
+    check_count(file.name(), static_cast<double>(array.shape[0]));
+    Table table{
+        "NumPy", {}, [&](auto wanted) { return read_records(array, fields, stride, wanted); }};
+    std::ranges::transform(fields, std::back_inserter(table.names), &NpyField::name);
+    return read_table(table, file.name(), options);
+}
+
+std::optional<Part> read_csv(Source& file, const SnapshotOptions& options) {
+    const std::string start = file.is_seekable() ? file.read_text(0, 512) : "";
+    if (start.find(std::string(2, '\0')) != std::string::npos) {
+        return std::nullopt;
+    }
+    TextTable text{file, [](std::span<const std::string> names) {
+                       return find_axis(names, "x") && find_axis(names, "y");
+                   }};
+    if (text.width() == 0) {
+        return std::nullopt;
+    }
+    return read_table(
+        {"CSV", text.names().empty() ? usual_names(text.width(), file.name()) : text.names(),
+         [&](auto wanted) { return text.read(wanted); }},
+        file.name(), options);
+}
+
+}  // namespace twiddle::io

@@ -1,0 +1,28 @@
+// Particles from named columns, whatever holds them.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "io/particles/part.hpp"
+
+namespace twiddle::io {
+
+using Columns = std::vector<std::vector<double>>;
+
+struct Table {
+    std::string format;
+    std::vector<std::string> names;
+    std::function<Columns(std::span<const std::size_t>)> read;
+};
+
+Part read_table(const Table& table, const std::string& name, const SnapshotOptions& options);
+
+/// The index of a field among some, spelt as it is or else more loosely.
+std::optional<std::size_t> find_field(std::span<const std::string> fields,
+                                      const std::string& field);
+
+/// The words between commas, shortened if they are many.
+std::string listed(std::span<const std::string> words);
+
+}  // namespace twiddle::io

@@ -1,0 +1,134 @@
+#include "twiddle/camera.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <utility>
+
+#include "core/text.hpp"
+#include "render/geometry.hpp"
+#include "twiddle/error.hpp"
+
+namespace twiddle {
+namespace {
+
+using detail::concat;
+using render::dot;
+
+void check_length(const char* what, double length) {
+    if (!std::isfinite(length) || length < 1e-100 || length > 1e150) {
+        throw ArgumentError(concat("the ", what, " must be from 1e-100 to 1e150, not ", length));
+    }
+}
+
+/// The span of some numbers, or of all but a few of them if that is much less.
+std::pair<double, double> bulk(std::vector<double> lows, std::vector<double> highs) {
+    constexpr std::size_t one_in = 200;
+    const auto strays = static_cast<std::ptrdiff_t>(lows.size() / one_in);
+    const double lowest = std::ranges::min(lows);
+    const double highest = std::ranges::max(highs);
+    std::ranges::nth_element(lows, lows.begin() + strays);
+    std::ranges::nth_element(highs, highs.begin() + strays, std::greater{});
+    const double low = lows.begin()[strays];
+    const double high = highs.begin()[strays];
+    const bool has_strays = high > low && highest - lowest > 2 * (high - low);
+    return has_strays ? std::pair{low, high} : std::pair{lowest, highest};
+}
+
+/// The bulk of the particles' balls, of which `middle(position)` gives one coordinate.
+template <class Middle>
+std::pair<double, double> extent(const Particles& particles, const Middle& middle) {
+    std::vector<double> lows(particles.size());
+    std::vector<double> highs(particles.size());
+    for (std::size_t index = 0; index < particles.size(); ++index) {
+        const double place = middle(particles.positions[index]);
+        lows[index] = place - particles.radii.at(index);
+        highs[index] = place + particles.radii[index];
+    }
+    return lows.empty() ? std::pair{0.0, 0.0} : bulk(std::move(lows), std::move(highs));
+}
+
+}  // namespace
+
+Rotation Rotation::along(char axis) {
+    switch (axis) {
+        case 'x': return {{0, 1, 0}, {0, 0, 1}, {1, 0, 0}};
+        case 'y': return {{1, 0, 0}, {0, 0, 1}, {0, -1, 0}};
+        case 'z': return {};
+        default: throw ArgumentError("an axis is x, y or z");
+    }
+}
+
+Rotation Rotation::turned(const Vector3& degrees) const {
+    std::array axes{right, up, toward};
+    for (std::size_t pivot = 0; pivot < 3; ++pivot) {
+        const double angle = std::fmod(degrees[pivot], 360) * std::numbers::pi / 180;
+        // Quarter turns are exact, so that they keep a view along a box's axes.
+        const auto exact = [](double part) { return std::abs(part) < 1e-15 ? 0 : part; };
+        const double cosine = exact(std::cos(angle));
+        const double sine = exact(std::sin(angle));
+        Vector3& first = axes[(pivot + 1) % 3];
+        Vector3& second = axes[(pivot + 2) % 3];
+        for (std::size_t part = 0; part < 3; ++part) {
+            const double was = first[part];
+            first[part] = cosine * was - sine * second[part];
+            second[part] = sine * was + cosine * second[part];
+        }
+    }
+    return {axes[0], axes[1], axes[2]};
+}
+
+void Camera::validate() const {
+    if (columns == 0 || rows == 0 || columns > max_side || rows > max_side) {
+        throw ArgumentError(concat("an image of ", columns, " x ", rows,
+                                   " pixels cannot be made; each side is from 1 to ", max_side));
+    }
+    check_length("width", width);
+    check_length("depth", depth.value_or(1));
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        check_length("side of the box", box ? (*box)[axis] : 1);
+        if (std::isnan(center[axis]) || std::abs(center[axis]) > 1e150) {
+            throw ArgumentError(concat("the centre cannot have a coordinate of ", center[axis]));
+        }
+    }
+    const std::array axes{rotation.right, rotation.up, rotation.toward};
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        const double fault = std::abs(dot(axes[axis], axes[axis]) - 1) +
+                             std::abs(dot(axes[axis], axes[(axis + 1) % 3]));
+        if (std::isnan(fault) || fault > 1e-5) {
+            throw ArgumentError("the rotation's three directions must be orthonormal");
+        }
+    }
+    if (!std::isfinite(beam) || beam < 0) {
+        throw ArgumentError(concat("the beam cannot have a width of ", beam));
+    }
+    const double side = static_cast<double>(std::max(columns, rows));
+    if (side + 2 * render::beam_margin(*this) > max_side) {
+        throw ArgumentError(concat("a beam of ", beam / pixel(), " pixels takes the image past ",
+                                   max_side, " a side; use a narrower beam or fewer pixels"));
+    }
+}
+
+Vector3 suggest_center(const Particles& particles) {
+    Vector3 center{};
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        const auto [low, high] = extent(particles, [&](const Vector3& at) { return at[axis]; });
+        center[axis] = (low + high) / 2;
+    }
+    return center;
+}
+
+double suggest_width(const Particles& particles, const Camera& camera) {
+    const auto reach = [&](const Vector3& direction) {
+        const double middle = dot(camera.center, direction);
+        const auto [low, high] =
+            extent(particles, [&](const Vector3& at) { return dot(at, direction) - middle; });
+        return std::max(-low, high);
+    };
+    constexpr double air = 1.04;
+    const double aspect = static_cast<double>(camera.columns) / static_cast<double>(camera.rows);
+    const double half = std::max(reach(camera.rotation.right), reach(camera.rotation.up) * aspect);
+    return half > 0 ? 2 * air * half : 1;
+}
+
+}  // namespace twiddle

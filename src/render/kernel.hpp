@@ -1,0 +1,22 @@
+// The smoothing kernels as the renderer sees them.
+#pragma once
+
+#include "twiddle/particles.hpp"
+
+namespace twiddle::render {
+
+/// A particle's "support" is this many of its radii. Only the Gaussian reaches past one: cut off
+/// there it would lose 4e-5 of its mass.
+constexpr double reach(Kernel kernel) {
+    return kernel == Kernel::gaussian ? 4.0 / 3 : 1;
+}
+
+/// The kernel at a share of its support, times some constant.
+double profile(Kernel kernel, double share);
+
+/// The transform, at this many cycles per support.
+inline double support_transform(Kernel kernel, double cycles) {
+    return kernel_transform(kernel, cycles / reach(kernel));
+}
+
+}  // namespace twiddle::render

@@ -1,0 +1,171 @@
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+#include "core/allocation.hpp"
+#include "core/exclusive.hpp"
+#include "render/painter.hpp"
+#include "twiddle/render.hpp"
+
+namespace twiddle {
+namespace {
+
+using detail::concat;
+
+/// A hybrid image's grids are made to this, whatever the tolerance of spectra.
+constexpr double hybrid_tolerance = 1e-4;
+
+Shape spectrum_shape(const Camera& camera) {
+    return {camera.rows, camera.columns / 2 + 1};
+}
+
+std::size_t checked_count(const Particles& particles, const RenderOptions& options) {
+    options.validate();
+    particles.validate();
+    if (particles.size() == 0) {
+        throw ArgumentError("there are no particles to render");
+    }
+    return particles.size();
+}
+
+}  // namespace
+
+void RenderOptions::validate() const {
+    if (std::isnan(tolerance) || tolerance < min_tolerance || tolerance > max_tolerance) {
+        throw ArgumentError(concat("the tolerance must be from 1e-5 to 1e-2, not ", tolerance));
+    }
+}
+
+struct Renderer::State {
+    static constexpr const char* name = "Renderer";
+
+    State(const Device& where, const Particles& particles, const RenderOptions& options)
+        : device(where),
+          workshop(where, options.stream, checked_count(particles, options)),
+          scene(particles, options.kernel, workshop),
+          for_spectra(options.kernel,
+                      options.method == RenderMethod::direct ? std::nullopt
+                                                             : std::optional{options.tolerance},
+                      workshop),
+          for_hybrid(options.method == RenderMethod::hybrid && options.tolerance != hybrid_tolerance
+                         ? std::make_unique<render::Transformer>(options.kernel, hybrid_tolerance,
+                                                                 workshop)
+                         : nullptr),
+          painter(options.kernel, options.method == RenderMethod::hybrid, scene,
+                  for_hybrid ? *for_hybrid : for_spectra, workshop),
+          closer(*workshop.queue()) {}
+
+    /// The address of an output, which must have this shape.
+    double* claim(const detail::Region& region, const Shape& shape) const {
+        if (region.shape != shape) {
+            throw ArgumentError(concat("the output is ", to_string(region.shape),
+                                       ", but this camera needs ", to_string(shape)));
+        }
+        detail::check_device(region, workshop.backend());
+        return reinterpret_cast<double*>(
+            detail::acquire(region, workshop.queue(), detail::Access::write));
+    }
+
+    /// Fills a host array with what `make(address)` queues on the device.
+    template <class T, class Make>
+    std::vector<T> fetch(const Shape& shape, const Make& make) {
+        if (!device.is_gpu()) {
+            std::vector<T> host(shape.size());
+            make(reinterpret_cast<double*>(host.data()));
+            return host;
+        }
+        T* const result = workshop.take<T>(render::Workshop::result, shape.size());
+        make(reinterpret_cast<double*>(result));
+        std::vector<T> host(shape.size());
+        workshop.queue()->copy(host.data(), result, host.size() * sizeof(T));
+        workshop.queue()->wait();
+        return host;
+    }
+
+    std::vector<double> paint(const Camera& camera, bool weighted) {
+        return fetch<double>({camera.rows, camera.columns},
+                             [&](double* pixels) { painter.paint(camera, weighted, pixels); });
+    }
+
+    Image image(const Camera& camera) {
+        camera.validate();
+        Image image{camera.rows, camera.columns, paint(camera, false)};
+        for (const double pixel : image.pixels) {
+            image.mass_in_view += pixel;
+            image.noise = pixel < -image.noise ? -pixel : image.noise;
+        }
+        image.mass_in_view *= camera.pixel() * camera.pixel();
+        if (!std::isfinite(image.mass_in_view)) {
+            throw ArgumentError("the column density overflows; use other units of mass or length");
+        }
+        return image;
+    }
+
+    void spectrum(const Camera& camera, double* bins) {
+        const render::Sorted sorted =
+            scene.sort({camera, static_cast<int>(camera.columns), static_cast<int>(camera.rows),
+                        render::Edges::spectrum, for_spectra.scheme()});
+        const render::Sheet sheet = for_spectra.transform(sorted, sorted.plan.layers.front());
+        workshop.engine().for_each(
+            sheet.height, sheet.pitch(),
+            render::ScaleSheet{sheet, scene.mass_unit(), render::beam_deviation(camera), bins});
+    }
+
+    std::atomic_flag busy;
+    Device device;
+    render::Workshop workshop;
+    render::Scene scene;
+    render::Transformer for_spectra;
+    std::unique_ptr<render::Transformer> for_hybrid;  // unless that one will do
+    render::Painter painter;
+    detail::QueueCloser closer;
+};
+
+Renderer::Renderer(const Device& device, const Particles& particles, const RenderOptions& options)
+    : state_(std::make_unique<State>(device, particles, options)) {}
+
+Renderer::Renderer(Renderer&& other) noexcept = default;
+Renderer& Renderer::operator=(Renderer&& other) noexcept = default;
+Renderer::~Renderer() = default;
+
+Image Renderer::image(const Camera& camera) {
+    return detail::Exclusive{state_}->image(camera);
+}
+
+void Renderer::image(const Camera& camera, const View<double>& pixels) {
+    const detail::Exclusive state{state_};
+    camera.validate();
+    state->painter.paint(camera, false,
+                         state->claim(pixels.region(), {camera.rows, camera.columns}));
+}
+
+Image Renderer::weighted_mean(const Camera& camera) {
+    const detail::Exclusive state{state_};
+    if (!state->scene.has_values()) {
+        throw ArgumentError("a weighted mean needs particles that have values");
+    }
+    Image image = state->image(camera);
+    // Where a ripple is not a small part of the density, the quotient means nothing.
+    const double least = 10 * image.noise;
+    std::ranges::transform(state->paint(camera, true), image.pixels, image.pixels.begin(),
+                           [&](double weighted, double density) {
+                               return density > least ? state->scene.value_of(weighted / density)
+                                                      : std::numeric_limits<double>::quiet_NaN();
+                           });
+    return image;
+}
+
+std::vector<std::complex<double>> Renderer::spectrum(const Camera& camera) {
+    const detail::Exclusive state{state_};
+    camera.validate();
+    return state->fetch<std::complex<double>>(spectrum_shape(camera),
+                                              [&](double* bins) { state->spectrum(camera, bins); });
+}
+
+void Renderer::spectrum(const Camera& camera, const View<std::complex<double>>& bins) {
+    const detail::Exclusive state{state_};
+    camera.validate();
+    state->spectrum(camera, state->claim(bins.region(), spectrum_shape(camera)));
+}
+
+}  // namespace twiddle

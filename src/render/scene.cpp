@@ -1,0 +1,116 @@
+#include "render/scene.hpp"
+
+#include <algorithm>
+
+#include "render/kernel.hpp"
+
+namespace twiddle::render {
+namespace {
+
+using detail::as;
+
+float share_of(double number, double unit) {
+    return unit > 0 ? static_cast<float>(number / unit) : 0;
+}
+
+/// Device memory with `make(index)` for each index, sent a piece at a time.
+template <class Make>
+detail::Memory upload_each(Workshop& workshop, std::size_t count, const Make& make) {
+    using Element = decltype(make(count));
+    constexpr std::size_t piece_count = std::size_t{1} << 16;
+    detail::Memory memory = workshop.backend().allocate(count * sizeof(Element));
+    std::vector<Element> piece;
+    for (std::size_t first = 0; first < count; first += piece_count) {
+        piece.resize(std::min(piece_count, count - first));
+        for (std::size_t index = 0; index < piece.size(); ++index) {
+            piece[index] = make(first + index);
+        }
+        workshop.queue()->copy(as<Element>(memory) + first, piece.data(),
+                               piece.size() * sizeof(Element));
+        workshop.queue()->wait();
+    }
+    return memory;
+}
+
+}  // namespace
+
+Scene::Scene(const Particles& particles, Kernel kernel, Workshop& workshop)
+    : workshop_(workshop),
+      count_(particles.size()),
+      mass_unit_(std::ranges::max(particles.masses)),
+      support_unit_(std::ranges::max(particles.radii) * reach(kernel)),
+      keys_(workshop.backend().allocate(count_ * sizeof(Key))),
+      splats_(workshop.backend().allocate(count_ * sizeof(Splat))),
+      levels_(workshop.backend().allocate(max_levels * sizeof(Level))),
+      census_(workshop.backend().allocate(sizeof(Census))),
+      host_census_(workshop.backend().allocate_pinned(sizeof(Census))) {
+    points_ = upload_each(workshop, count_, [&](std::size_t index) {
+        const auto [x, y, z] = particles.positions[index];
+        return Point{{x, y, z},
+                     share_of(particles.radii[index] * reach(kernel), support_unit_),
+                     share_of(particles.masses[index], mass_unit_)};
+    });
+    if (particles.values.empty()) {
+        return;
+    }
+    const auto [lowest, highest] = std::ranges::minmax(particles.values);
+    lowest_value_ = lowest;
+    highest_value_ = highest;
+    // Values are measured from the one nearest zero, so that none loses digits to an offset.
+    value_origin_ = std::clamp(0.0, lowest, highest);
+    weighted_masses_ = upload_each(workshop, count_, [&](std::size_t index) {
+        return share_of(particles.masses[index], mass_unit_) *
+               share_of(particles.values[index] - value_origin_, highest_value_ - lowest_value_);
+    });
+}
+
+double Scene::value_of(double ratio) const {
+    return std::clamp(value_origin_ + ratio * (highest_value_ - lowest_value_), lowest_value_,
+                      highest_value_);
+}
+
+Sorted Scene::sort(const Shot& shot) {
+    const bool is_periodic = shot.edges == Edges::spectrum || shot.edges == Edges::periodic;
+    const double scale = std::min(support_unit_ / shot.camera.pixel(), 1e300);
+    if (scale > max_support && !is_periodic) {
+        throw ArgumentError(
+            detail::concat("the largest particle is ", scale,
+                           " pixels in radius, and the most is 2^30; widen the view"));
+    }
+    const auto largest = static_cast<float>(std::min<double>(scale, max_support));
+    Sorted sorted{
+        {shot.width, shot.height, shot.edges, largest, shot.scheme}, {}, as<Census>(host_census_)};
+    const Plan& plan = sorted.plan;
+
+    detail::Queue& queue = *workshop_.queue();
+    RenderEngine& engine = workshop_.engine();
+    queue.copy(levels_.get(), plan.levels.data(), plan.levels.size() * sizeof(Level));
+    queue.fill(census_.get(), 0, sizeof(Census));
+    engine.for_each(
+        1, static_cast<int>(count_),
+        Classify{.points = as<Point>(points_),
+                 .masses = shot.weighted ? as<float>(weighted_masses_) : nullptr,
+                 .project = Projection{shot.camera},
+                 .shift_x = shot.shift_x,
+                 .shift_y = shot.shift_y,
+                 .support_scale = scale,
+                 .largest = plan.largest,
+                 .width = shot.width,
+                 .height = shot.height,
+                 .is_periodic = is_periodic,
+                 .deposits = shot.deposits,
+                 .spreads = shot.scheme != nullptr,
+                 .tile = shot.scheme != nullptr ? tile_side(shot.scheme->window) : DirectSum::tile,
+                 .levels = as<Level>(levels_),
+                 .bins = plan.bins,
+                 .keys = as<Key>(keys_),
+                 .splats = as<Splat>(splats_),
+                 .census = as<Census>(census_)});
+    sorted.splats = engine.sort(as<Key>(keys_), as<Splat>(splats_), plan.bins);
+    engine.for_each(1, plan.bins + 1, FindStarts{sorted.splats, as<Census>(census_)});
+    queue.copy(host_census_.get(), census_.get(), sizeof(Census));
+    queue.wait();
+    return sorted;
+}
+
+}  // namespace twiddle::render

@@ -1,0 +1,68 @@
+// The particles on the device, and their sorting for one view.
+#pragma once
+
+#include "render/workshop.hpp"
+
+namespace twiddle::render {
+
+/// One pass over the particles.
+struct Shot {
+    Camera camera;
+    int width;  ///< in pixels, with a beam's margins
+    int height;
+    Edges edges;
+    const Scheme* scheme;  ///< null for the direct sum
+    bool deposits = false;
+    bool weighted = false;  ///< whether the masses are multiplied by the values
+    double shift_x = 0;
+    double shift_y = 0;
+};
+
+/// It is good until the scene's next sort.
+struct Sorted {
+    Plan plan;
+    Splats splats;
+    const Census* census;
+
+    [[nodiscard]] Splats in_bins(int first, int end) const {
+        return splats.part(census->starts[first], census->starts[end] - census->starts[first]);
+    }
+    [[nodiscard]] bool is_empty(const Layer& layer) const {
+        const Level& last = plan.levels[layer.end_level - 1];
+        return in_bins(plan.levels[layer.first_level].first_bin, last.first_bin + last.intervals)
+                   .count == 0;
+    }
+};
+
+class Scene {
+public:
+    Scene(const Particles& particles, Kernel kernel, Workshop& workshop);
+
+    /// It waits for the device, to learn which bins hold particles.
+    Sorted sort(const Shot& shot);
+
+    /// What a splat's mass of 1 stands for.
+    [[nodiscard]] double mass_unit() const { return mass_unit_; }
+    [[nodiscard]] double largest_support() const { return support_unit_; }
+    [[nodiscard]] bool has_values() const { return weighted_masses_ != nullptr; }
+    /// The value that a weighted image over the plain one stands for.
+    [[nodiscard]] double value_of(double ratio) const;
+
+private:
+    Workshop& workshop_;
+    std::size_t count_;
+    double mass_unit_ = 0;
+    double support_unit_ = 0;
+    double lowest_value_ = 0;
+    double highest_value_ = 0;
+    double value_origin_ = 0;
+    detail::Memory points_;
+    detail::Memory weighted_masses_;
+    detail::Memory keys_;
+    detail::Memory splats_;
+    detail::Memory levels_;
+    detail::Memory census_;
+    detail::Memory host_census_;
+};
+
+}  // namespace twiddle::render

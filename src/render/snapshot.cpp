@@ -1,0 +1,121 @@
+// From what a snapshot's files hold to particles that can be rendered.
+#include "twiddle/snapshot.hpp"
+
+#include <cmath>
+
+#include "core/text.hpp"
+#include "io/particles/parts.hpp"
+#include "io/particles/table.hpp"
+#include "twiddle/error.hpp"
+
+namespace twiddle {
+namespace {
+
+using detail::concat;
+using detail::quote;
+using io::Species;
+
+SnapshotOptions checked(SnapshotOptions options) {
+    const double scale = options.radius_per_length.value_or(1);
+    if (!std::isfinite(scale) || scale < 0) {
+        throw ArgumentError(concat("a radius cannot be ", scale, " smoothing lengths"));
+    }
+    for (std::string& type : options.types) {
+        type = detail::lower_case(type);
+        type = type == "dm" || type == "halo" ? "dark"
+               : type == "star"               ? "stars"
+               : type == "bh"                 ? "black-holes"
+                                              : type;
+    }
+    return options;
+}
+
+/// Leaves the species that are to be drawn.
+void select(std::vector<Species>& all, const SnapshotOptions& options, const std::string& name) {
+    std::erase_if(all, [](const Species& species) { return species.count == 0; });
+    std::vector<std::string> types;
+    std::ranges::transform(all, std::back_inserter(types), &Species::type);
+    for (const std::string& type : options.types) {
+        if (std::ranges::none_of(
+                all, [&](const Species& species) { return species.is_wanted({{type}}); })) {
+            throw FileError(concat(name, " has no particles of type ", quote(type), "; it has ",
+                                   io::listed(types)));
+        }
+    }
+    std::erase_if(all, [&](const Species& species) { return !species.is_wanted(options); });
+    if (all.empty()) {
+        throw FileError(name + " holds no particles");
+    }
+    const auto lacks_field = [&](const Species& species) {
+        return !options.field.empty() && species.particles.values.empty();
+    };
+    const auto lacking = std::ranges::find_if(all, lacks_field);
+    if (lacking != all.end() && (!options.types.empty() || std::ranges::all_of(all, lacks_field))) {
+        throw FileError(concat(name, " has no field ", quote(options.field), " for type ",
+                               lacking->type, "; it has ", io::listed(lacking->fields)));
+    }
+    std::erase_if(all, lacks_field);
+}
+
+/// Isolated systems are often saved with a box that means nothing, and that does not hold them.
+bool holds(const Vector3& box, const Species& species) {
+    constexpr double slack = 0.05;
+    return std::ranges::all_of(species.particles.positions, [&](const Vector3& position) {
+        return std::ranges::equal(position, box, [](double x, double side) {
+            return !(std::abs(x / side - 0.5) > 0.5 + slack);
+        });
+    });
+}
+
+/// Returns where they came from.
+std::string make_radii(Species& species, const SnapshotOptions& options,
+                       const std::optional<Vector3>& box) {
+    std::vector<double>& radii = species.particles.radii;
+    // Initial conditions have a block of lengths that is still all zeros.
+    const bool is_unset = species.type != "particles" &&
+                          std::ranges::all_of(radii, [](double radius) { return radius == 0; });
+    if (radii.empty() || is_unset || options.neighbors) {
+        const NeighborOptions search{options.neighbors.value_or(NeighborOptions{}.neighbors), box,
+                                     options.threads};
+        radii = neighbor_radii(species.particles.positions, search);
+        return concat("the distance to neighbour ", search.neighbors,
+                      box ? ", across the box" : "");
+    }
+    const double scale = options.radius_per_length.value_or(species.radius_per_length);
+    std::ranges::transform(radii, radii.begin(), [&](double length) { return length * scale; });
+    return concat(std::round(scale * 1e6) / 1e6, " x ", species.length_name);
+}
+
+}  // namespace
+
+Snapshot read_snapshot(const std::filesystem::path& path, const SnapshotOptions& given) {
+    const SnapshotOptions options = checked(given);
+    const std::string name = quote(path.string());
+    Snapshot snapshot;
+    io::Part part = io::read_parts(path, options, snapshot.files);
+    select(part.species, options, name);
+    snapshot.format = part.format;
+    snapshot.kernel = options.kernel.value_or(part.kernel.value_or(Kernel::cubic));
+    snapshot.kernel_is_assumed = !options.kernel && !part.kernel;
+    snapshot.box = options.box ? options.box : part.box;
+    const bool wraps =
+        options.box || (part.box && std::ranges::all_of(part.species, [&](const Species& species) {
+                            return holds(*part.box, species);
+                        }));
+    for (Species& species : part.species) {
+        try {
+            const std::string radius =
+                make_radii(species, options, wraps ? snapshot.box : std::nullopt);
+            species.particles.validate();
+            snapshot.groups.push_back({species.type, species.count, radius});
+        } catch (const ArgumentError& error) {
+            throw FileError(concat("in ", name,
+                                   species.type == "particles" ? "" : ", type " + species.type,
+                                   ", ", error.what()));
+        }
+        io::append(snapshot.particles, std::move(species.particles));
+    }
+    return snapshot;
+}
+
+}  // namespace twiddle

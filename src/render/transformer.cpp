@@ -1,0 +1,111 @@
+#include "render/transformer.hpp"
+
+#include <algorithm>
+
+namespace twiddle::render {
+namespace {
+
+using detail::as;
+
+/// A level's grids are made this many cells at a time, which take 512 MiB, or else one by one.
+constexpr std::size_t most_cells = std::size_t{1} << 25;
+
+/// The highest wave number of a period that is within a frequency.
+int reach_of(double frequency, float step, int period) {
+    return static_cast<int>(std::min(frequency / step, period / 2.0));
+}
+
+}  // namespace
+
+Transformer::Transformer(Kernel kernel, std::optional<double> tolerance, Workshop& workshop)
+    : workshop_(workshop) {
+    detail::Backend& backend = workshop.backend();
+    if (!tolerance) {
+        pieces_ = detail::upload_table(backend, transform_pieces(kernel));
+        return;
+    }
+    scheme_.emplace(kernel, *tolerance);
+    responses_ = {detail::upload_table(backend, scheme_->responses[0].table),
+                  detail::upload_table(backend, scheme_->responses[1].table)};
+    corrections_ = detail::upload_table(backend, scheme_->corrections);
+}
+
+Sheet Transformer::transform(const Sorted& sorted, const Layer& layer) {
+    const auto step = [&](int nodes) { return static_cast<float>(1.0 / layer.spacing / nodes); };
+    Sheet sheet{nullptr, layer.width, layer.height, step(layer.width), step(layer.height)};
+    sheet.bins = workshop_.take_zeros<Complex<double>>(Workshop::sheet, sheet.size());
+    for (std::size_t index = layer.first_level; index < layer.end_level; ++index) {
+        if (scheme_) {
+            add_through_grids(sorted, sorted.plan.levels[index], sheet);
+        } else {
+            add_directly(sorted, sorted.plan.levels[index], sheet);
+        }
+    }
+    return sheet;
+}
+
+void Transformer::add_directly(const Sorted& sorted, const Level& level, const Sheet& sheet) {
+    const double highest = TransformTable::cycles / std::max(level.lowest, 1.0F);
+    workshop_.engine().sum(sorted.in_bins(level.first_bin, level.first_bin + 1),
+                           {sheet,
+                            reach_of(highest, sheet.step_x, sheet.width),
+                            reach_of(highest, sheet.step_y, sheet.height),
+                            level.width,
+                            level.height,
+                            {as<Piece>(pieces_)}});
+}
+
+void Transformer::add_through_grids(const Sorted& sorted, const Level& level, const Sheet& sheet) {
+    int first = level.first_bin;
+    int end = first + level.intervals;
+    if (sorted.in_bins(first, end).count == 0) {
+        return;
+    }
+    while (sorted.in_bins(first, first + 1).count == 0) {
+        ++first;
+    }
+    while (sorted.in_bins(end - 1, end).count == 0) {
+        --end;
+    }
+    Grids grids{nullptr, level.width, level.height, first, 0, scheme_->window};
+    const auto each = static_cast<int>(std::max<std::size_t>(most_cells / grids.grid_cells(), 1));
+    constexpr int spare = spline_terms - 1;
+    for (; grids.first_bin < end + spare; grids.first_bin += each) {
+        grids.count = std::min(each, end + spare - grids.first_bin);
+        const Splats splats = sorted.in_bins(std::max(grids.first_bin - spare, first),
+                                             std::min(grids.first_bin + grids.count, end));
+        if (splats.count != 0) {
+            grids.cells = workshop_.take_zeros<double>(
+                Workshop::cells, static_cast<std::size_t>(grids.count) * grids.grid_cells());
+            workshop_.engine().spread(splats, grids);
+            combine(level, grids, sheet);
+        }
+    }
+}
+
+void Transformer::combine(const Level& level, const Grids& grids, const Sheet& sheet) {
+    const int rows = grids.count * grids.height;
+    const auto cells_in = [&](int width) {
+        return static_cast<std::size_t>(rows) * static_cast<std::size_t>(width);
+    };
+    auto* const reals = workshop_.take<float>(Workshop::reals, cells_in(grids.width));
+    auto* const bins =
+        workshop_.take<Complex<float>>(Workshop::bins, cells_in(grids.width / 2 + 1));
+    workshop_.engine().for_each(rows, grids.width, Narrow{grids, reals});
+    workshop_.transform(Direction::forward, grids.width, grids.height, grids.count, reals, bins);
+
+    const std::size_t kind = level.lowest == 0 ? 0 : 1;
+    const Responses& responses = scheme_->responses.at(kind);
+    const double highest = responses.highest * (kind == 0 ? 1 : first_octave / level.lowest);
+    const int reach_x = std::min(reach_of(highest, sheet.step_x, sheet.width), grids.width / 2);
+    const int reach_y = std::min(reach_of(highest, sheet.step_y, sheet.height), grids.height / 2);
+    workshop_.engine().for_each(
+        2 * reach_y + 1, reach_x + 1,
+        Combine{sheet, grids, bins, reach_y,
+                as<float>(responses_.at(kind)) + (grids.first_bin - level.first_bin),
+                responses.grids(), responses.samples,
+                static_cast<float>(responses.samples / highest), as<float>(corrections_)},
+        grids.count);
+}
+
+}  // namespace twiddle::render

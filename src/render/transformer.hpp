@@ -1,0 +1,32 @@
+// From sorted particles to the spectrum of a layer.
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "render/scene.hpp"
+
+namespace twiddle::render {
+
+class Transformer {
+public:
+    /// With no tolerance it makes the direct sum.
+    Transformer(Kernel kernel, std::optional<double> tolerance, Workshop& workshop);
+
+    [[nodiscard]] const Scheme* scheme() const { return scheme_ ? &*scheme_ : nullptr; }
+    /// It is good until the next call.
+    Sheet transform(const Sorted& sorted, const Layer& layer);
+
+private:
+    void add_directly(const Sorted& sorted, const Level& level, const Sheet& sheet);
+    void add_through_grids(const Sorted& sorted, const Level& level, const Sheet& sheet);
+    void combine(const Level& level, const Grids& grids, const Sheet& sheet);
+
+    Workshop& workshop_;
+    std::optional<Scheme> scheme_;
+    std::array<detail::Memory, 2> responses_;
+    detail::Memory corrections_;
+    detail::Memory pieces_;
+};
+
+}  // namespace twiddle::render

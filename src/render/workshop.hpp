@@ -1,0 +1,89 @@
+// What the stages of a view work with: the device, its memory, and FFT plans.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <utility>
+
+#include "core/sizes.hpp"
+#include "fft/engine.hpp"
+#include "render/engine.hpp"
+
+namespace twiddle::render {
+
+/// Its owner closes the queue before it is dropped.
+class Workshop {
+public:
+    /// Each is memory that grows to the most that has been asked of it.
+    enum Area : std::uint8_t {
+        cells,
+        reals,
+        bins,
+        sheet,
+        canvas,
+        sharp,
+        half_blurred,
+        taps,
+        result,
+        areas
+    };
+
+    Workshop(const Device& device, CudaStream stream, std::size_t particles)
+        : backend_(device.backend()),
+          queue_(backend_->make_queue(stream)),
+          engine_(device.is_gpu() ? make_gpu_renderer(particles, *backend_, *queue_)
+                                  : make_cpu_renderer(particles, *backend_)) {}
+
+    [[nodiscard]] detail::Backend& backend() const { return *backend_; }
+    [[nodiscard]] const std::shared_ptr<detail::Queue>& queue() const { return queue_; }
+    [[nodiscard]] RenderEngine& engine() const { return *engine_; }
+
+    /// What it held is lost.
+    template <class T>
+    T* take(Area area, std::size_t count) {
+        auto& [memory, bytes] = areas_.at(area);
+        if (count * sizeof(T) > bytes) {
+            queue_->wait();
+            memory.reset();
+            bytes = 0;
+            memory = backend_->allocate(count * sizeof(T));
+            bytes = count * sizeof(T);
+        }
+        return detail::as<T>(memory);
+    }
+
+    template <class T>
+    T* take_zeros(Area area, std::size_t count) {
+        T* const memory = take<T>(area, count);
+        queue_->fill(memory, 0, count * sizeof(T));
+        return memory;
+    }
+
+    /// Real 2-D transforms. Neither direction is normalised.
+    void transform(Direction direction, int width, int height, int count, const void* in,
+                   void* out) {
+        constexpr std::size_t most_plans = 64;
+        const std::tuple key{direction, width, height};
+        if (!plans_.contains(key)) {
+            if (plans_.size() == most_plans) {
+                queue_->wait();
+                plans_.clear();
+            }
+            const Shape shape{static_cast<std::size_t>(height), static_cast<std::size_t>(width)};
+            const Norm norm = direction == Direction::forward ? Norm::backward : Norm::forward;
+            plans_.emplace(key,
+                           detail::make_fft_engine({shape, true, false, norm}, *backend_, *queue_));
+        }
+        plans_.at(key)->run({direction, static_cast<const std::byte*>(in),
+                             static_cast<std::byte*>(out), static_cast<std::size_t>(count)});
+    }
+
+private:
+    std::shared_ptr<detail::Backend> backend_;
+    std::shared_ptr<detail::Queue> queue_;
+    std::unique_ptr<RenderEngine> engine_;
+    std::array<std::pair<detail::Memory, std::size_t>, areas> areas_;
+    std::map<std::tuple<Direction, int, int>, std::unique_ptr<detail::FftEngine>> plans_;
+};
+
+}  // namespace twiddle::render
