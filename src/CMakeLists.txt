@@ -58,6 +58,7 @@ add_library(twiddle STATIC
   modem/tables.cpp
   render/camera.cpp
   render/cpu/engine.cpp
+  render/cpu/kernels.cpp
   render/exact.cpp
   render/kernel.cpp
   render/neighbors.cpp
@@ -84,7 +85,8 @@ add_library(twiddle STATIC
   stream/ring.cpp
 )
 # Without it the compiler will not vectorise a loop that chooses between floats.
-set_source_files_properties(modem/cpu/kernels.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
+set_source_files_properties(modem/cpu/kernels.cpp render/cpu/engine.cpp render/cpu/kernels.cpp
+                            PROPERTIES COMPILE_OPTIONS "-fno-trapping-math;-fno-math-errno")
 add_library(twiddle::twiddle ALIAS twiddle)
 target_compile_features(twiddle PUBLIC cxx_std_20)
 target_include_directories(twiddle PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
@@ -131,9 +133,10 @@ add_library(twiddle_gpu OBJECT
   modem/gpu/symbol_kernels.cu
   modem/gpu/tile_kernel.cu
   modem/gpu/trial_kernel.cu
+  render/gpu/deposit_kernel.cu
   render/gpu/direct_kernel.cu
   render/gpu/engine.cu
-  render/gpu/patch_kernels.cu
+  render/gpu/spread_kernel.cu
   spectrum/gpu/engine.cpp
   spectrum/gpu/fused_cf32.cu
   spectrum/gpu/fused_ci16.cu

@@ -160,6 +160,15 @@ TEST_P(RenderAccuracy, EachKernelsHybridImageEqualsItsRealSpaceImage) {
     }
 }
 
+TEST_F(OnGpu, TheOldestCardDepositsTheSameImage) {
+    const AsOldestCard oldest;
+    const Particles particles = scattered(3000, 0.002, 0.2);
+    const Camera camera{.width = 0.9, .columns = 40, .rows = 33};
+    const Image image = Renderer{device, particles}.image(camera);
+    EXPECT_LE(percentile_error(image, splatted_image(particles, Kernel::cubic, camera), 0.99),
+              1e-3);
+}
+
 TEST_P(RenderAccuracy, ALoneParticleOfAnySizeHasItsShape) {
     const Particles particle = lone({0.37, 0.11, 0}, 1);
     Renderer renderer{device, particle};

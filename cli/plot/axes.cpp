@@ -47,16 +47,37 @@ Axis si_axis(double low, double high, const std::string& name, const std::string
     return axis;
 }
 
+namespace {
+
+/// For less than two decades: at 1, 2 and 5 in each or, for less than one, at even steps.
+std::vector<Tick> round_log_ticks(double low, double high) {
+    const double unit = std::pow(10, std::floor(low));
+    std::vector<double> multiples{1, 2, 5, 10, 20, 50, 100, 200, 500};
+    if (high - low < 1) {
+        multiples.clear();
+        for (const Tick& tick :
+             linear_axis(std::pow(10, low) / unit, std::pow(10, high) / unit, {}, 6).ticks) {
+            multiples.push_back(tick.value);
+        }
+    }
+    std::vector<Tick> ticks;
+    for (const double multiple : multiples) {
+        if (const double place = std::log10(multiple * unit); place >= low && place <= high) {
+            ticks.push_back({place, fmt::format("{:.6g}", multiple * unit)});
+        }
+    }
+    return ticks;
+}
+
+}  // namespace
+
 Axis log_axis(double low, double high, std::string label) {
     constexpr std::array digits{"⁰", "¹", "²", "³", "⁴", "⁵", "⁶", "⁷", "⁸", "⁹"};
     constexpr int most_ticks = 12;
-    Axis axis = linear_axis(low, high, std::move(label), high - low < 2 ? 4 : most_ticks);
     if (high - low < 2) {
-        for (Tick& tick : axis.ticks) {
-            tick.label = fmt::format("{:.3g}", std::pow(10, tick.value));
-        }
-        return axis;
+        return {low, high, std::move(label), round_log_ticks(low, high)};
     }
+    Axis axis = linear_axis(low, high, std::move(label), most_ticks);
     std::erase_if(axis.ticks, [](const Tick& tick) {
         return std::abs(tick.value - std::round(tick.value)) > 1e-6;
     });

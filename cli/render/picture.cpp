@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
+#include <numeric>
 
 #include "plot/color_map.hpp"
 #include "render/report.hpp"
@@ -66,12 +66,24 @@ ColorRange suggest_range(const RenderReport& report) {
     if (values.empty()) {
         return {0, 1};
     }
-    // The faintest pixels, at the rims of kernels, would take up most of a logarithmic scale.
-    constexpr double widest_ratio = 1e7;
+    constexpr std::size_t most_sorted = 1 << 20;
     const double high = std::ranges::max(values);
-    const auto faint = values.begin() + std::ssize(values) / (is_density ? 20 : 1000);
-    std::ranges::nth_element(values, faint);
-    const double low = *faint > 0 ? std::max(*faint, high / widest_ratio) : *faint;
+    const std::size_t stride = values.size() / most_sorted | 1;
+    for (std::size_t index = 0; index < values.size(); index += stride) {
+        values[index / stride] = values[index];
+    }
+    values.resize((values.size() - 1) / stride + 1);
+    std::ranges::sort(values);
+    // The rims of kernels would take up most of a logarithmic scale, so the faintest thousandth of
+    // the mass, or else of the pixels, is left below it.
+    constexpr double faint_share = 1e-3;
+    constexpr double widest_ratio = 1e7;
+    const auto weight = [&](double value) { return is_density ? value / high : 1; };
+    double faint =
+        faint_share * std::transform_reduce(values.begin(), values.end(), 0.0, std::plus{}, weight);
+    double low =
+        *std::ranges::find_if(values, [&](double value) { return (faint -= weight(value)) <= 0; });
+    low = low > 0 ? std::max(low, high / widest_ratio) : low;
     if (high - low > 1e-4 * std::abs(high)) {
         return {low, high};
     }

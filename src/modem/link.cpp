@@ -18,7 +18,7 @@ using detail::divide_up;
 
 /// A run that stops for its errors does so at the end of a block, so batches cannot move its end.
 constexpr std::size_t block_samples = std::size_t{1} << 16;
-/// On an H100 these take some 3 ms.
+/// On an H100 these take some 2 ms.
 constexpr std::size_t max_blocks = 4096;
 
 LinkOptions validated(LinkOptions options) {
@@ -46,7 +46,8 @@ struct LinkSimulator::State {
           response(upload_response(*backend, options)),
           errors(backend->allocate(max_blocks * sizeof(unsigned))),
           host_errors(backend->allocate_pinned(max_blocks * sizeof(unsigned))),
-          engine(device.is_gpu() ? modem::make_gpu_trials(size, options.fading != Fading::none, *backend, *queue)
+          engine(device.is_gpu() ? modem::make_gpu_trials(size, options.fading != Fading::none,
+                                                          *backend, *queue)
                                  : modem::make_cpu_trials(size, *backend)),
           closer(*queue) {}
 

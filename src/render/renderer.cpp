@@ -12,8 +12,9 @@ namespace {
 
 using detail::concat;
 
-/// A hybrid image's grids are made to this, whatever the tolerance of spectra.
-constexpr double hybrid_tolerance = 1e-4;
+/// A hybrid image's grids are made to this, whatever the tolerance of spectra. In a halo it leaves
+/// 99% of the pixels within 2e-4; 1e-3 would leave them within 8e-4.
+constexpr double hybrid_tolerance = 3e-4;
 
 Shape spectrum_shape(const Camera& camera) {
     return {camera.rows, camera.columns / 2 + 1};
@@ -47,7 +48,7 @@ struct Renderer::State {
                       options.method == RenderMethod::direct ? std::nullopt
                                                              : std::optional{options.tolerance},
                       workshop),
-          for_hybrid(options.method == RenderMethod::hybrid && options.tolerance != hybrid_tolerance
+          for_hybrid(options.method == RenderMethod::hybrid
                          ? std::make_unique<render::Transformer>(options.kernel, hybrid_tolerance,
                                                                  workshop)
                          : nullptr),
@@ -116,7 +117,7 @@ struct Renderer::State {
     render::Workshop workshop;
     render::Scene scene;
     render::Transformer for_spectra;
-    std::unique_ptr<render::Transformer> for_hybrid;  // unless that one will do
+    std::unique_ptr<render::Transformer> for_hybrid;  // null for the other methods
     render::Painter painter;
     detail::QueueCloser closer;
 };

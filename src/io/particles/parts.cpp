@@ -55,6 +55,7 @@ fs::path first_file(const fs::path& path) {
         found = {path.string() + ".0", path.string() + ".0.hdf5", path.string() + ".hdf5",
                  bare + ".0" + path.extension().string()};
         std::erase_if(found, [&](const fs::path& name) { return !fs::exists(name, ignored); });
+        found.resize(std::min<std::size_t>(found.size(), 1));
     }
     return found.size() == 1 ? found.front() : path;
 }

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 
 #include "core/gpu/gpu_backend.hpp"
 #include "core/gpu/scratch.hpp"
@@ -38,7 +37,8 @@ public:
     explicit operator bool() const { return resident_blocks_ != 0; }
 
     void launch(gpu::StreamQueue& queue, const Arguments& arguments, std::size_t rows) const {
-        const int waves = std::getenv("WAVES") ? std::atoi(std::getenv("WAVES")) : 4;
+        // Fewer blocks balance worse, and more repeat their set-up: 1 or no limit loses up to 8%.
+        constexpr int waves = 8;
         queue.submit("OFDM", [&](cudaStream_t stream) {
             return kernel_.launch(arguments, rows, waves * resident_blocks_, stream);
         });
@@ -94,7 +94,7 @@ public:
         const auto each = static_cast<unsigned>(divide_up(
             kernel ? fused_launch_points : step_points, geometry_.channels * geometry_.size));
         for (unsigned first = 0; first < batch.symbols; first += each) {
-            const Launch launch{tables, batch, first, std::getenv("TUNE") ? 1 : 0};
+            const Launch launch{tables, batch, first};
             const std::size_t rows = std::min(each, batch.symbols - first) * geometry_.channels;
             if (kernel) {
                 kernel.launch(queue_, launch, rows);
@@ -128,7 +128,9 @@ private:
 class GpuTrials final : public TrialEngine {
 public:
     GpuTrials(std::size_t size, bool is_faded, gpu::GpuBackend& backend, gpu::StreamQueue& queue)
-        : queue_(queue), fft_({size}, backend, queue), fused_(find_trial_kernel(size, is_faded), backend) {}
+        : queue_(queue),
+          fft_({size}, backend, queue),
+          fused_(find_trial_kernel(size, is_faded), backend) {}
 
     void run(const Tables& tables, const Trials& trials, unsigned* errors) override {
         if (fused_) {
@@ -166,9 +168,10 @@ std::unique_ptr<ModemEngine> make_gpu_modem(const Geometry& geometry, detail::Ba
                                       gpu::stream_queue(queue));
 }
 
-std::unique_ptr<TrialEngine> make_gpu_trials(std::size_t size, bool is_faded, detail::Backend& backend,
-                                             detail::Queue& queue) {
-    return std::make_unique<GpuTrials>(size, is_faded, gpu::gpu_backend(backend), gpu::stream_queue(queue));
+std::unique_ptr<TrialEngine> make_gpu_trials(std::size_t size, bool is_faded,
+                                             detail::Backend& backend, detail::Queue& queue) {
+    return std::make_unique<GpuTrials>(size, is_faded, gpu::gpu_backend(backend),
+                                       gpu::stream_queue(queue));
 }
 
 }  // namespace twiddle::modem

@@ -17,7 +17,6 @@ struct Launch {
     Tables tables;
     Batch batch;
     unsigned first_symbol;
-    int tune = 0;
 };
 
 struct TrialLaunch {

@@ -164,16 +164,6 @@ public:
         }
     }
 
-    /// Starts the samples on their way into the L2 cache.
-    __device__ __forceinline__ void prefetch() const {
-        constexpr int line_values = 128 / sizeof(Value);
-        const Value* const body = batch.input<Value>(channel) + batch.place(tables, symbol).body;
-#pragma unroll
-        for (int line = 0; line < points / line_values; ++line) {
-            asm volatile("prefetch.global.L2 [%0];" ::"l"(body + (thread_ + line * threads) * line_values));
-        }
-    }
-
     /// Without `Equalize` the response is taken as 1.
     template <bool Equalize>
     __device__ __forceinline__ void demap(const Value (&data)[points], bool valid) const {

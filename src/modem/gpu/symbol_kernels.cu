@@ -16,12 +16,6 @@ public:
 
     __device__ explicit SymbolStages(const Launch& launch) : launch_(launch) {}
 
-    __device__ void fetch(std::size_t row) const {
-        if constexpr (Kind == Job::hard) {
-            if (launch_.tune & 1) team(row).prefetch();
-        }
-    }
-
     __device__ void load(std::size_t row, Points& data) const {
         if constexpr (Kind == Job::modulate || Kind == Job::loopback) {
             team(row).map(data);

@@ -7,63 +7,10 @@
 #include <numeric>
 
 #include "core/cpu_backend.hpp"
+#include "render/cpu/kernels.hpp"
 
 namespace twiddle::render {
 namespace {
-
-void spread_splat(Key key, const Splat& splat, const Grids& grids) {
-    float across[max_window];
-    float down[max_window];
-    float terms[spline_terms];
-    const auto column = static_cast<std::size_t>(window_weights(grids.window, splat.x, across));
-    const auto row = static_cast<std::size_t>(window_weights(grids.window, splat.y, down));
-    spline_weights(splat.size, splat.mass, terms);
-    double wide[max_window];
-    std::ranges::copy(across, wide);
-    for (int term = 0; term < spline_terms; ++term) {
-        double* line = grids.patch(key, term);
-        if (line == nullptr) {
-            continue;
-        }
-        line += row * grids.pitch() + column;
-        for (int y = 0; y < grids.window; ++y, line += grids.pitch()) {
-            const double weight = terms[term] * down[y];
-            for (int x = 0; x < max_window; ++x) {
-                line[x] += weight * wide[x];
-            }
-        }
-    }
-}
-
-void deposit_splat(Key key, const Splat& splat, const MassTable& masses, const Canvas& canvas) {
-    constexpr int most_corners = 2 * Canvas::overhang + 2;
-    const int left = Canvas::pixel_of(splat.x - splat.size);
-    const int bottom = Canvas::pixel_of(splat.y - splat.size);
-    const int columns = Canvas::pixel_of(splat.x + splat.size) - left + 1;
-    const int rows = Canvas::pixel_of(splat.y + splat.size) - bottom + 1;
-    const auto edge = [&](int corner, float middle) {
-        return MassTable::Edge{(static_cast<float>(corner) - middle) / splat.size};
-    };
-    MassTable::Edge across[most_corners];
-    float below[most_corners];
-    for (int column = 0; column <= columns; ++column) {
-        across[column] = edge(left + column, splat.x);
-    }
-    for (int row = 0; row <= rows; ++row) {
-        const MassTable::Edge height = edge(bottom + row, splat.y);
-        double* const line = canvas.corner(key) + (bottom + row - 1) * canvas.pitch() + left;
-        float before = masses(across[0], height);
-        for (int column = 0; column < columns; ++column) {
-            const float after = masses(across[column + 1], height);
-            const float strip = after - before;
-            if (row != 0) {
-                line[column] += splat.mass * (strip - below[column]);
-            }
-            below[column] = strip;
-            before = after;
-        }
-    }
-}
 
 class CpuRenderer final : public RenderEngine {
 public:

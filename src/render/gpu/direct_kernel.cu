@@ -102,13 +102,13 @@ __global__ void __launch_bounds__(threads)
 
 }  // namespace
 
-void launch_sum(gpu::StreamQueue& queue, const Splats& splats, const DirectSum& terms) {
+void launch_sum(gpu::StreamQueue& queue, Splats splats, DirectSum terms) {
     constexpr std::size_t wanted_blocks = 4096;
     dim3 blocks(terms.reach_x / side + 1, terms.reach_y / side + 1);
     blocks.z = std::min(detail::divide_up(wanted_blocks, blocks.x * blocks.y),
                         detail::divide_up(splats.count, stage_splats));
     queue.submit("direct sum", [&](cudaStream_t stream) {
-        void* parameters[] = {const_cast<Splats*>(&splats), const_cast<DirectSum*>(&terms)};
+        void* parameters[] = {&splats, &terms};
         return cudaLaunchKernel(direct_kernel, blocks, threads, parameters, 0, stream);
     });
 }

@@ -32,6 +32,7 @@ class GpuRenderer final : public RenderEngine {
 public:
     GpuRenderer(std::size_t particles, detail::Backend& backend, gpu::StreamQueue& queue)
         : count_(particles),
+          backend_(gpu::gpu_backend(backend)),
           queue_(queue),
           numbers_(backend.allocate(particles * sizeof(std::uint32_t))),
           keys_(backend.allocate(particles * sizeof(Key))),
@@ -70,8 +71,9 @@ public:
 
     void deposit(const Splats& splats, int bin, const MassTable& masses,
                  const Canvas& canvas) override {
-        in_parts(splats, launch_splats,
-                 [&](const Splats& part) { launch_deposit(queue_, part, bin, masses, canvas); });
+        in_parts(splats, launch_splats, [&](const Splats& part) {
+            launch_deposit(backend_, queue_, part, bin, masses, canvas);
+        });
     }
 
     void sum(const Splats& splats, const DirectSum& terms) override {
@@ -100,6 +102,7 @@ private:
     }
 
     std::size_t count_;
+    const gpu::GpuBackend& backend_;
     gpu::StreamQueue& queue_;
     detail::Memory numbers_;
     detail::Memory keys_;
