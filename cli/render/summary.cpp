@@ -39,8 +39,9 @@ std::string summary(const RenderReport& report) {
         snapshot.files.size() > 1 ? fmt::format(" in {} parts", snapshot.files.size()) : "",
         snapshot.particles.size());
     for (const ParticleGroup& group : snapshot.groups) {
-        text += fmt::format("  {:>10} {:<11} radius: {}\n", group.count, group.type,
-                            printable(group.radius));
+        text += fmt::format(
+            "  {:>10} {:<11} radius: {}{}\n", group.count, group.type, printable(group.radius),
+            group.masses_are_assumed ? "; mass: 1, as there is no such column" : "");
     }
     text += fmt::format(
         "Kernel: {}{}\n", to_string(snapshot.kernel),

@@ -31,7 +31,8 @@ struct SnapshotOptions {
 struct ParticleGroup {
     std::string type;
     std::size_t count = 0;
-    std::string radius;  ///< where theirs came from, such as "2 x h"
+    std::string radius;               ///< where theirs came from, such as "2 x h"
+    bool masses_are_assumed = false;  ///< to be 1, as the file has none
 };
 
 struct Snapshot {

@@ -1,6 +1,7 @@
 #include "io/text_table.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 
 #include "core/sizes.hpp"
@@ -31,7 +32,13 @@ bool is_blank(std::string_view line) {
 
 bool is_comment(std::string_view line) {
     const std::string_view text = trimmed(line);
-    return comment_marks.find(text.front()) != none && !text.starts_with("#N/A");
+    if (comment_marks.find(text.front()) == none) {
+        return false;
+    }
+    // A spreadsheet's errors stand where numbers should.
+    constexpr auto errors = std::to_array<std::string_view>(
+        {"#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"});
+    return std::ranges::none_of(errors, [&](auto error) { return text.starts_with(error); });
 }
 
 /// A space stands for any run of spaces and tabs. Empty cells at the end are dropped.

@@ -30,8 +30,12 @@ struct Alphabet {
     Value unit;     ///< a point is this times its levels
 
     /// The bits of a label that the signs of I and Q set, once they have been folded `depth` times.
-    [[nodiscard]] TWIDDLE_INLINE unsigned i_bit(int depth) const { return 1U << (depth * bit_step); }
-    [[nodiscard]] TWIDDLE_INLINE unsigned q_bit(int depth) const { return bits == 1 ? 0 : i_bit(depth) << q_offset; }
+    [[nodiscard]] TWIDDLE_INLINE unsigned i_bit(int depth) const {
+        return 1U << (depth * bit_step);
+    }
+    [[nodiscard]] TWIDDLE_INLINE unsigned q_bit(int depth) const {
+        return bits == 1 ? 0 : i_bit(depth) << q_offset;
+    }
 
     /// Half the levels of an axis that has been folded `depth` times.
     [[nodiscard]] TWIDDLE_INLINE float half_levels(int depth) const {

@@ -42,7 +42,7 @@ std::unique_ptr<ModemEngine> make_cpu_modem(const Geometry& geometry, detail::Ba
 std::unique_ptr<ModemEngine> make_gpu_modem(const Geometry& geometry, detail::Backend& backend,
                                             detail::Queue& queue);
 std::unique_ptr<TrialEngine> make_cpu_trials(std::size_t size, detail::Backend& backend);
-std::unique_ptr<TrialEngine> make_gpu_trials(std::size_t size, bool is_faded, detail::Backend& backend,
-                                             detail::Queue& queue);
+std::unique_ptr<TrialEngine> make_gpu_trials(std::size_t size, bool is_faded,
+                                             detail::Backend& backend, detail::Queue& queue);
 
 }  // namespace twiddle::modem

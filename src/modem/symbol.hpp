@@ -26,11 +26,11 @@ struct Tables {
     const std::uint8_t* negated{};  ///< for each symbol in one round of the pilots' signs
     unsigned sign_period{};
 
-    const Value* weights{};    ///< by slot, from the FFT's output to levels
-    const float* strengths{};  ///< by slot, as `likelihood` takes them
-    unsigned response_pitch{};  ///< from one channel's to the next's; zero if they are shared
+    const Value* weights{};      ///< by slot, from the FFT's output to levels
+    const float* strengths{};    ///< by slot, as `likelihood` takes them
+    unsigned response_pitch{};   ///< from one channel's to the next's; zero if they are shared
     const Value* bin_weights{};  ///< the weights by bin, which the fused GPU kernels read
-    Value flat_weight{};   ///< for a gain of 1
+    Value flat_weight{};         ///< for a gain of 1
 };
 
 enum class Job : std::uint8_t { modulate, hard, soft, points, loopback };

@@ -28,22 +28,31 @@ struct Cloud {
     }
 };
 
-/// The least squared distances so far, in rising order.
+/// The least squared distances so far, in rising order. In a periodic box each other point counts
+/// once, at its nearest copy.
 class Nearest {
 public:
     using DistanceType = double;
 
-    explicit Nearest(std::size_t count) : squares_(count) {}
+    Nearest(std::size_t count, std::span<const Vector3> points, const std::optional<Vector3>& box)
+        : squares_(count), points_(points), box_(box) {}
 
-    void clear() { std::ranges::fill(squares_, std::numeric_limits<double>::infinity()); }
+    void start(const Vector3& point) {
+        std::ranges::fill(squares_, std::numeric_limits<double>::infinity());
+        point_ = point;
+        faces_ = 0;
+    }
+    /// The search goes on beyond some faces of the box, with a bit for each axis.
+    void cross(unsigned faces) { faces_ = faces; }
+
     [[nodiscard]] double worstDist() const { return squares_.back(); }
     [[nodiscard]] static bool full() { return true; }
     static void sort() {}
 
     /// It ends the search once nothing can be nearer, or many particles in one place would each
     /// visit all the others.
-    bool addPoint(double square, std::size_t /*index*/) {
-        if (square < worstDist()) {
+    bool addPoint(double square, std::size_t index) {
+        if (square < worstDist() && (!box_ || faces_between(points_[index], *box_) == faces_)) {
             std::size_t place = squares_.size() - 1;
             for (; place > 0 && squares_[place - 1] > square; --place) {
                 squares_[place] = squares_[place - 1];
@@ -54,7 +63,19 @@ public:
     }
 
 private:
+    [[nodiscard]] unsigned faces_between(const Vector3& other, const Vector3& box) const {
+        unsigned faces = 0;
+        for (std::size_t axis = 0; axis < 3; ++axis) {
+            faces |= 2 * std::abs(other[axis] - point_[axis]) > box[axis] ? 1U << axis : 0;
+        }
+        return faces;
+    }
+
     std::vector<double> squares_;
+    std::span<const Vector3> points_;
+    std::optional<Vector3> box_;
+    Vector3 point_{};
+    unsigned faces_ = 0;
 };
 
 // NOLINTEND(readability-identifier-naming)
@@ -74,12 +95,13 @@ void search_copies(const Tree& tree, const Vector3& point, const Vector3& box, N
             }
         }
         if (gap_squared < nearest.worstDist()) {
+            nearest.cross(faces);
             tree.findNeighbors(nearest, copy.data(), {});
         }
     }
 }
 
-/// The order of a Z curve. Neighbours in space are then near in memory, which halves the time.
+/// The order of a Z curve. Neighbours in space are then near in memory.
 std::vector<std::uint64_t> curve_order(std::span<const Vector3> points) {
     constexpr int bits = 11;
     constexpr int index_bits = 64 - 3 * bits;
@@ -148,9 +170,10 @@ std::vector<double> neighbor_radii(std::span<const Vector3> positions,
     constexpr std::size_t grain = 1024;
     const Device cpu = Device::cpu(options.threads);
     const auto search = [&](std::size_t first, std::size_t last) {
-        Nearest nearest{std::min(options.neighbors + 1, points.size())};  // itself among them
+        // A point is the first of its own neighbours.
+        Nearest nearest{std::min(options.neighbors + 1, points.size()), points, options.box};
         for (std::size_t index = first; index < last; ++index) {
-            nearest.clear();
+            nearest.start(points[index]);
             tree.findNeighbors(nearest, points[index].data(), {});
             if (options.box) {
                 search_copies(tree, points[index], *options.box, nearest);

@@ -107,7 +107,8 @@ Snapshot read_snapshot(const std::filesystem::path& path, const SnapshotOptions&
             const std::string radius =
                 make_radii(species, options, wraps ? snapshot.box : std::nullopt);
             species.particles.validate();
-            snapshot.groups.push_back({species.type, species.count, radius});
+            snapshot.groups.push_back(
+                {species.type, species.count, radius, species.masses_are_assumed});
         } catch (const ArgumentError& error) {
             throw FileError(concat("in ", name,
                                    species.type == "particles" ? "" : ", type " + species.type,

@@ -96,6 +96,10 @@ Memory GpuBackend::allocate(std::size_t bytes) {
                              describe_bytes(info().memory), " on ", info().id));
     }
     Memory memory{static_cast<std::byte*>(address), [this](std::byte* block) { release(block); }};
+    if (size != bytes) {
+        check(cudaMemsetAsync(memory.get() + bytes, 0, size - bytes, pool_stream_.get()),
+              "allocate memory");
+    }
     check(cudaStreamSynchronize(pool_stream_.get()), "allocate memory");
     return memory;
 }

@@ -39,7 +39,7 @@ private:
     std::size_t shared_memory_limit_;
     bool has_clusters_ = false;
     cudaMemPool_t pool_ = nullptr;  // null where the driver has no pools
-    Stream pool_stream_;            // never holds work, so waiting for it is immediate
+    Stream pool_stream_;            // holds no long work, so waiting for it is quick
 
     std::mutex pinned_mutex_;
     std::multimap<std::size_t, std::byte*> idle_pinned_;

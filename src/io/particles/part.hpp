@@ -24,6 +24,7 @@ struct Species {
     std::string length_name{};
     double radius_per_length = 1;
     std::vector<std::string> fields{};  ///< all that could give values
+    bool masses_are_assumed = false;
 
     [[nodiscard]] bool is_wanted(const SnapshotOptions& options) const {
         const auto has = [&](const std::string& word) {

@@ -108,7 +108,10 @@ Part read_table(const Table& table, const std::string& name, const SnapshotOptio
         }
     }
     Columns columns = table.read(wanted);
-    Species species{.type = "particles", .count = columns[0].size(), .fields = names};
+    Species species{.type = "particles",
+                    .count = columns[0].size(),
+                    .fields = names,
+                    .masses_are_assumed = !mass};
     Particles& particles = species.particles;
     particles.positions.resize(species.count);
     for (std::size_t index = 0; index < species.count; ++index) {

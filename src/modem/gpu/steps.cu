@@ -82,7 +82,8 @@ struct DemapGroup {
             return;
         }
         const std::uint64_t labels = decide_eight(tables.alphabet, [&](int byte) {
-            const int slot = min(max(group * group_labels - groups.lead() + byte, 0), tables.carriers - 1);
+            const int slot =
+                min(max(group * group_labels - groups.lead() + byte, 0), tables.carriers - 1);
             return line[tables.bins[slot]] *
                    (row.batch.job == Job::loopback ? tables.flat_weight : row.weights()[slot]);
         });

@@ -19,7 +19,8 @@ public:
         : tables_(launch.tables), trials_(launch.trials), errors_(launch.errors) {
 #pragma unroll
         for (int point = 0; point < points; ++point) {
-            data_points_ |= (__ldg(tables_.slots + Layout::index(point)) >= 0 ? 1U : 0U) << bit_of(point);
+            data_points_ |= (__ldg(tables_.slots + Layout::index(point)) >= 0 ? 1U : 0U)
+                            << bit_of(point);
         }
     }
 
@@ -31,7 +32,8 @@ public:
         asm volatile("" : "+r"(thread), "+r"(data_points_));
 #pragma unroll
         for (int draw = 0; draw < draws; ++draw) {
-            labels_[draw] = trials_.labels(tables_.alphabet, symbol_, thread + draw * Layout::team_threads);
+            labels_[draw] =
+                trials_.labels(tables_.alphabet, symbol_, thread + draw * Layout::team_threads);
         }
 #pragma unroll
         for (int point = 0; point < points; ++point) {
@@ -79,13 +81,17 @@ private:
     static constexpr int draws = points / group_labels;
 
     /// A point's place among the bytes of all the draws.
-    __device__ static constexpr int bit_of(int point) { return point % draws * group_labels + point / draws; }
+    __device__ static constexpr int bit_of(int point) {
+        return point % draws * group_labels + point / draws;
+    }
     [[nodiscard]] __device__ bool has_data(int point) const {
         return (data_points_ >> bit_of(point) & 1) != 0;
     }
     /// All ones in each byte of a draw's labels that is sent.
     [[nodiscard]] __device__ std::uint64_t data_bytes(int draw) const {
-        const auto widen = [](unsigned four_bits) { return (four_bits * 0x204081 & 0x01010101) * 0xFF; };
+        const auto widen = [](unsigned four_bits) {
+            return (four_bits * 0x204081 & 0x01010101) * 0xFF;
+        };
         const unsigned bits = data_points_ >> (draw * group_labels);
         return std::uint64_t{widen(bits >> 4 & 0xF)} << 32 | widen(bits & 0xF);
     }
@@ -141,7 +147,8 @@ private:
 std::optional<FusedKernel<TrialLaunch>> find_trial_kernel(std::size_t size, bool is_faded) {
     return gpu::for_power_of_two<64, 4096>(size, [=](auto constant) {
         constexpr int length = decltype(constant)::value;
-        return is_faded ? describe_kernel<TrialStages<length, true>>() : describe_kernel<TrialStages<length, false>>();
+        return is_faded ? describe_kernel<TrialStages<length, true>>()
+                        : describe_kernel<TrialStages<length, false>>();
     });
 }
 

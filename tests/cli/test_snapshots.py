@@ -1,0 +1,210 @@
+"""Each format that `twiddle render` reads gives the image of the particles that were put in it."""
+
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+import scipy.spatial
+from snapshots import gadget_binary, gadget_hdf5, phantom, scene, tipsy
+from support import refusal, result, run
+
+VIEW = ["--center", "0.5,0.5,0.5", "--width", 1.5, "--size", 32]
+GAS, DARK, STARS = scene(200), scene(90, 2), scene(40, 3)
+
+
+def image(name, *options, **settings):
+    run("render", name, *VIEW, *options, "-o", "image.npy", **settings)
+    return np.load("image.npy")
+
+
+def assert_shows(name, rows, *options, kernel="cubic"):
+    np.save("plain.npy", rows)
+    expected = image("plain.npy", "--kernel", kernel)
+    np.testing.assert_allclose(image(name, *options), expected, atol=1e-5 * expected.max())
+
+
+def with_neighbors(rows, box=None):
+    distances, _ = scipy.spatial.KDTree(rows[:, :3], boxsize=box).query(rows[:, :3], 33)
+    return np.c_[rows[:, :4], distances[:, 32]]
+
+
+def all_types():
+    return np.r_[GAS, with_neighbors(DARK, 1), with_neighbors(STARS, 1)]
+
+
+def test_gadget_hdf5_with_a_mass_table():
+    name = gadget_hdf5("a.hdf5", {0: GAS, 1: DARK}, MassTable=[0, 3])
+    dark = with_neighbors(DARK, 1)
+    dark[:, 3] = 3
+    assert_shows(name, np.r_[GAS, dark])
+    assert_shows(name, GAS, "--types", "gas")
+    assert_shows(name, GAS * [1, 1, 1, 1, 2], "--types", "0", "--radius-scale", 2)
+    assert_shows(name, with_neighbors(GAS, 1), "--types", "gas", "--neighbors", 32)
+
+
+@pytest.mark.parametrize(
+    ("scheme", "gamma", "kernel"),
+    [
+        ({}, 1.825742, "cubic"),
+        ({"Kernel function": np.bytes_("Wendland C2")}, 1.936492, "wendland-c2"),
+        ({"Kernel function": "Quartic spline (M5)", "Kernel gamma": [2.5]}, 2.5, "quartic"),
+    ],
+)
+def test_swift(scheme, gamma, kernel):
+    name = gadget_hdf5("a.hdf5", {0: GAS}, "SmoothingLengths", gamma, Code="SWIFT", Dimension=[3])
+    with h5py.File(name, "a") as file:
+        file.create_group("HydroScheme").attrs.update(scheme)
+    assert_shows(name, GAS, kernel=kernel)
+
+
+def test_arepo():
+    with h5py.File(gadget_hdf5("a.hdf5", {0: GAS}, length=None), "a") as file:
+        file["PartType0/Density"] = GAS[:, 3] / (4 / 3 * np.pi * (GAS[:, 4] / 2) ** 3)
+    assert_shows("a.hdf5", GAS)
+
+
+def test_phantom_takes_masses_by_type_and_drops_the_accreted():
+    rows = GAS.copy()
+    rows[:, 3] = [2, 5] * 100
+    rows[0, 4] *= -1
+    assert_shows(phantom("a.h5", rows, [1, 7] * 100, [2, 0, 0, 0, 0, 0, 5]), rows[1:])
+    assert_shows("a.h5", rows[1::2], "--types", "dust")
+
+
+@pytest.mark.parametrize(
+    ("version", "order", "real", "cooling"),
+    [(1, "<", "f4", 0), (1, ">", "f8", 1), (2, ">", "f4", 1), (2, "<", "f8", 0)],
+)
+def test_gadget_binary(version, order, real, cooling):
+    gadget_binary("snap", {0: GAS, 1: DARK, 4: STARS}, version, order, real, cooling=cooling)
+    assert_shows("snap", all_types())
+
+
+@pytest.mark.parametrize(("order", "padding"), [(">", 4), ("<", 0)])
+def test_tipsy(order, padding):
+    tipsy("a.std", GAS, DARK, STARS, order, padding)
+    assert_shows("a.std", np.concatenate([with_neighbors(rows) for rows in (GAS, DARK, STARS)]))
+
+
+@pytest.mark.parametrize("ending", ["", ".hdf5"])
+def test_three_parts_with_no_stars_in_the_first(ending):
+    Path("dir").mkdir()
+    parts = [{0: GAS[:50], 1: DARK}, {4: STARS[:9]}, {0: GAS[50:], 4: STARS[9:]}]
+    for index, types in enumerate(parts):
+        if ending:
+            gadget_hdf5(f"dir/s.{index}.hdf5", types, NumFilesPerSnapshot=3)
+        else:
+            gadget_binary(f"dir/s.{index}", types, files=3)
+    for name in [f"dir/s.0{ending}", f"dir/s.2{ending}", "dir/s", "dir"]:
+        assert_shows(name, all_types())
+    Path(f"dir/s.1{ending}").unlink()
+    assert f"'dir/s.1{ending}' is missing" in refusal("render", "dir/s", "-o", "a.png")
+
+
+def test_arrays_and_plain_hdf5():
+    np.save("fortran.npy", np.asfortranarray(GAS.astype(">f4")))
+    assert_shows("fortran.npy", GAS)
+    np.save("three.npy", GAS[:, :3])
+    assert_shows("three.npy", with_neighbors(np.c_[GAS[:, :3], np.ones(200)]))
+    columns = {"name": np.full(200, "gas"), "h": GAS[:, 4] / 2, "mass": GAS[:, 3].astype("f4")}
+    columns |= dict(zip("xyz", GAS.T, strict=False))
+    np.save("records.npy", np.rec.fromarrays(columns.values(), names=list(columns)))
+    assert_shows("records.npy", GAS)
+    with h5py.File("plain.h5", "w") as file:
+        file.update({"Coordinates": GAS[:, :3], "Masses": GAS[:, 3], "radius": GAS[:, 4]})
+    assert_shows("plain.h5", GAS)
+
+
+def table(header, separator=",", end="\n", point=".", extra=()):
+    rows = [[*(repr(float(cell)).replace(".", point) for cell in row), *extra] for row in GAS[:9]]
+    return header + "".join(separator.join(row) + end for row in rows)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        table("x,y,z,mass,radius\n").encode(),
+        table("", " \t ").encode(),
+        table("# run 7\n# x, y, z, m, radius\n# in kpc\n", " ").encode(),
+        table("Halo\r\n\r\nX;Y;Z;Mass (kg);Radius\r\n", ";", "\r\n", ",").encode("utf-8-sig"),
+        table("x\ty\tz\tmass\tradius\rm\tm\tm\tkg\tm\r", "\t", "\r").encode("utf-16"),
+        table('"x","y","z","mass","radius","note"\n', extra=['"a,\n""b"""']).encode(),
+    ],
+    ids=["plain", "bare", "commented", "spreadsheet", "units", "quoted"],
+)
+def test_csv(content):
+    Path("a.csv").write_bytes(content)
+    assert_shows("a.csv", GAS[:9])
+    np.testing.assert_allclose(image("-", stdin=content), image("a.csv"), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "is empty"),
+        ("x,y,z\n", "no particles"),
+        ("x,y,mass\n1,2,3\n", "2-D"),
+        ("1,2\n3,4\n", "2-D"),
+        ("a,b,c\n1,2,3\n", "no column x"),
+        ("x,y,z,x\n1,2,3,4\n", "two columns"),
+        ("x,y,z\n1,2,3\n4,five,6\n", "line 3"),
+        ("x,y,z\n1,2,3\n4,5\n", "'z' is empty"),
+        ("x,y,z\n1,2,3\n#DIV/0!,5,6\n", "line 3"),
+        ("1,two,3\n4,5,6\n", "line 1"),
+        ('x,y,z\n"1,234",2,3\n', "thousands"),
+        ("x,y,z\n1,2,3\n4,nan,6\n", "particle 1"),
+        ("x,y,z,radius\n1,2,3,1\n4,5,6,-1\n", "particle 1 has a radius of -1"),
+        ("Dear all,\nno particles here.\n", "known format"),
+    ],
+)
+def test_bad_csv(content, cause):
+    Path("a.csv").write_text(content)
+    assert cause in refusal("render", "a.csv", "-o", "a.png")
+
+
+def test_damaged_files():
+    names = [gadget_hdf5("a.hdf5", {0: GAS}), gadget_binary("b", {0: GAS})]
+    for name in [*names, tipsy("c", GAS, DARK, STARS)]:
+        Path(name).write_bytes(Path(name).read_bytes()[:-100])
+        assert f"'{name}' is" in (message := refusal("render", name, "-o", "a.png"))
+        assert "truncated" in message
+
+
+def test_missing_fields_and_types():
+    name = gadget_hdf5("a.hdf5", {0: GAS, 1: DARK})
+    assert "'Temperature'" in refusal("render", name, "--weight", "Entropy")
+    assert "type dark" in refusal("render", name, "--weight", "temperature", "--types", "gas,dark")
+    assert "'stars'" in refusal("render", name, "--types", "stars")
+    assert result("render", name, "--weight", "temperature", *VIEW)["particles"] == len(GAS)
+    with h5py.File(name, "a") as file:
+        del file["PartType1/Masses"]
+    assert "PartType1/Masses" in refusal("render", name)
+
+
+def test_a_header_that_claims_too_much():
+    with h5py.File("a.h5", "w") as file:
+        file.create_dataset("Coordinates", (2**40, 3), "f4", chunks=(8, 3))
+    assert "2^30" in refusal("render", "a.h5")
+
+
+@pytest.mark.parametrize(
+    ("name", "particles", "mass"),
+    [
+        ("dm_halo.hdf5", 174312, 174312),
+        ("phantom_dustseparate.h5", 2000, 0.0505),
+        ("test_g2_snap.1", 8192, 200.0108),
+        ("tophat_glass.tipsy", 28721, 1),
+    ],
+)
+def test_public_snapshots(data, device, name, particles, mass):
+    report = result(
+        "render", data / "particles" / name, "--size", 96, "--verify", "--device", device
+    )
+    assert report["particles"] == particles
+    assert report["mass"] == pytest.approx(mass, rel=1e-6)
+    assert report["mass_in_view"] == pytest.approx(mass, rel=1e-4)
+
+
+def test_a_public_2d_snapshot_is_refused(data):
+    assert "2-D" in refusal("render", data / "particles/swift_sodshock_2d.hdf5", "-o", "a.png")
