@@ -78,7 +78,7 @@ def test_a_picture_has_y_up():
 
 
 def test_no_flags_frame_the_bulk_and_say_what_was_assumed():
-    np.save("stray.npy", np.r_[scene(1000) + [1e6, 0, 0, 0, 0], [[0, 0, 0, 1, 0.1]]])
+    np.save("stray.npy", np.r_[scene(1000) + np.eye(5)[0] * 1e6, [[0, 0, 0, 1, 0.1]]])
     report = result("render", "stray.npy", "--size", 64)
     assert 1 < report["view"]["width"] < 2
     assert report["mass_in_view"] > 0.99 * report["mass"]
