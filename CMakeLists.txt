@@ -4,7 +4,7 @@ project(twiddle VERSION 0.1.0 LANGUAGES CXX
 
 set(TWIDDLE_CUDA AUTO CACHE STRING "Build the GPU back end: ON, OFF, or AUTO if nvcc is found")
 option(TWIDDLE_CLI "Build the twiddle command" ${PROJECT_IS_TOP_LEVEL})
-option(TWIDDLE_SNAPSHOTS "Build twiddle::snapshot, which needs HDF5, even without the command" OFF)
+option(TWIDDLE_IO "Build twiddle::io, which reads files and needs HDF5 and libarchive" ON)
 option(TWIDDLE_TESTS "Build the tests and the examples" OFF)
 option(TWIDDLE_BENCH "Build the benchmark, which needs FFTW" OFF)
 option(TWIDDLE_WERROR "Treat compiler warnings as errors" OFF)

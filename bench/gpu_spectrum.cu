@@ -59,7 +59,94 @@ __global__ void reduce_kernel(const float4* bins, std::size_t pairs, std::size_t
     }
 }
 
-Result against_chain(const Card& card, std::size_t size, std::size_t samples, TraceSet set) {
+constexpr unsigned waterfall_rows = 512;
+constexpr int levels = 180;
+constexpr float lowest_level = -170;
+
+/// A thread for each two bins of each row.
+__global__ void waterfall_kernel(const float4* bins, std::size_t pairs, std::size_t frames,
+                                 float2* rows) {
+    const unsigned pair = blockIdx.x * threads + threadIdx.x;
+    const std::size_t each = (frames + waterfall_rows - 1) / waterfall_rows;
+    float2 max{0, 0};
+#pragma unroll 8
+    for (std::size_t frame = blockIdx.y * each; frame < min((blockIdx.y + 1) * each, frames);
+         ++frame) {
+        const float4 two = bins[frame * pairs + pair];
+        max = {fmaxf(max.x, two.x * two.x + two.y * two.y),
+               fmaxf(max.y, two.z * two.z + two.w * two.w)};
+    }
+    rows[blockIdx.y * pairs + pair] = max;
+}
+
+/// A block counts 64 bins of a share of the frames in shared memory.
+__global__ void persistence_kernel(const float4* bins, std::size_t pairs, std::size_t frames,
+                                   unsigned* counts) {
+    __shared__ unsigned table[levels][2][32];
+    for (unsigned level = threadIdx.y; level < levels; level += blockDim.y) {
+        table[level][0][threadIdx.x] = table[level][1][threadIdx.x] = 0;
+    }
+    __syncthreads();
+    const unsigned pair = blockIdx.x * 32 + threadIdx.x;
+    const auto level_of = [](float re, float im) {
+        return static_cast<int>(
+            fminf(fmaxf(3.0103F * __log2f(re * re + im * im) - lowest_level, 0), levels - 1));
+    };
+#pragma unroll 4
+    for (std::size_t frame = blockIdx.y * blockDim.y + threadIdx.y; frame < frames;
+         frame += gridDim.y * blockDim.y) {
+        const float4 two = bins[frame * pairs + pair];
+        atomicAdd(&table[level_of(two.x, two.y)][0][threadIdx.x], 1);
+        atomicAdd(&table[level_of(two.z, two.w)][1][threadIdx.x], 1);
+    }
+    __syncthreads();
+    for (unsigned line = threadIdx.y; line < 2 * levels; line += blockDim.y) {
+        if (const unsigned count = table[line / 2][line % 2][threadIdx.x]; count != 0) {
+            atomicAdd(counts + (line / 2 * pairs + pair) * 2 + line % 2, count);
+        }
+    }
+}
+
+/// The peer's kernels for the waterfall and the persistence.
+class PeerProducts {
+public:
+    PeerProducts(const Card& card, std::size_t size)
+        : card_(card),
+          size_(size),
+          rows_(card.device().allocate<float>({waterfall_rows, size})),
+          counts_(card.device().allocate<unsigned>({levels, size})) {}
+
+    void add(const float4* bins, std::size_t frames) const {
+        const auto pairs = static_cast<unsigned>(size_ / 2);
+        const unsigned shares = 4 * card_.device().info().processors / (pairs / 32);
+        waterfall_kernel<<<dim3{pairs / threads, waterfall_rows}, threads, 0, card_.stream()>>>(
+            bins, pairs, frames, pointer<float2>(rows_));
+        persistence_kernel<<<dim3{pairs / 32, shares}, dim3{32, 16}, 0, card_.stream()>>>(
+            bins, pairs, frames, pointer<unsigned>(counts_));
+    }
+
+    void require_same(const Products& ours) const {
+        const auto line_distance = [&](const auto& mine, const auto& theirs, std::size_t line) {
+            const auto first = static_cast<std::ptrdiff_t>(line * size_);
+            return trace_distance(
+                {mine.begin() + first, mine.begin() + first + size_},
+                std::vector<float>(theirs.begin() + first, theirs.begin() + first + size_));
+        };
+        require_agreement(line_distance(ours.waterfall.max, card_.device().download(rows_), 100),
+                          1e-5);
+        require_agreement(
+            line_distance(ours.persistence.counts, card_.device().download(counts_), 138), 1e-4);
+    }
+
+private:
+    const Card& card_;
+    std::size_t size_;
+    Buffer<float> rows_;
+    Buffer<unsigned> counts_;
+};
+
+Result against_chain(const Card& card, std::size_t size, std::size_t samples, TraceSet set,
+                     const ProductOptions& products = {}) {
     const bool all = set == TraceSet::all;
     const std::size_t hop = all ? size / 2 : size;
     const std::size_t frames = 1 + (samples - size) / hop;
@@ -75,6 +162,7 @@ Result against_chain(const Card& card, std::size_t size, std::size_t samples, Tr
     const auto columns = static_cast<unsigned>(size / 2 / threads);
     const auto shares = static_cast<unsigned>(
         std::min<std::size_t>(16 * device.info().processors / columns, frames / 16));
+    const PeerProducts peer_products{card, size};
     const Work peer = [&] {
         convert_kernel<<<frames * size / (4 * threads), threads, 0, card.stream()>>>(
             pointer<short4>(stored), pointer<float2>(window), pointer<float4>(work),
@@ -84,13 +172,17 @@ Result against_chain(const Card& card, std::size_t size, std::size_t samples, Tr
              : reduce_kernel<false>)<<<dim3{columns, shares}, threads, 0, card.stream()>>>(
             pointer<float4>(work), size / 2, frames,
             {pointer<float>(max), pointer<float>(min), pointer<float>(mean)});
+        if (products.any()) {
+            peer_products.add(pointer<float4>(work), frames);
+        }
     };
     Spectrum spectrum{device,
                       {.format = Format::ci16,
                        .fft_size = size,
                        .overlap = all ? 0.5 : 0,
                        .traces = set,
-                       .stream = card.stream()}};
+                       .stream = card.stream()},
+                      products};
     const Work ours = [&] { spectrum.push(stored); };
 
     ours();
@@ -103,6 +195,9 @@ Result against_chain(const Card& card, std::size_t size, std::size_t samples, Tr
         require_agreement(
             trace_distance(traces.min, device.download(min)) * traces.min[0] / traces.mean[0],
             1e-5);
+    }
+    if (products.any()) {
+        peer_products.require_same(spectrum.products());
     }
     Result result = race(card.timer(), ours, peer, 25);
     result.limit = card.memory_time(stored.size());
@@ -124,6 +219,11 @@ void gpu_spectrum(Suite& suite) {
               [&] { return against_chain(card, 1024, std::size_t{4096} * 1024, TraceSet::max); });
     suite.add("gpu/spectrum/traces/1024",
               [&] { return against_chain(card, 1024, gpu_samples, TraceSet::all); });
+    suite.add("gpu/spectrum/all-products/1024", [&] {
+        return against_chain(
+            card, 1024, gpu_samples, TraceSet::all,
+            {WaterfallOptions{waterfall_rows}, PersistenceOptions{levels, 1, lowest_level}, true});
+    });
 }
 
 }  // namespace twiddle::bench

@@ -7,7 +7,7 @@ twiddle_find_module(cfitsio libcfitsio-dev)
 # What the command shares with the benchmark.
 add_library(twiddle_console STATIC command.cpp console.cpp numbers.cpp)
 target_include_directories(twiddle_console PUBLIC .)
-target_link_libraries(twiddle_console PUBLIC twiddle fmt::fmt nlohmann_json::nlohmann_json
+target_link_libraries(twiddle_console PUBLIC twiddle::io fmt::fmt nlohmann_json::nlohmann_json
                       PRIVATE CLI11::CLI11)
 set_source_files_properties(command.cpp PROPERTIES
   COMPILE_DEFINITIONS TWIDDLE_VERSION="${PROJECT_VERSION}")
@@ -40,12 +40,15 @@ add_executable(twiddle_cli
   render/picture.cpp
   render/summary.cpp
   spectrum.cpp
+  spectrum/heat_maps.cpp
   spectrum/picture.cpp
+  spectrum/product_files.cpp
+  spectrum/products.cpp
   spectrum/summary.cpp
   spectrum/tables.cpp
 )
 set_target_properties(twiddle_cli PROPERTIES OUTPUT_NAME twiddle)
-target_link_libraries(twiddle_cli PRIVATE twiddle_plot twiddle::snapshot PkgConfig::cfitsio
+target_link_libraries(twiddle_cli PRIVATE twiddle_plot PkgConfig::cfitsio
                       Threads::Threads)
 twiddle_compile_quickly(twiddle_console twiddle_plot twiddle_cli)
 set_source_files_properties(fft/batches.cpp fft/rows.cpp PROPERTIES COMPILE_OPTIONS -O2)

@@ -31,6 +31,12 @@ void InputOptions::declare(Command& command) {
     command.option({"--channels", "N", "Channels that are interleaved sample by sample"},
                    recording.channels, count_between(1, RecordingOptions::max_channels));
     command.flag("--iq", "Read pairs of real numbers as I and Q", iq);
+    command.flag("--swap-iq", "Exchange I and Q, which mirrors the spectrum", recording.swap_iq);
+    command.option(
+        {"--full-scale", "N", "The stored number that is 0 dBFS, such as 2048 for 12 bits"},
+        recording.full_scale, parse_positive);
+    command.option({"--zero", "N", "The stored number that is zero, such as 127.4 or 128"},
+                   recording.zero, parse_number);
 }
 
 Recording InputOptions::open(const std::string& path) const {

@@ -7,7 +7,7 @@
 #include "common_options.hpp"
 #include "numbers.hpp"
 #include "outputs.hpp"
-#include "spectrum/report.hpp"
+#include "spectrum/products.hpp"
 #include "subcommands.hpp"
 #include "twiddle/error.hpp"
 
@@ -21,14 +21,19 @@ public:
         command.repeated({"INPUT", "", "Recordings or named pipes; - is standard input", true},
                          paths_, parse_text);
         command.repeated(
-            {"-o,--output", "FILE", "A .png, .svg, .json, .csv or .npy; repeat it for more"},
-            output_paths_, output_of_kind({"png", "svg", "json", "csv", "npy"}));
+            {"-o,--output", "FILE",
+             "A .png, .svg, .json, .csv, .npy or, for the bursts, .sigmf-meta; repeat it for more"},
+            output_paths_, output_of_kind({"png", "svg", "json", "csv", "npy", "sigmf-meta"}));
         input_.declare(command);
         command.flag("--real", "Read I and Q as two real channels", input_.real);
         command.option({"--rate", "HZ", "Sample rate"}, input_.recording.sample_rate,
                        parse_positive);
         command.option({"--center", "HZ", "Centre frequency"}, input_.recording.center,
                        parse_number);
+        command.option({"--start", "TIME", "Leave out this much at the beginning (0)"},
+                       input_.recording.start, parse_seconds);
+        command.option({"--duration", "TIME", "Read no more than this (all)"},
+                       input_.recording.duration, parse_seconds);
         command.option({"--fft", "N", "Samples in a frame, from 2 to 2^24 (1024)"},
                        options.fft_size, parse_count);
         command.option(
@@ -39,17 +44,20 @@ public:
                        options.overlap, parse_number);
         command.option({"--scale", "KIND", "power or density (power)"}, options.scale,
                        one_of<Scale>({{"power", Scale::power}, {"density", Scale::density}}));
-        command.option({"--peaks", "N", "The most peaks to list (5)"}, report_.peaks, parse_count);
+        products_.declare(command, report_);
         command.option({"--interval", "TIME", "Print a CSV row, or with --json a line, this often"},
                        interval_, parse_seconds);
         command.option(
-            {"--trace", "NAME", "For those CSV rows: max, mean or min (max)"}, trace_,
+            {"--trace", "NAME",
+             "For those rows and the waterfall: max, mean or min (max; in a survey, mean)"},
+            report_.trace,
             one_of<Trace>({{"max", &Traces::max}, {"mean", &Traces::mean}, {"min", &Traces::min}}));
         device_.declare(command);
         declare_json(command, json_);
     }
 
     int run() {
+        report_.options.calibration = report_.calibration.value_or(0);
         check_options();
         std::vector<std::filesystem::path> files;
         for (const std::string& path : paths_) {
@@ -57,7 +65,16 @@ public:
             files.insert(files.end(), info.files.begin(), info.files.end());
             check_interval(info);
         }
-        Outputs outputs{output_paths_, files};
+        products_.check(recordings_, output_paths_);
+        for (const Recording& recording : recordings_) {
+            wanted_.push_back(products_.wanted(report_, recording.info(), output_paths_));
+            if (wanted_.back().waterfall && report_.trace == &Traces::min && !interval_) {
+                throw UsageError("a waterfall shows the max or the mean; leave out --trace min");
+            }
+        }
+        std::vector<std::string> paths = output_paths_;
+        std::ranges::copy(products_.paths(), std::back_inserter(paths));
+        Outputs outputs{paths, files};
         const Device device = device_.open(cpu_seconds());
         report_.device = device.info();
 
@@ -65,8 +82,10 @@ public:
         if (report_.inputs.empty()) {
             return 1;
         }
-        for (OutputFile& file : outputs.files()) {
-            file.write(render(kind_of(file.path())));
+        for (std::size_t index = 0; index < paths.size(); ++index) {
+            outputs.files()[index].write(index < output_paths_.size()
+                                             ? render(kind_of(paths[index]))
+                                             : products_.render(report_, paths[index]));
         }
         outputs.commit();
         if (!interval_) {
@@ -83,6 +102,9 @@ private:
         options.sample_rate = input_.recording.sample_rate;
         options.center = input_.recording.center.value_or(0);
         check_usage([&] { options.validate(); });
+        if (input_.recording.duration == 0) {
+            throw UsageError("--duration must be more than zero");
+        }
         if (paths_.size() > max_inputs) {
             throw UsageError(
                 fmt::format("{} inputs are too many; the most is {}", paths_.size(), max_inputs));
@@ -164,7 +186,8 @@ private:
         const unsigned cores =
             Device::cpu(static_cast<unsigned>(device_.threads)).info().processors;
         const unsigned threads = std::max(cores / static_cast<unsigned>(recordings_.size()), 1U);
-        AnalysisOptions options{.spectrum = report_.options, .threads = threads};
+        AnalysisOptions options{
+            .spectrum = report_.options, .products = wanted_[index], .threads = threads};
         options.progress = [&, reported = std::uint64_t{0}](std::uint64_t samples) mutable {
             bar.advance((samples - std::exchange(reported, samples)) * input.info.channels);
             return !stop_requested();
@@ -173,7 +196,9 @@ private:
         options.on_interval = [&](const Interval& interval) {
             for (const ChannelSpectrum& spectrum : interval.spectra) {
                 const IntervalReport line{report_, input, interval.first_sample, spectrum};
-                print(json_ ? to_json(line) : to_csv(line, trace_));
+                print(json_
+                          ? to_json(line)
+                          : to_csv(line, report_.trace != nullptr ? report_.trace : &Traces::max));
             }
         };
         try {
@@ -201,7 +226,10 @@ private:
         if (kind == "csv") {
             return to_csv(report_);
         }
-        return kind == "npy" ? to_npy(report_) : to_picture(report_, kind);
+        if (kind == "sigmf-meta") {
+            return to_annotations(report_);
+        }
+        return kind == "npy" ? to_npy(report_) : to_picture(report_, kind, Sheet::traces);
     }
 
     std::vector<std::string> paths_;
@@ -209,11 +237,12 @@ private:
     InputOptions input_;
     DeviceOptions device_;
     std::optional<double> interval_;
-    Trace trace_ = &Traces::max;
+    ProductChoices products_;
     bool json_ = false;
 
     std::vector<Recording> recordings_;
-    SpectrumReport report_{.device = {}, .options = {}, .peaks = 5, .inputs = {}};
+    std::vector<ProductOptions> wanted_;  // of each
+    SpectrumReport report_;
     std::atomic<int> failures_ = 0;
 };
 

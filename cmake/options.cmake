@@ -21,7 +21,10 @@ endif()
 
 # For targets with no inner loops of their own, which then build in half the time.
 function(twiddle_compile_quickly)
-  set(level $<IF:$<BOOL:${TWIDDLE_SANITIZE}>,-O0,-O1>)
+  set(level -O1)
+  if(TWIDDLE_SANITIZE)
+    set(level -O0)
+  endif()
   foreach(target IN LISTS ARGN)
     target_compile_options(${target} PRIVATE $<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:${level}>)
   endforeach()

@@ -1,5 +1,4 @@
 twiddle_find_module(libhwy libhwy-dev)
-twiddle_find_package(nlohmann_json nlohmann-json3-dev)
 twiddle_find_header(RANDOM123_INCLUDE_DIR Random123/philox.h librandom123-dev)
 twiddle_find_header(NANOFLANN_INCLUDE_DIR nanoflann.hpp libnanoflann-dev)
 
@@ -8,7 +7,7 @@ add_library(twiddle_internal INTERFACE)
 target_include_directories(twiddle_internal INTERFACE . ../include)
 target_include_directories(twiddle_internal SYSTEM INTERFACE ${RANDOM123_INCLUDE_DIR}
                            ${NANOFLANN_INCLUDE_DIR})
-target_link_libraries(twiddle_internal INTERFACE PkgConfig::libhwy nlohmann_json::nlohmann_json)
+target_link_libraries(twiddle_internal INTERFACE PkgConfig::libhwy)
 # One target for each vector width. The sizeless ones, such as SVE, cannot be held in a struct.
 target_compile_definitions(twiddle_internal INTERFACE
   "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_NEON|HWY_EMU128|HWY_SCALAR))")
@@ -33,15 +32,6 @@ add_library(twiddle STATIC
   fft/cpu/split_fft.cpp
   fft/engine.cpp
   fft/fft.cpp
-  io/encoding.cpp
-  io/names.cpp
-  io/npy.cpp
-  io/npy_array.cpp
-  io/output_file.cpp
-  io/recording.cpp
-  io/sigmf.cpp
-  io/source.cpp
-  io/text_table.cpp
   math/checksum.cpp
   math/format.cpp
   math/roots.cpp
@@ -70,12 +60,15 @@ add_library(twiddle STATIC
   render/scheme.cpp
   render/transformer.cpp
   signal/signal.cpp
-  spectrum/analysis.cpp
-  spectrum/chunk_reader.cpp
+  spectrum/bursts.cpp
   spectrum/cpu/engine.cpp
   spectrum/cpu/frame_plan.cpp
   spectrum/cpu/kernels.cpp
+  spectrum/cpu/worker.cpp
   spectrum/framer.cpp
+  spectrum/measure.cpp
+  spectrum/peaks.cpp
+  spectrum/product_store.cpp
   spectrum/setup.cpp
   spectrum/spectrum.cpp
   spectrum/traces.cpp
@@ -86,28 +79,54 @@ add_library(twiddle STATIC
 )
 # Without it the compiler will not vectorise a loop that chooses between floats.
 set_source_files_properties(modem/cpu/kernels.cpp render/cpu/engine.cpp render/cpu/kernels.cpp
-                            PROPERTIES COMPILE_OPTIONS "-fno-trapping-math;-fno-math-errno")
+                            spectrum/cpu/kernels.cpp PROPERTIES COMPILE_OPTIONS "-fno-trapping-math;-fno-math-errno")
 add_library(twiddle::twiddle ALIAS twiddle)
 target_compile_features(twiddle PUBLIC cxx_std_20)
 target_include_directories(twiddle PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(twiddle PRIVATE $<BUILD_INTERFACE:twiddle_internal> Threads::Threads)
 
-# The readers of snapshots stand apart, so that the library itself needs no HDF5.
-if(TWIDDLE_SNAPSHOTS OR TWIDDLE_CLI)
+# All that touches files stands apart, so that the library itself needs no HDF5 or libarchive.
+if(TWIDDLE_IO)
   twiddle_find_module(hdf5 libhdf5-dev)
-  add_library(twiddle_snapshot STATIC
+  twiddle_find_module(libarchive libarchive-dev)
+  twiddle_find_package(nlohmann_json nlohmann-json3-dev)
+  add_library(twiddle_io STATIC
+    io/archive.cpp
+    io/columns.cpp
+    io/corrections.cpp
+    io/encoding.cpp
+    io/layout.cpp
+    io/names.cpp
+    io/npy.cpp
+    io/npy_array.cpp
+    io/output_file.cpp
     io/particles/gadget.cpp
     io/particles/hdf5.cpp
     io/particles/hdf5_file.cpp
     io/particles/parts.cpp
     io/particles/table.cpp
     io/particles/tipsy.cpp
+    io/recoder.cpp
+    io/recording.cpp
+    io/sigmf.cpp
+    io/sigmf_writer.cpp
+    io/source.cpp
+    io/text_table.cpp
+    io/wav.cpp
     render/snapshot.cpp
+    spectrum/analysis.cpp
+    spectrum/chunk_reader.cpp
+    spectrum/cpu/clipping.cpp
+    spectrum/lane.cpp
   )
-  add_library(twiddle::snapshot ALIAS twiddle_snapshot)
-  target_link_libraries(twiddle_snapshot PUBLIC twiddle
-                        PRIVATE $<BUILD_INTERFACE:twiddle_internal> PkgConfig::hdf5)
-  twiddle_compile_quickly(twiddle_snapshot)
+  add_library(twiddle::io ALIAS twiddle_io)
+  target_link_libraries(twiddle_io PUBLIC twiddle PRIVATE $<BUILD_INTERFACE:twiddle_internal>
+    $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> PkgConfig::hdf5 PkgConfig::libarchive)
+  twiddle_compile_quickly(twiddle_io)
+  if(NOT TWIDDLE_SANITIZE)
+    set_source_files_properties(io/corrections.cpp io/npy.cpp spectrum/chunk_reader.cpp
+                                spectrum/cpu/clipping.cpp PROPERTIES COMPILE_OPTIONS -O3)
+  endif()
 endif()
 
 if(NOT TWIDDLE_HAS_CUDA)
@@ -143,6 +162,7 @@ add_library(twiddle_gpu OBJECT
   spectrum/gpu/fused_ci8.cu
   spectrum/gpu/fused_rf32.cu
   spectrum/gpu/fused_ri16.cu
+  spectrum/gpu/products.cu
   spectrum/gpu/steps.cu
 )
 target_link_libraries(twiddle_gpu PRIVATE twiddle_internal CUDA::toolkit)

@@ -9,6 +9,7 @@ add_executable(twiddle-tests
   fft_cases_test.cpp
   link_test.cpp
   modem_test.cpp
+  products_test.cpp
   render_accuracy_test.cpp
   render_test.cpp
   spectrum_reference_test.cpp

@@ -43,7 +43,8 @@ struct Canvas::State {
     void stroke(const Pen& pen) const {
         constexpr std::array dashes{5.0, 4.0};
         cairo_set_line_width(context.get(), pen.width);
-        cairo_set_dash(context.get(), dashes.data(), pen.dashed ? dashes.size() : 0, 0);
+        cairo_set_dash(context.get(), dashes.data(),
+                       pen.dashed ? static_cast<int>(dashes.size()) : 0, 0);
         cairo_stroke(in(pen.color));
     }
 

@@ -5,8 +5,7 @@
 #include <map>
 
 #include "numbers.hpp"
-#include "plot/axes.hpp"
-#include "spectrum/report.hpp"
+#include "spectrum/heat_maps.hpp"
 
 namespace twiddle::cli {
 namespace {
@@ -16,13 +15,7 @@ using plot::Point;
 
 constexpr double page_width = 1000;
 constexpr double left_margin = 80;
-constexpr double plot_width = page_width - left_margin - 40;
-
-/// One frame of the picture. It has several spectra only when a recording has many tunings.
-struct Panel {
-    const InputReport* input;
-    std::vector<const ChannelSpectrum*> spectra;
-};
+constexpr double plot_width = page_width - left_margin - 96;
 
 std::vector<Panel> make_panels(const SpectrumReport& report) {
     constexpr std::size_t most_apart = 8;
@@ -95,9 +88,9 @@ plot::Axis level_axis(const SpectrumReport& report, const Panel& panel) {
     std::ranges::sort(lows);
     const double low = std::max(lows.empty() ? high : lows[lows.size() / 200], high - widest_range);
     const double headroom = 3 + (high - low) / 16;
-    return plot::linear_axis(
-        10 * std::floor(low / 10 - 0.5), 10 * std::ceil((high + headroom) / 10),
-        fmt::format("Level ({})", level_unit(report.options, panel.input->info)), 10);
+    return plot::linear_axis(10 * std::floor(low / 10 - 0.5),
+                             10 * std::ceil((high + headroom) / 10),
+                             fmt::format("Level ({})", level_unit(report, panel.input->info)), 10);
 }
 
 /// Labels the peaks, strongest first, leaving out any label that would cover another.
@@ -111,7 +104,7 @@ void mark_peaks(plot::Canvas& canvas, const plot::Axes& axes, const SpectrumRepo
     }
     std::ranges::stable_sort(peaks, std::ranges::greater{},
                              [](const auto& each) { return each.first.level; });
-    peaks.resize(std::min(peaks.size(), report.peaks));
+    peaks.resize(std::min(peaks.size(), report.peaks.count));
     const plot::TextStyle style{.size = 11};
     std::vector<Box> taken;
     for (const auto& [peak, traces] : peaks) {
@@ -149,14 +142,14 @@ void draw_title(plot::Canvas& canvas, const Box& box, const SpectrumReport& repo
     const std::string rate =
         info.sample_rate ? " at " + with_unit(*info.sample_rate, "S/s", 7) : "";
     plot::draw_heading(canvas, box, title,
-                       fmt::format("{}{}; {} frames, {}; RBW {}", to_string(info.format), rate,
-                                   frames, describe_frames(report.options),
+                       fmt::format("{}{}; {} frames, {}; RBW {}", info.stored_format, rate, frames,
+                                   describe_frames(report.options),
                                    describe_frequency(info, first.traces.resolution_bandwidth, 4)));
 }
 
 void draw_traces(plot::Canvas& canvas, const Box& box, const SpectrumReport& report,
-                 const Panel& panel) {
-    const plot::Axes axes{canvas, box, frequency_axis(panel), level_axis(report, panel)};
+                 const Panel& panel, const plot::Axis& frequency) {
+    const plot::Axes axes{canvas, box, frequency, level_axis(report, panel)};
     const plot::Pen max{plot::vermilion, 1.1};
     const plot::Pen mean{plot::blue, 1.1};
     const plot::Pen min{0xA0A0A0, 0.6};
@@ -172,17 +165,34 @@ void draw_traces(plot::Canvas& canvas, const Box& box, const SpectrumReport& rep
 
 }  // namespace
 
-std::string to_picture(const SpectrumReport& report, const std::string& kind) {
+std::string to_picture(const SpectrumReport& report, const std::string& kind, Sheet sheet) {
     constexpr double footing = 56;
+    constexpr double gap = 14;
     const std::vector<Panel> panels = make_panels(report);
-    const double plot_height = panels.size() == 1 ? 420 : 260;
-    const double panel_height = plot::heading_height + plot_height + footing;
+    const bool has_waterfall =
+        sheet == Sheet::traces && panels.front().spectra.front()->products.waterfall.rows() != 0;
+    const double scale = panels.size() == 1 ? 1 : 0.65;
+    const double plot_height = scale * (has_waterfall ? 300 : 420);
+    const double waterfall_height = has_waterfall ? scale * 340 : 0;
+    const double panel_height =
+        plot::heading_height + plot_height + gap + waterfall_height + footing;
     plot::Canvas canvas{page_width, panel_height * static_cast<double>(panels.size()), kind};
     double top = 0;
     for (const Panel& panel : panels) {
         const Box box{left_margin, top + plot::heading_height, plot_width, plot_height};
         draw_title(canvas, box, report, panel);
-        draw_traces(canvas, box, report, panel);
+        plot::Axis frequency = frequency_axis(panel);
+        if (has_waterfall) {
+            draw_waterfall(canvas, {box.left, box.bottom() + gap, box.width, waterfall_height},
+                           frequency, report, panel);
+            frequency.label.clear();
+            std::ranges::for_each(frequency.ticks, [](plot::Tick& tick) { tick.label.clear(); });
+        }
+        if (sheet == Sheet::persistence) {
+            draw_persistence(canvas, box, frequency, report, panel);
+        } else {
+            draw_traces(canvas, box, report, panel, frequency);
+        }
         top += panel_height;
     }
     return canvas.finish();

@@ -16,13 +16,23 @@ struct InputReport {
     Analysis analysis;
 };
 
+using Trace = std::vector<double> Traces::*;
+
 struct SpectrumReport {
     DeviceInfo device;
     SpectrumOptions options;
-    std::size_t peaks = 0;
+    PeakOptions peaks{.count = 5};
+    std::vector<Band> bands;
+    std::optional<double> threshold;
+    std::optional<double> calibration;
+    Trace trace = nullptr;            ///< where the user has chosen one
     std::vector<InputReport> inputs;  ///< those that gave a result
     double seconds = 0;
     bool interrupted = false;
+
+    [[nodiscard]] const std::vector<double>& levels_of(const Waterfall& waterfall) const {
+        return trace == &Traces::mean ? waterfall.mean : waterfall.max;
+    }
 };
 
 // In summary.cpp.
@@ -34,7 +44,9 @@ std::string describe_frames(const SpectrumOptions& options);
 std::string describe_frequency(const RecordingInfo& info, double frequency, int digits);
 /// With enough digits to tell one bin from the next.
 std::string describe_peak(const RecordingInfo& info, const Traces& traces, const Peak& peak);
-std::string level_unit(const SpectrumOptions& options, const RecordingInfo& info);
+std::string level_unit(const SpectrumReport& report, const RecordingInfo& info);
+/// From the start of the file. Without a sample rate it is in samples.
+double seconds_at(const RecordingInfo& info, std::uint64_t sample);
 
 // In tables.cpp.
 
@@ -49,7 +61,6 @@ struct IntervalReport {
     std::uint64_t first_sample;
     const ChannelSpectrum& spectrum;
 };
-using Trace = std::vector<double> Traces::*;
 
 std::string to_json(const IntervalReport& interval);
 std::string to_csv(const IntervalReport& interval, Trace trace);
@@ -57,7 +68,16 @@ std::string interval_csv_header(std::size_t bins);
 
 // In picture.cpp.
 
-/// The bytes of a "png" or an "svg".
-std::string to_picture(const SpectrumReport& report, const std::string& kind);
+enum class Sheet : std::uint8_t { traces, persistence };
+
+/// The bytes of a "png" or an "svg". The traces have any waterfall under them.
+std::string to_picture(const SpectrumReport& report, const std::string& kind, Sheet sheet);
+
+// In product_files.cpp.
+
+std::string waterfall_to_npy(const SpectrumReport& report);
+std::string persistence_to_npy(const SpectrumReport& report);
+std::string to_survey(const SpectrumReport& report);
+std::string to_annotations(const SpectrumReport& report);
 
 }  // namespace twiddle::cli

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "common_options.hpp"
 #include "numbers.hpp"
@@ -17,7 +18,7 @@ std::string from(Origin origin) {
 std::string describe_input(const InputReport& input) {
     const RecordingInfo& info = input.info;
     std::string text = fmt::format("{}\n  format   {} {}\n", printable(info.name),
-                                   to_string(info.format), from(info.format_origin));
+                                   info.stored_format, from(info.format_origin));
     text += info.sample_rate
                 ? fmt::format("  rate     {} {}\n", with_unit(*info.sample_rate, "S/s", 10),
                               from(info.rate_origin))
@@ -38,6 +39,59 @@ std::string describe_input(const InputReport& input) {
            (info.channels > 1 ? fmt::format(", in each of {} channels\n", info.channels) : "\n");
 }
 
+std::string power_unit(const SpectrumReport& report) {
+    return report.calibration ? "dBm" : "dBFS";
+}
+
+std::string density_unit(const SpectrumReport& report, const RecordingInfo& info) {
+    return power_unit(report) + (info.sample_rate ? "/Hz" : "/(cycle/sample)");
+}
+
+std::string describe_measures(const SpectrumReport& report, const RecordingInfo& info,
+                              const ChannelSpectrum& spectrum) {
+    const Traces& traces = spectrum.traces;
+    std::string text = fmt::format("  noise    {:.2f} {}\n", decibels(noise_density(traces)),
+                                   density_unit(report, info));
+    const auto at = [&](double frequency) {
+        return describe_peak(info, traces, {.frequency = frequency});
+    };
+    const auto measure = [&](const Band& band) {
+        const Band occupied = occupied_band(traces, band);
+        return fmt::format("{:.2f} {}, 99% of it in {} from {}\n",
+                           decibels(band_power(traces, band)), power_unit(report),
+                           describe_frequency(info, occupied.high - occupied.low, 4),
+                           at(occupied.low));
+    };
+    const Band whole = whole_band(traces);
+    text += "  power    " + measure(whole);
+    for (const Band& band : report.bands) {
+        text +=
+            fmt::format("  band     {} to {}: {}", at(band.low), at(band.high),
+                        band.low < whole.high && band.high > whole.low ? measure(band)
+                                                                       : "outside this spectrum\n");
+    }
+    if (report.threshold) {
+        const std::vector<double> shares =
+            occupancy(spectrum.products.persistence, *report.threshold);
+        const auto busiest = std::ranges::max_element(shares);
+        text += fmt::format(
+            "  occupied {:.3g}% over {:g} {}; at most {:.3g}%, at {}\n",
+            100 * std::reduce(shares.begin(), shares.end()) / static_cast<double>(shares.size()),
+            *report.threshold, level_unit(report, info), 100 * *busiest,
+            at(traces.frequency.begin()[busiest - shares.begin()]));
+    }
+    return text;
+}
+
+std::string describe_time(const RecordingInfo& info, const Products& products, const Peak& peak) {
+    if (products.max_sample.empty()) {
+        return "";
+    }
+    const double time = seconds_at(info, products.max_sample[peak.bin]);
+    return info.sample_rate ? fmt::format(", at {:.7g} s", time)
+                            : fmt::format(", at sample {:.0f}", time);
+}
+
 std::string describe_spectrum(const SpectrumReport& report, const InputReport& input,
                               const ChannelSpectrum& spectrum) {
     const Traces& traces = spectrum.traces;
@@ -48,12 +102,13 @@ std::string describe_spectrum(const SpectrumReport& report, const InputReport& i
     }
     text += fmt::format("  frames   {}, and {} samples left over\n", traces.frames,
                         traces.unused_samples);
+    text += describe_measures(report, input.info, spectrum);
     const char* label = "peaks";
     for (const Peak& peak : find_peaks(traces, report.peaks)) {
-        text +=
-            fmt::format("  {:<8} {:>18}  {:7.2f} {}, mean {:.2f}\n", std::exchange(label, ""),
-                        describe_peak(input.info, traces, peak), peak.level,
-                        level_unit(report.options, input.info), decibels(traces.mean.at(peak.bin)));
+        text += fmt::format("  {:<8} {:>18}  {:7.2f} {}, {:4.1f} dB over the noise{}\n",
+                            std::exchange(label, ""), describe_peak(input.info, traces, peak),
+                            peak.level, level_unit(report, input.info), peak.height,
+                            describe_time(input.info, spectrum.products, peak));
     }
     return text;
 }
@@ -75,11 +130,12 @@ std::string describe_peak(const RecordingInfo& info, const Traces& traces, const
     return describe_frequency(info, peak.frequency, static_cast<int>(std::log10(bins)) + 2);
 }
 
-std::string level_unit(const SpectrumOptions& options, const RecordingInfo& info) {
-    if (options.scale == Scale::power) {
-        return "dBFS";
-    }
-    return info.sample_rate ? "dBFS/Hz" : "dBFS/(cycle/sample)";
+std::string level_unit(const SpectrumReport& report, const RecordingInfo& info) {
+    return report.options.scale == Scale::power ? power_unit(report) : density_unit(report, info);
+}
+
+double seconds_at(const RecordingInfo& info, std::uint64_t sample) {
+    return static_cast<double>(info.skipped_samples + sample) / info.sample_rate.value_or(1);
 }
 
 std::string summary(const SpectrumReport& report) {

@@ -32,9 +32,11 @@ Json input_json(const SpectrumReport& report, const InputReport& input) {
     const RecordingInfo& info = input.info;
     return {{"index", input.index},
             {"name", info.name},
-            {"format", to_string(info.format)},
+            {"format", info.stored_format},
             {"channels", info.channels},
             {"samples", input.analysis.samples},
+            {"first_sample", info.skipped_samples},
+            {"clipped", input.analysis.clipped},
             {"sample_rate", optional_json(info.sample_rate)},
             {"center", info.captures.front().center.value_or(0)},
             {"origins",
@@ -42,7 +44,45 @@ Json input_json(const SpectrumReport& report, const InputReport& input) {
               {"sample_rate", to_string(info.rate_origin)},
               {"center", to_string(info.center_origin)}}},
             {"frequency_unit", info.sample_rate ? "Hz" : "cycles/sample"},
-            {"level_unit", level_unit(report.options, info)}};
+            {"time_unit", info.sample_rate ? "s" : "samples"},
+            {"level_unit", level_unit(report, info)}};
+}
+
+Json band_json(const Traces& traces, const Band& band) {
+    const Band occupied = occupied_band(traces, band);
+    return {{"low", band.low},
+            {"high", band.high},
+            {"power", rounded(decibels(band_power(traces, band)))},
+            {"occupied_low", occupied.low},
+            {"occupied_high", occupied.high},
+            {"occupied_bandwidth", occupied.high - occupied.low}};
+}
+
+Json products_json(const SpectrumReport& report, const RecordingInfo& info,
+                   const Products& products) {
+    const auto times = [&](std::span<const std::uint64_t> samples) {
+        std::vector<double> result;
+        std::ranges::transform(samples, std::back_inserter(result),
+                               std::bind_front(seconds_at, std::cref(info)));
+        return result;
+    };
+    Json json = Json::object();
+    if (!products.max_sample.empty()) {
+        json["max_time"] = times(products.max_sample);
+    }
+    if (const Waterfall& waterfall = products.waterfall; waterfall.rows() != 0) {
+        json["waterfall"] = {
+            {"time", times(std::span{waterfall.first_sample}.first(waterfall.rows()))},
+            {"frames", waterfall.frames}};
+    }
+    if (const Persistence& persistence = products.persistence; persistence.levels != 0) {
+        json["persistence"] = {
+            {"low", persistence.low}, {"step", persistence.step}, {"levels", persistence.levels}};
+        if (report.threshold) {
+            json["occupancy"] = occupancy(persistence, *report.threshold);
+        }
+    }
+    return json;
 }
 
 Json spectrum_json(const SpectrumReport& report, const InputReport& input,
@@ -50,26 +90,41 @@ Json spectrum_json(const SpectrumReport& report, const InputReport& input,
     const Traces& traces = spectrum.traces;
     Json peaks = Json::array();
     for (const Peak& peak : find_peaks(traces, report.peaks)) {
-        peaks.push_back(
-            {{"frequency", peak.frequency}, {"level", rounded(peak.level)}, {"bin", peak.bin}});
+        peaks.push_back({{"frequency", peak.frequency},
+                         {"level", rounded(peak.level)},
+                         {"height", rounded(peak.height)},
+                         {"bin", peak.bin}});
+        if (!spectrum.products.max_sample.empty()) {
+            peaks.back()["time"] = seconds_at(input.info, spectrum.products.max_sample[peak.bin]);
+        }
     }
-    return {{"input", input.index},
-            {"channel", spectrum.channel},
-            {"center", spectrum.center.value_or(0)},
-            {"frames", traces.frames},
-            {"skipped_frames", traces.skipped_frames},
-            {"unused_samples", traces.unused_samples},
-            {"bin_spacing", traces.bin_spacing},
-            {"resolution_bandwidth", traces.resolution_bandwidth},
-            {"frequency", traces.frequency},
-            {"max", levels(traces.max)},
-            {"mean", levels(traces.mean)},
-            {"min", levels(traces.min)},
-            {"peaks", peaks}};
+    Json bands = Json::array();
+    for (const Band& band : report.bands) {
+        bands.push_back(band_json(traces, band));
+    }
+    Json json{{"input", input.index},
+              {"channel", spectrum.channel},
+              {"center", spectrum.center.value_or(0)},
+              {"frames", traces.frames},
+              {"skipped_frames", traces.skipped_frames},
+              {"unused_samples", traces.unused_samples},
+              {"bin_spacing", traces.bin_spacing},
+              {"resolution_bandwidth", traces.resolution_bandwidth},
+              {"frequency", traces.frequency},
+              {"max", levels(traces.max)},
+              {"mean", levels(traces.mean)},
+              {"min", levels(traces.min)},
+              {"peaks", peaks},
+              {"noise_floor", rounded(decibels(noise_floor(traces)))},
+              {"noise_density", rounded(decibels(noise_density(traces)))},
+              {"total", band_json(traces, whole_band(traces))},
+              {"bands", bands}};
+    json.update(products_json(report, input.info, spectrum.products));
+    return json;
 }
 
 double start_time(const IntervalReport& interval) {
-    return static_cast<double>(interval.first_sample) / interval.input.info.sample_rate.value_or(1);
+    return seconds_at(interval.input.info, interval.first_sample);
 }
 
 }  // namespace
@@ -82,7 +137,9 @@ std::string to_json(const SpectrumReport& report) {
                           {"window", to_string(options.window)},
                           {"overlap", options.overlap},
                           {"hop", options.hop()},
-                          {"scale", options.scale == Scale::power ? "power" : "density"}};
+                          {"scale", options.scale == Scale::power ? "power" : "density"},
+                          {"calibration", optional_json(report.calibration)},
+                          {"threshold", optional_json(report.threshold)}};
     result["seconds"] = report.seconds;
     result["interrupted"] = report.interrupted;
     result["warnings"] = Json::array();
@@ -142,7 +199,7 @@ std::string to_npy(const SpectrumReport& report) {
 std::string to_json(const IntervalReport& interval) {
     Json result = json_result(interval.run.device.id);
     result["time"] = start_time(interval);
-    result["first_sample"] = interval.first_sample;
+    result["first_sample"] = interval.input.info.skipped_samples + interval.first_sample;
     result.update(spectrum_json(interval.run, interval.input, interval.spectrum));
     return to_line(result);
 }

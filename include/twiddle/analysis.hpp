@@ -1,4 +1,4 @@
-// The spectra of a whole recording.
+// The spectra of a whole recording. It is in twiddle::io.
 #pragma once
 
 #include <cstddef>
@@ -18,6 +18,7 @@ struct ChannelSpectrum {
     std::size_t channel = 0;
     std::optional<double> center;
     Traces traces;
+    Products products{};  ///< an interval has none
 };
 
 /// The frames that start within one interval, at one centre frequency.
@@ -32,6 +33,7 @@ struct AnalysisOptions {
 
     /// The format, the sample rate and the centre are the recording's, whatever this says.
     SpectrumOptions spectrum{};
+    ProductOptions products{};
     /// The threads that read and, on the CPU, compute. Zero means those of the CPU device, or for
     /// a GPU one for each core. A GPU uses at most 16.
     unsigned threads = 0;
@@ -47,6 +49,7 @@ struct AnalysisOptions {
 struct Analysis {
     std::vector<ChannelSpectrum> spectra;  ///< one for each centre frequency and channel
     std::uint64_t samples = 0;             ///< read from each channel
+    std::uint64_t clipped = 0;             ///< numbers, of all channels, that were at the rails
     std::vector<std::string> warnings;     ///< besides the recording's own
 };
 

@@ -1,4 +1,4 @@
-// NumPy's .npy files.
+// NumPy's .npy files. It is in twiddle::io.
 #pragma once
 
 #include <complex>

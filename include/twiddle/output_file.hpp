@@ -1,3 +1,4 @@
+// It is in twiddle::io.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// Recorded samples, in the forms in which people save them.
+// Recorded samples, in the forms in which people save them. It is in twiddle::io.
 #pragma once
 
 #include <chrono>
@@ -11,6 +11,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "twiddle/format.hpp"
@@ -31,6 +32,15 @@ struct RecordingOptions {
     std::optional<std::size_t> channels{};
     /// True reads pairs of real numbers as I and Q, and false reads I and Q as real numbers.
     std::optional<bool> iq{};
+
+    // Corrections. With any of them the samples are given as floats.
+    std::optional<double> full_scale{};  ///< how far from zero the stored number for 1 is
+    std::optional<double> zero{};        ///< the stored number for 0
+    bool swap_iq = false;
+
+    // The part to read, in seconds.
+    double start = 0;
+    std::optional<double> duration{};
 };
 
 /// A run of samples with no retune and no gap. It lasts until the next one starts.
@@ -43,11 +53,16 @@ struct RecordingInfo {
     std::string name;
     std::vector<std::filesystem::path> files;  ///< all that it is read from
 
-    Format format;
+    Format format;              ///< of the bytes that it gives
+    std::string stored_format;  ///< of those in the file, such as "ci16_le" or "ri24_le"
+    /// The levels at which its converter clips, as shares of full scale. Floats have none.
+    std::optional<std::pair<double, double>> rails;
     std::size_t channels = 1;  ///< interleaved sample by sample
     std::optional<double> sample_rate;
     std::optional<std::uint64_t> samples;  ///< in each channel; a stream's length is unknown
     std::vector<Capture> captures;         ///< at least one, the first at sample 0
+    std::uint64_t skipped_samples = 0;     ///< before the part to read, from which all others count
+    std::optional<double> start_time;      ///< of the file's first sample, in seconds since 1970
 
     /// SigMF's global fields that start with "twiddle:", without that, and each as JSON text.
     std::map<std::string, std::string> extensions;
@@ -74,7 +89,7 @@ public:
 
     [[nodiscard]] const RecordingInfo& info() const;
 
-    /// Whether `read` works. It does not for a pipe.
+    /// Whether `read` works. It does not for a pipe or a compressed archive.
     [[nodiscard]] bool is_seekable() const;
     /// Fills `bytes` from a sample on. Threads may call it at the same time.
     void read(std::uint64_t first_sample, std::span<std::byte> bytes) const;
@@ -94,5 +109,16 @@ std::optional<Format> format_of_extension(const std::filesystem::path& path);
 
 /// The text of a SigMF metadata file for samples that are stored as `info` says.
 std::string sigmf_metadata(const RecordingInfo& info, std::string_view description);
+
+struct Annotation {
+    std::uint64_t first_sample = 0;
+    std::uint64_t samples = 0;
+    std::optional<std::pair<double, double>> frequencies;  ///< the lower and upper edges, in hertz
+    std::string label;
+    std::string comment;
+};
+
+/// The text of a SigMF metadata file that has no samples of its own, and describes a recording's.
+std::string sigmf_annotations(const RecordingInfo& info, std::vector<Annotation> annotations);
 
 }  // namespace twiddle

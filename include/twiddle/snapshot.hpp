@@ -1,4 +1,4 @@
-// Particles from the files of simulation codes, and from tables. Link twiddle::snapshot for it.
+// Particles from the files of simulation codes, and from tables. It is in twiddle::io.
 #pragma once
 
 #include <cstddef>

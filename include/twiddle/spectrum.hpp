@@ -9,16 +9,13 @@
 
 #include "twiddle/device.hpp"
 #include "twiddle/format.hpp"
+#include "twiddle/measure.hpp"
+#include "twiddle/products.hpp"
 #include "twiddle/traces.hpp"
 #include "twiddle/view.hpp"
 #include "twiddle/window.hpp"
 
 namespace twiddle {
-
-enum class Scale : std::uint8_t {
-    power,    ///< a complex tone of amplitude 1 on a bin reads 1
-    density,  ///< power per hertz
-};
 
 enum class TraceSet : std::uint8_t {
     all,  ///< max, mean and min
@@ -37,6 +34,7 @@ struct SpectrumOptions {
     TraceSet traces = TraceSet::all;
     std::optional<double> sample_rate{};  ///< without it, frequencies are in cycles per sample
     double center = 0;                    ///< hertz; it has no effect without a sample rate
+    double calibration = 0;               ///< decibels to add to every level: the dBm of full scale
     CudaStream stream = nullptr;
 
     /// Samples from the start of one frame to the start of the next.
@@ -50,7 +48,8 @@ struct SpectrumOptions {
 /// It serves one thread at a time, and throws StateError if calls overlap.
 class Spectrum {
 public:
-    Spectrum(const Device& device, const SpectrumOptions& options);
+    Spectrum(const Device& device, const SpectrumOptions& options,
+             const ProductOptions& products = {});
     Spectrum(const Spectrum&) = delete;
     Spectrum& operator=(const Spectrum&) = delete;
     Spectrum(Spectrum&& other) noexcept;
@@ -75,10 +74,14 @@ public:
     /// The traces of all the frames so far. It waits for them, and changes nothing.
     [[nodiscard]] Traces traces();
 
+    /// The same for the products that it was made with.
+    [[nodiscard]] Products products();
+
     /// Forgets all frames and the remainder.
     void reset();
 
     /// Adds the frames of `other`, which may be on another device but must measure the same thing.
+    /// This one must have no products, since the frames would have no place in its time.
     void merge(Spectrum& other);
 
     [[nodiscard]] const SpectrumOptions& options() const;

@@ -1,11 +1,18 @@
-// The result of a spectrum, and what can be read from it.
+// The result of a spectrum.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <vector>
 
+#include "twiddle/window.hpp"
+
 namespace twiddle {
+
+enum class Scale : std::uint8_t {
+    power,    ///< a complex tone of amplitude 1 on a bin reads 1
+    density,  ///< power per hertz
+};
 
 /// Levels are linear, relative to full scale, and always finite; with no frames they are zero.
 /// Bins run from the lowest frequency to the highest.
@@ -21,6 +28,12 @@ struct Traces {
 
     double bin_spacing = 0;           ///< in the unit of `frequency`
     double resolution_bandwidth = 0;  ///< the window's noise bandwidth, in the same unit
+
+    // How they were made.
+    std::size_t fft_size = 0;
+    std::size_t hop = 0;
+    Window window{};
+    Scale scale = Scale::power;
 };
 
 inline constexpr double decibel_floor = -300;
@@ -28,15 +41,5 @@ inline constexpr double decibel_floor = -300;
 /// 10 log10(power), and never under `decibel_floor`.
 double decibels(double power);
 std::vector<double> decibels(const std::vector<double>& power);
-
-struct Peak {
-    std::size_t bin = 0;
-    double frequency = 0;
-    double level = 0;  ///< decibels
-};
-
-/// Up to `count` peaks of the max trace, strongest first. Beside the highest bin, a peak must
-/// stand `prominence` decibels over the valley that parts it from any higher one.
-std::vector<Peak> find_peaks(const Traces& traces, std::size_t count = 10, double prominence = 6);
 
 }  // namespace twiddle

@@ -16,4 +16,5 @@
 #include "twiddle/recording.hpp"
 #include "twiddle/render.hpp"
 #include "twiddle/signal.hpp"
+#include "twiddle/snapshot.hpp"
 #include "twiddle/spectrum.hpp"

@@ -44,10 +44,18 @@ struct Layout {
     Fact<double> center;  ///< of the first capture that has one
     Fact<std::size_t> channels;
     Fact<bool> iq;
+    bool is_named_iq = false;
+    std::optional<std::size_t> bits;  ///< of an integer that are in use, if not all
+    std::string stored_component;     ///< such as "i24_le", where the samples have been recoded
+    std::optional<double> start_time;
     std::vector<Capture> captures;  ///< empty if the file knows of none
     std::map<std::string, std::string> extensions;
     std::vector<std::string> warnings;
 };
+
+Layout read_layout(const std::filesystem::path& path, const RecordingOptions& options);
+/// Sets the rails and, if the options ask for it, recodes the samples and changes the format.
+void apply_corrections(const RecordingOptions& options, Layout& layout, RecordingInfo& info);
 
 /// Offers what the file's name says, in the styles of the common recorders.
 void read_name(const std::filesystem::path& path, Layout& layout);
@@ -55,5 +63,14 @@ void read_name(const std::filesystem::path& path, Layout& layout);
 /// The metadata file of the SigMF pair that a path names, if it names one.
 std::optional<std::filesystem::path> find_sigmf_metadata(const std::filesystem::path& path);
 void read_sigmf_pair(const std::filesystem::path& metadata, Layout& layout);
+bool is_sigmf_archive(const std::filesystem::path& path);
+void read_sigmf_archive(const std::filesystem::path& path, Layout& layout);
+
+// These take the file from the layout's `samples`, and leave its samples there.
+
+/// Returns false if it has no WAV header.
+bool read_wav(Layout& layout);
+void read_npy_samples(Layout& layout);
+void read_text_samples(Layout& layout);
 
 }  // namespace twiddle::io

@@ -75,6 +75,8 @@ void read_name(const std::filesystem::path& path, Layout& layout) {
     static const std::regex radio_hacker{
         R"(-(\d+(?:[_,.]\d+)?)([kmg]?)hz-(\d+(?:[_,.]\d+)?)([kmg]?)sps)"};
     static const std::regex satdump{R"(_\d+sps_\d+hz)"};
+    static const std::regex kiwi{R"(\d{8}t\d{6}z_(\d+)_)"};
+    static const std::regex radio{R"((?:^|[^a-z])iq(?:$|[^a-z])|baseband)"};
 
     const std::string stem = detail::lower_case(path.stem().string());
     layout.format.offer(format_of_extension(path), Origin::name);
@@ -86,9 +88,12 @@ void read_name(const std::filesystem::path& path, Layout& layout) {
     } else if (std::regex_search(stem, match, radio_hacker)) {
         layout.center.offer(hertz(match[1], match[2]), Origin::name);
         offer_rate(layout, hertz(match[3], match[4]));
+    } else if (std::regex_search(stem, match, kiwi)) {
+        layout.center.offer(hertz(match[1]), Origin::name);
     } else {
         read_units(stem, layout);
     }
+    layout.is_named_iq = std::regex_search(stem, radio);
     if (std::regex_search(stem, satdump) && layout.format.origin == Origin::name) {
         layout.iq.offer(true, Origin::name);
     }

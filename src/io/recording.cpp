@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cmath>
 
 #include "core/exclusive.hpp"
 #include "io/layout.hpp"
@@ -15,20 +16,20 @@ using detail::alive;
 using detail::concat;
 using io::Layout;
 
-Layout read_layout(const fs::path& path, const RecordingOptions& options) {
+void check(const RecordingOptions& options) {
     if (options.channels == 0 || options.channels > RecordingOptions::max_channels) {
         throw ArgumentError(
             concat("the number of channels must be from 1 to ", RecordingOptions::max_channels));
     }
-    Layout layout{options};
-    if (const auto metadata = io::find_sigmf_metadata(path)) {
-        io::read_sigmf_pair(*metadata, layout);
-    } else {
-        layout.samples = io::open_file(path);
-        layout.files = {path == "-" ? "/dev/stdin" : path};
+    const auto is_positive = [](double number) { return std::isfinite(number) && number > 0; };
+    if (!is_positive(options.full_scale.value_or(1)) || !std::isfinite(options.zero.value_or(0))) {
+        throw ArgumentError(
+            "the full scale must be more than zero, and it and the zero point finite");
     }
-    io::read_name(path, layout);
-    return layout;
+    if (!is_positive(options.duration.value_or(1)) || !std::isfinite(options.start) ||
+        options.start < 0) {
+        throw ArgumentError("the start must be at least zero, and the duration more than zero");
+    }
 }
 
 /// Sets the format and the channels, with pairs of numbers joined or parted as asked.
@@ -74,6 +75,42 @@ void resolve_captures(const Layout& layout, RecordingInfo& info) {
     }
 }
 
+/// Narrows the info to the part that is to be read, and returns the most samples in it.
+std::uint64_t resolve_part(const RecordingOptions& options, const std::string& name,
+                           RecordingInfo& info) {
+    constexpr double longest = 0x1p50;
+    if ((options.start != 0 || options.duration) && !info.sample_rate) {
+        throw FileError(
+            concat("a start or a duration needs the sample rate of ", name, "; give --rate"));
+    }
+    const auto samples_in = [&](double seconds) {
+        return static_cast<std::uint64_t>(
+            std::min(std::round(seconds * std::abs(info.sample_rate.value_or(1))), longest));
+    };
+    const std::uint64_t first = samples_in(options.start);
+    const auto most =
+        options.duration ? samples_in(*options.duration) : static_cast<std::uint64_t>(longest);
+    if (first != 0 && info.samples && first >= *info.samples) {
+        throw FileError(concat(name, " lasts ",
+                               static_cast<double>(*info.samples) / info.sample_rate.value_or(1),
+                               " s, and so ends before the start at ", options.start, " s"));
+    }
+    info.skipped_samples = first;
+    if (info.samples) {
+        info.samples = std::min(*info.samples - first, most);
+    }
+    std::vector<Capture>& captures = info.captures;
+    captures.erase(captures.begin(),
+                   std::ranges::upper_bound(captures, first, {}, &Capture::first_sample) - 1);
+    std::erase_if(captures, [&](const Capture& capture) {
+        return capture.first_sample > first && capture.first_sample - first >= most;
+    });
+    for (Capture& capture : captures) {
+        capture.first_sample -= std::min(capture.first_sample, first);
+    }
+    return info.samples.value_or(most);
+}
+
 }  // namespace
 
 std::string_view to_string(Origin origin) {
@@ -88,17 +125,22 @@ struct Recording::State {
     std::atomic_flag busy;
     RecordingInfo info;
     std::unique_ptr<io::Source> source;
+    // In bytes of the source.
+    std::uint64_t start = 0;
+    std::uint64_t end = 0;
     std::uint64_t position = 0;
 };
 
 Recording::Recording(const fs::path& path, const RecordingOptions& options)
     : state_(std::make_unique<State>()) {
-    Layout layout = read_layout(path, options);
+    check(options);
+    Layout layout = io::read_layout(path, options);
     RecordingInfo& info = state_->info;
     info.name = path == "-" ? "standard input" : path.string();
     info.files = std::move(layout.files);
     info.extensions = std::move(layout.extensions);
     info.warnings = std::move(layout.warnings);
+    info.start_time = layout.start_time;
     info.sample_rate = layout.sample_rate.value;
     info.rate_origin = layout.sample_rate.origin;
     if (layout.samples->size() == 0) {
@@ -114,6 +156,14 @@ Recording::Recording(const fs::path& path, const RecordingOptions& options)
                                            *bytes % info.stride(), " byte(s) are left out"));
         }
     }
+    info.stored_format = layout.stored_component.empty()
+                             ? to_string(info.format)
+                             : (info.format.is_complex ? "c" : "r") + layout.stored_component;
+    io::apply_corrections(options, layout, info);
+    const std::uint64_t most = resolve_part(options, layout.samples->name(), info);
+    state_->start = info.skipped_samples * info.stride();
+    state_->end = state_->start + most * info.stride();
+    state_->position = info.samples ? state_->start : 0;
     state_->source = std::move(layout.samples);
 }
 
@@ -141,20 +191,23 @@ void Recording::read(std::uint64_t first_sample, std::span<std::byte> bytes) con
                                    " run past the ", samples, " samples of ",
                                    state.source->name()));
     }
-    state.source->read_exactly(first_sample * stride, bytes);
+    state.source->read_exactly(state.start + first_sample * stride, bytes);
 }
 
 std::optional<std::size_t> Recording::read_next(std::span<std::byte> bytes,
                                                 std::chrono::milliseconds patience) {
     const detail::Exclusive state{state_};
+    if (state->position == state->end) {
+        return std::nullopt;
+    }
+    // A stream's samples before the start are read, and dropped.
+    const bool is_early = state->position < state->start;
+    bytes = bytes.first(
+        std::min(bytes.size(), (is_early ? state->start : state->end) - state->position));
     std::size_t count = 0;
-    if (const auto samples = state->info.samples) {
-        const std::uint64_t left = *samples * state->info.stride() - state->position;
-        if (left == 0) {
-            return std::nullopt;
-        }
-        count = std::min(bytes.size(), left);
-        state->source->read_exactly(state->position, bytes.first(count));
+    if (state->info.samples) {
+        count = bytes.size();
+        state->source->read_exactly(state->position, bytes);
     } else if (!bytes.empty() && state->source->wait(patience)) {
         count = state->source->read_some(state->position, bytes);
         if (count == 0) {
@@ -162,7 +215,7 @@ std::optional<std::size_t> Recording::read_next(std::span<std::byte> bytes,
         }
     }
     state->position += count;
-    return count;
+    return is_early ? 0 : count;
 }
 
 }  // namespace twiddle

@@ -2,14 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ctime>
+#include <iomanip>
 #include <nlohmann/json.hpp>
 
 #include "core/text.hpp"
 #include "io/encoding.hpp"
 #include "twiddle/error.hpp"
 
-namespace twiddle {
-namespace io {
+namespace twiddle::io {
 namespace {
 
 namespace fs = std::filesystem;
@@ -18,7 +19,6 @@ using nlohmann::json;
 
 constexpr std::string_view meta_extension = ".sigmf-meta";
 constexpr std::string_view data_extension = ".sigmf-data";
-constexpr std::string_view own_prefix = "twiddle:";
 
 [[noreturn]] void reject(const std::string& name, const std::string& problem) {
     throw FileError(concat("the SigMF metadata in ", name, " is broken: ", problem));
@@ -109,6 +109,20 @@ json parse(Source& file) {
     }
 }
 
+/// From such as "2024-05-01T12:00:00.5Z". Little depends on it, so anything else counts as none.
+std::optional<double> parse_time(const json* value) {
+    std::tm parts{};
+    std::string rest;
+    std::istringstream text{value != nullptr && value->is_string() ? value->get<std::string>()
+                                                                   : ""};
+    text >> std::get_time(&parts, "%Y-%m-%dT%H:%M:%S") >> rest;
+    if (!text || !rest.ends_with('Z')) {
+        return std::nullopt;
+    }
+    rest.pop_back();
+    return static_cast<double>(timegm(&parts)) + detail::to_number<double>("0" + rest).value_or(0);
+}
+
 std::vector<SigmfMetadata::Segment> read_segments(const json* captures, std::uint64_t offset,
                                                   const std::string& file) {
     std::vector<SigmfMetadata::Segment> segments;
@@ -121,7 +135,8 @@ std::vector<SigmfMetadata::Segment> read_segments(const json* captures, std::uin
             const std::uint64_t start = fields.count("core:sample_start").value_or(0);
             segments.push_back({start, fields.count("core:global_index").value_or(start),
                                 fields.count("core:header_bytes").value_or(0),
-                                fields.number("core:frequency")});
+                                fields.number("core:frequency"),
+                                parse_time(fields.find("core:datetime"))});
         }
     }
     std::ranges::stable_sort(segments, {}, &SigmfMetadata::Segment::sample_start);
@@ -177,7 +192,7 @@ SigmfMetadata::SigmfMetadata(Source& file) : name(file.name()) {
 }
 
 void SigmfMetadata::apply(std::unique_ptr<Source> data, Layout& layout) const {
-    if (!layout.format.value) {
+    if (layout.format.origin != Origin::option) {
         try {
             layout.format.offer(parse_format(datatype.value_or("")), Origin::metadata);
         } catch (const ArgumentError& error) {
@@ -186,6 +201,7 @@ void SigmfMetadata::apply(std::unique_ptr<Source> data, Layout& layout) const {
         }
     }
     layout.extensions = extensions;
+    layout.start_time = segments.front().time;
     layout.sample_rate.offer(sample_rate, Origin::metadata);
     layout.channels.offer(channels.value_or(1), Origin::metadata);
     if (!data->size()) {
@@ -256,38 +272,4 @@ void read_sigmf_pair(const fs::path& metadata_path, Layout& layout) {
     metadata.apply(open_file(data_path), layout);
 }
 
-}  // namespace io
-
-std::string sigmf_metadata(const RecordingInfo& info, std::string_view description) {
-    nlohmann::ordered_json document;
-    auto& global = document["global"];
-    global["core:version"] = "1.2.0";
-    global["core:datatype"] = to_string(info.format);
-    global["core:num_channels"] = info.channels;
-    if (info.sample_rate) {
-        global["core:sample_rate"] = *info.sample_rate;
-    }
-    global["core:recorder"] = "Twiddle";
-    global["core:description"] = description;
-    for (const auto& [key, text] : info.extensions) {
-        if (!nlohmann::json::accept(text)) {
-            throw ArgumentError(
-                detail::concat("the extension ", detail::quote(key), " is not JSON"));
-        }
-        global["core:extensions"] = {
-            {{"name", "twiddle"}, {"version", "1.0.0"}, {"optional", true}}};
-        global[detail::concat(io::own_prefix, key)] = nlohmann::ordered_json::parse(text);
-    }
-    document["captures"] = nlohmann::ordered_json::array();
-    for (const Capture& capture : info.captures) {
-        auto& entry = document["captures"].emplace_back();
-        entry["core:sample_start"] = capture.first_sample;
-        if (capture.center) {
-            entry["core:frequency"] = *capture.center;
-        }
-    }
-    document["annotations"] = nlohmann::ordered_json::array();
-    return document.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
-}
-
-}  // namespace twiddle
+}  // namespace twiddle::io

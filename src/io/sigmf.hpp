@@ -10,6 +10,9 @@
 
 namespace twiddle::io {
 
+/// Of the global fields that are Twiddle's.
+inline constexpr std::string_view own_prefix = "twiddle:";
+
 /// The fields of a SigMF metadata file that bear on its samples, checked for type and range.
 struct SigmfMetadata {
     static constexpr std::size_t max_bytes = std::size_t{64} << 20;
@@ -19,6 +22,7 @@ struct SigmfMetadata {
         std::uint64_t global_index = 0;
         std::uint64_t header_bytes = 0;
         std::optional<double> frequency;
+        std::optional<double> time;  ///< in seconds since 1970
     };
 
     explicit SigmfMetadata(Source& file);

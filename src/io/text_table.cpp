@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <set>
+#include <utility>
 
 #include "core/sizes.hpp"
 #include "io/encoding.hpp"
@@ -128,44 +130,117 @@ std::string plain_name(std::string_view name) {
 }
 
 TextTable::TextTable(Source& source,
-                     const std::function<bool(std::span<const std::string>)>& is_header)
+                     const std::function<bool(std::span<const std::string>)>& is_header,
+                     std::size_t least_width)
     : name_(source.name()), text_(read_all(source)) {
     constexpr std::size_t most_lines = 1000;
-    std::string_view title;
+    std::vector<std::string_view> above;
     Cursor cursor;
     Cells cells;
     for (auto line = next_line(cursor); line && cursor.line < most_lines;
          line = next_line(cursor)) {
         for (const char separator : separators) {
             names_ = names_in(*line, separator);
-            if (is_header(names_)) {
+            // A sentence has its words parted by spaces too, but no such row under it.
+            if (is_header(names_) && (separator != ' ' || has_row_under(cursor, names_.size()))) {
                 separator_ = separator;
-                width_ = names_.size();
-                start_ = cursor;
-                // A comment's separators need not be those of the numbers.
-                while (is_comment(*line) && (line = next_line(cursor)) && is_comment(*line)) {
-                }
-                if (line && separator_of_numbers(*line, cells) && cells.size() == width_) {
-                    separator_ = separator_of_numbers(*line, cells).value();
-                }
+                start_under(*line, cursor);
                 return;
             }
         }
         const std::optional<char> separator = separator_of_numbers(*line, cells);
-        if (separator && cells.size() > 1) {
+        if (separator && cells.size() >= least_width) {
             separator_ = *separator;
             width_ = cells.size();
-            names_ = names_in(title, separator_);
-            if (std::ranges::any_of(names_, is_number) && names_.size() + 1 >= width_) {
-                refuse(start_.line, "it is neither names nor numbers");
-            }
-            names_.resize(names_.size() == width_ ? width_ : 0);
+            take_names(above, *line);
             return;
         }
-        title = is_comment(*line) ? title : *line;
+        above.push_back(*line);
         start_ = cursor;
     }
     names_.clear();
+}
+
+bool TextTable::has_row_under(Cursor cursor, std::size_t width) const {
+    Cells cells;
+    for (int row = 0; row < 2;) {
+        const auto line = next_line(cursor);
+        if (!line) {
+            return true;
+        }
+        if (!is_comment(*line)) {
+            split(*line, separator_of_numbers(*line, cells).value_or(' '), cells);
+            if (cells.size() == width && std::ranges::any_of(cells, is_number)) {
+                return true;
+            }
+            ++row;
+        }
+    }
+    return false;
+}
+
+void TextTable::start_under(std::string_view header, Cursor cursor) {
+    width_ = names_.size();
+    start_ = cursor;
+    std::optional<std::string_view> line = next_line(cursor);
+    while (line && is_comment(*line)) {
+        line = next_line(cursor);
+    }
+    Cells cells;
+    // A comment's separators need not be those of the numbers.
+    if (const auto own = separator_of_numbers(line.value_or(""), cells);
+        own && is_comment(header) && cells.size() == width_) {
+        separator_ = *own;
+    }
+    split(line.value_or(""), separator_, cells);
+    if (std::ranges::none_of(cells, is_number)) {
+        units_.assign(cells.begin(), cells.end());
+    }
+}
+
+void TextTable::take_names(std::span<const std::string_view> above, std::string_view first_row) {
+    names_.clear();
+    // Under one name, 1,5 is one number.
+    if (separator_ == ',' && !above.empty() && is_number(trimmed(first_row)) &&
+        above.back().find(',') == none && names_in(above.back(), ' ').size() == 1) {
+        separator_ = ';';
+        width_ = 1;
+    }
+    for (std::size_t count = 1; count <= std::min<std::size_t>(above.size(), 2); ++count) {
+        const std::string_view line = above[above.size() - count];
+        std::vector<std::string> names = names_in(line, separator_);
+        const bool is_broken = count == 1 && !is_comment(line) && names.size() == width_ &&
+                               std::ranges::any_of(names, is_number);
+        if (is_broken && (above.size() == 1 || !std::ranges::all_of(names, [](const auto& name) {
+                              return name.size() == 1 || !is_number(name);
+                          }))) {
+            refuse(start_.line, "it is neither names nor numbers");
+        }
+        const bool may_be_wider = !is_comment(line) && separator_ != ' ';
+        if (names.size() < width_ || (names.size() > width_ && !may_be_wider)) {
+            return;
+        }
+        width_ = names.size();
+        units_ = std::exchange(names_, std::move(names));
+    }
+}
+
+std::vector<std::size_t> TextTable::numeric_columns() const {
+    constexpr int rows = 8;
+    std::set<std::size_t> columns;
+    Cursor cursor = start_;
+    Cells cells;
+    for (int row = 0; row < rows;) {
+        const auto line = next_line(cursor);
+        row += line && is_comment(*line) ? 0 : 1;
+        split(line && !is_comment(*line) ? *line : "", separator_, cells);
+        for (std::size_t column = 0; column < std::min(cells.size(), width_); ++column) {
+            if (is_number(cells[column])) {
+                columns.insert(column);
+            }
+        }
+    }
+    return {columns.begin(), columns.end()};
 }
 
 std::optional<std::string_view> TextTable::next_line(Cursor& cursor) const {

@@ -150,7 +150,7 @@ Responses make_responses(Kernel kernel, bool is_octave, double highest, double t
     // A straight line between samples is off by an eighth of the curvature, which is under 4, times
     // the square of the step in cycles per support.
     const double step =
-        std::sqrt(2 * table_share * tolerance) / (first_octave * (is_octave ? 2 : 1));
+        std::sqrt(2 * table_share * tolerance) / (first_octave * (is_octave ? 2.0 : 1.0));
     Responses responses{spline.intervals, static_cast<int>(highest / step) + 1, highest, {}};
     for (int sample = 0; sample <= responses.samples + 1; ++sample) {
         for (const double term : spline.coefficients(sample * highest / responses.samples)) {

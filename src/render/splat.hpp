@@ -37,8 +37,10 @@ struct Key {
                 static_cast<std::uint32_t>(tile_x)};
     }
     [[nodiscard]] TWIDDLE_INLINE int bin() const { return static_cast<int>(word >> 2 * tile_bits); }
-    [[nodiscard]] TWIDDLE_INLINE int tile_y() const { return word >> tile_bits & (most_tiles - 1); }
-    [[nodiscard]] TWIDDLE_INLINE int tile_x() const { return word & (most_tiles - 1); }
+    [[nodiscard]] TWIDDLE_INLINE int tile_y() const {
+        return static_cast<int>(word >> tile_bits) % most_tiles;
+    }
+    [[nodiscard]] TWIDDLE_INLINE int tile_x() const { return static_cast<int>(word % most_tiles); }
 
     std::uint32_t word;
 };

@@ -1,74 +1,23 @@
 #include "twiddle/analysis.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <map>
 
 #include "core/cpu_backend.hpp"
-#include "core/staging.hpp"
-#include "spectrum/chunk_reader.hpp"
-#include "spectrum/engine.hpp"
+#include "spectrum/lane.hpp"
 
 namespace twiddle {
 namespace {
 
 using namespace detail;
 
-/// One thread's way from the recording to its own totals: a queue, and an engine for each channel.
-class Lane {
-public:
-    Lane(const SpectrumSetup& setup, Backend& backend, std::size_t channels,
-         std::size_t chunk_samples, ThreadPool* pool)
-        : setup_(setup),
-          queue_(backend.make_queue(nullptr)),
-          staging_(backend, *queue_, chunk_samples * setup.sample_bytes),
-          interleaved_(channels > 1 ? chunk_samples * channels * setup.sample_bytes : 0),
-          closer_(*queue_) {
-        while (engines_.size() < channels) {
-            engines_.push_back(backend.is_gpu() ? make_gpu_spectrum(setup, backend, *queue_)
-                                                : make_cpu_spectrum(setup, pool));
-        }
-    }
-
-    /// Takes chunks until the capture is done.
-    void run(ChunkReader& reader) {
-        const bool is_direct = engines_.size() == 1;
-        while (const auto frames = reader.read(is_direct ? staging_.slot() : interleaved_)) {
-            const std::size_t bytes = setup_.span_of(frames) * setup_.sample_bytes;
-            for (std::size_t channel = 0; channel < engines_.size(); ++channel) {
-                if (!is_direct) {
-                    extract_channel(interleaved_.data(), engines_.size(), channel,
-                                    setup_.sample_bytes, staging_.slot().first(bytes));
-                }
-                engines_[channel]->accumulate(staging_.send(bytes), frames);
-            }
-            has_frames_ = true;
-        }
-    }
-
-    /// Moves all that it has into the totals of each channel.
-    void hand_over(std::vector<Totals>& totals) {
-        for (std::size_t channel = 0; has_frames_ && channel < engines_.size(); ++channel) {
-            engines_[channel]->add_to(totals[channel]);
-            engines_[channel]->reset();
-        }
-        has_frames_ = false;
-    }
-
-private:
-    const SpectrumSetup& setup_;
-    std::shared_ptr<Queue> queue_;
-    Staging staging_;
-    std::vector<std::byte> interleaved_;
-    std::vector<std::unique_ptr<SpectrumEngine>> engines_;
-    bool has_frames_ = false;
-    QueueCloser closer_;
-};
-
 /// All the captures at one centre frequency.
 struct Tuning {
     std::optional<double> center;
-    std::vector<Totals> totals;  ///< for each channel
+    std::vector<Totals> totals;                           ///< for each channel
+    std::vector<std::unique_ptr<ProductStore>> stores{};  ///< the same, if there are products
     std::uint64_t unused_samples = 0;
 };
 
@@ -87,7 +36,7 @@ public:
           info_(recording.info()),
           name_(info_.name == "standard input" ? info_.name : quote(info_.name)),
           backend_(*device.backend()),
-          setup_(spectrum_options(options.spectrum)),
+          setup_(spectrum_options(options.spectrum), options.products),
           reader_(recording, setup_, options.progress),
           pool_(count_threads(device, options.threads)) {
         find_tunings();
@@ -109,6 +58,9 @@ public:
             const std::uint64_t samples = end - std::min(end, captures[index].first_sample);
             tuning.unused_samples += samples - setup_.span_of(setup_.frames_in(samples));
             longest_capture_ = std::max(longest_capture_, samples);
+        }
+        for (const std::unique_ptr<Lane>& lane : lanes_) {
+            clipped_ += lane ? lane->clipped() : 0;
         }
         lanes_.clear();
         return result();
@@ -153,15 +105,23 @@ private:
                                        " bins, and the most is ", AnalysisOptions::max_bins,
                                        " bins in all; use a smaller --fft"));
         }
+        const auto slots = info_.samples ? std::optional{setup_.frames_in(length())} : std::nullopt;
+        ProductStore::check_size(setup_, spectra, slots);
         for (Tuning& tuning : tunings_) {
             tuning.totals.assign(info_.channels, Totals{setup_.bins});
+            while (options_.products.any() && tuning.stores.size() < info_.channels) {
+                tuning.stores.push_back(std::make_unique<ProductStore>(setup_, backend_, slots));
+            }
         }
     }
 
     /// A CPU's chunk stays in its L2 cache. A GPU's is large enough to hide the cost of a launch.
     void plan_lanes(bool is_seekable) {
         constexpr std::size_t memory_budget = 256 * mebibyte;
-        constexpr std::size_t engine_bytes_per_point = 64;
+        const auto& persistence = options_.products.persistence;
+        const std::size_t engine_bytes_per_point =
+            (options_.products.any() ? 96 : 64) +
+            (persistence && !backend_.is_gpu() ? 4 * persistence->levels : 0);
         const std::size_t wanted = backend_.is_gpu() ? 4 * mebibyte : 256 * kibibyte;
         const std::size_t frames = std::max(setup_.frames_in(wanted / info_.stride()),
                                             std::min<std::size_t>(setup_.size / setup_.hop, 4));
@@ -180,14 +140,23 @@ private:
         const std::uint64_t interval = options_.on_interval ? options_.interval : 0;
         const std::uint64_t start =
             interval != 0 ? reader_.next_frame_start() / interval * interval : 0;
-        reader_.pause_at(interval != 0 ? start + interval : never);
-        run_lanes();
+        const std::uint64_t end = interval != 0 ? start + interval : never;
         std::vector<Totals> totals(info_.channels, Totals{setup_.bins});
-        for (const std::unique_ptr<Lane>& lane : lanes_) {
-            if (lane) {
-                lane->hand_over(totals);
+        do {
+            // A stream also pauses where its waterfall is full, for the rows to be joined.
+            std::uint64_t slots = never / setup_.hop;
+            for (const std::unique_ptr<ProductStore>& store : tuning.stores) {
+                store->make_room(reader_.next_frame_start() / setup_.hop);
+                slots = std::min(slots, store->capacity());
             }
-        }
+            reader_.pause_at(std::min(end, slots * setup_.hop));
+            run_lanes(tuning);
+            for (const std::unique_ptr<Lane>& lane : lanes_) {
+                if (lane) {
+                    lane->hand_over(totals);
+                }
+            }
+        } while (!reader_.is_capture_done() && reader_.next_frame_start() < end);
         Interval report{start, {}};
         for (std::size_t channel = 0; channel < info_.channels; ++channel) {
             tuning.totals[channel].merge(totals[channel]);
@@ -206,15 +175,14 @@ private:
         return setup_.traces(totals, unused_samples);
     }
 
-    void run_lanes() {
+    void run_lanes(const Tuning& tuning) {
         pool_.for_each(lanes_.size(), [&](std::size_t index, unsigned /*thread*/) {
             try {
                 if (!lanes_[index]) {
-                    lanes_[index] =
-                        std::make_unique<Lane>(setup_, backend_, info_.channels, chunk_samples_,
-                                               lanes_.size() == 1 ? &pool_ : nullptr);
+                    lanes_[index] = std::make_unique<Lane>(setup_, info_, backend_, chunk_samples_,
+                                                           lanes_.size() == 1 ? &pool_ : nullptr);
                 }
-                lanes_[index]->run(reader_);
+                lanes_[index]->run(reader_, tuning.stores);
             } catch (...) {
                 reader_.stop();
                 throw;
@@ -222,8 +190,19 @@ private:
         });
     }
 
+    [[nodiscard]] Products products(const ProductStore& store, const Traces& traces) const {
+        Products products = store.read(traces, setup_.frames_in(reader_.samples_read()));
+        // A capture's frames start where it does, which need not be on a whole hop.
+        for (std::uint64_t& sample : products.max_sample) {
+            const auto after = std::ranges::lower_bound(info_.captures, sample + setup_.hop, {},
+                                                        &Capture::first_sample);
+            sample += std::prev(after)->first_sample % setup_.hop;
+        }
+        return products;
+    }
+
     Analysis result() {
-        Analysis analysis{{}, reader_.samples_read(), {}};
+        Analysis analysis{{}, reader_.samples_read(), clipped_, {}};
         if (longest_capture_ < setup_.size) {
             refuse_short(longest_capture_, setup_.size);
         }
@@ -233,7 +212,11 @@ private:
                 Traces whole = traces(tuning, tuning.totals[channel], tuning.unused_samples);
                 skipped += whole.skipped_frames;
                 if (whole.frames != 0) {
-                    analysis.spectra.push_back({channel, tuning.center, std::move(whole)});
+                    Products made = tuning.stores.empty()
+                                        ? Products{}
+                                        : products(*tuning.stores[channel], whole);
+                    analysis.spectra.push_back(
+                        {channel, tuning.center, std::move(whole), std::move(made)});
                 }
             }
         }
@@ -245,6 +228,14 @@ private:
         if (skipped != 0) {
             analysis.warnings.push_back(concat(skipped, " frame(s) of ", name_,
                                                " hold a NaN or an infinity and are left out"));
+        }
+        if (clipped_ != 0) {
+            const auto numbers =
+                static_cast<double>(analysis.samples * info_.channels * info_.format.components());
+            analysis.warnings.push_back(
+                concat(clipped_, " value(s) of ", name_, ", or ",
+                       std::ceil(1e4 * static_cast<double>(clipped_) / numbers) / 100,
+                       "%, are at full scale; if they were clipped, some peaks may be false"));
         }
         if (const auto missing = tunings_.size() * info_.channels - analysis.spectra.size()) {
             analysis.warnings.push_back(concat(missing, " of the spectra of ", name_,
@@ -265,10 +256,11 @@ private:
     ChunkReader reader_;
     ThreadPool pool_;  // its own, so that a stalled stream holds none of the device's threads
     std::size_t chunk_samples_ = 0;
-    std::vector<std::unique_ptr<Lane>> lanes_;
     std::vector<Tuning> tunings_;
+    std::vector<std::unique_ptr<Lane>> lanes_;  // they end before the stores that they write to
     std::map<std::optional<double>, std::size_t> tuning_of_;
     std::uint64_t longest_capture_ = 0;
+    std::uint64_t clipped_ = 0;
 };
 
 }  // namespace

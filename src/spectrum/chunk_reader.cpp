@@ -29,11 +29,11 @@ void ChunkReader::start_capture(std::uint64_t end) {
     carried_.clear();
 }
 
-std::uint64_t ChunkReader::read(std::span<std::byte> buffer) {
+ChunkReader::Chunk ChunkReader::read(std::span<std::byte> buffer) {
     std::unique_lock lock{mutex_};
     const std::uint64_t first = next_frame_start_;
     if (ended_ || first >= pause_) {
-        return 0;
+        return {first, 0};
     }
     const std::uint64_t room = std::min(buffer.size() / stride_, capture_end_ - first);
     const std::uint64_t wanted = divide_up(std::min(pause_ - first, room), setup_.hop);
@@ -55,7 +55,7 @@ std::uint64_t ChunkReader::read(std::span<std::byte> buffer) {
         const auto rest = buffer.first(samples * stride_).subspan(frames * setup_.hop * stride_);
         carried_.assign(rest.begin(), rest.end());
     }
-    return frames;
+    return {first, frames};
 }
 
 std::size_t ChunkReader::fill(std::span<std::byte> bytes) {

@@ -36,9 +36,12 @@ public:
     /// The bytes of a last sample that a stream left unfinished.
     [[nodiscard]] std::size_t partial_bytes() const { return bytes_read_ % stride_; }
 
-    /// Fills the buffer with as many frames as fit, of all channels, and returns their number.
-    /// Zero means a pause or the capture's end. Threads may call it at the same time.
-    std::uint64_t read(std::span<std::byte> buffer);
+    struct Chunk {
+        std::uint64_t first_sample;
+        std::uint64_t frames;  ///< zero at a pause or at the capture's end
+    };
+    /// Fills the buffer with as many frames as fit, of all channels. Threads may call it at once.
+    Chunk read(std::span<std::byte> buffer);
 
     /// Ends the reading for all threads.
     void stop();

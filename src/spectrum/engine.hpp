@@ -1,14 +1,30 @@
 // The part of a spectrum that differs between devices.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 
 #include "core/cpu_backend.hpp"
+#include "spectrum/product_store.hpp"
 #include "spectrum/setup.hpp"
 
 namespace twiddle::detail {
+
+/// Frames that start one hop apart, in device memory that is aligned to a sample.
+struct Frames {
+    const std::byte* samples;
+    std::uint64_t count;
+    ProductStore* store = nullptr;  ///< it is there if, and only if, the setup has products
+    std::uint64_t first_slot = 0;
+
+    [[nodiscard]] Frames part(const SpectrumSetup& setup, std::uint64_t first,
+                              std::uint64_t most) const {
+        return {samples + first * setup.hop * setup.sample_bytes, std::min(most, count - first),
+                store, first_slot + first};
+    }
+};
 
 /// Converts, windows, transforms and reduces whole frames. The setup, and the queue or the pool,
 /// must outlive it, and its work must have ended before it is dropped.
@@ -16,9 +32,10 @@ class SpectrumEngine {
 public:
     virtual ~SpectrumEngine() = default;
 
-    /// Adds frames that start one hop apart. `samples` is device memory, aligned to a sample.
-    virtual void accumulate(const std::byte* samples, std::uint64_t frames) = 0;
-    /// Waits for the work, and merges everything so far into `totals`.
+    virtual void accumulate(const Frames& frames) = 0;
+    /// Waits until the stores have all that is due to them.
+    virtual void settle() = 0;
+    /// Settles, and merges everything so far into `totals`.
     virtual void add_to(Totals& totals) = 0;
     /// Queues a copy of the packed totals to host memory, and returns the number of their frames.
     virtual std::uint64_t pack_totals(std::byte* packed) = 0;

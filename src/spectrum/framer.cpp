@@ -7,10 +7,12 @@
 
 namespace twiddle::detail {
 
-Framer::Framer(const SpectrumSetup& setup, Backend& backend, Queue& queue, SpectrumEngine& engine)
+Framer::Framer(const SpectrumSetup& setup, Backend& backend, Queue& queue, SpectrumEngine& engine,
+               ProductStore* store)
     : setup_(setup),
       queue_(queue),
       engine_(engine),
+      store_(store),
       frame_bytes_(setup.size * setup.sample_bytes),
       capacity_(std::max(2 * frame_bytes_, 256 * kibibyte)),
       seam_(backend.allocate(capacity_)),
@@ -41,22 +43,33 @@ void Framer::push(const std::byte* data, std::size_t bytes) {
 
 void Framer::consume(const std::byte* data, std::size_t bytes) {
     const std::uint64_t frames = setup_.frames_in(bytes / setup_.sample_bytes);
-    if (frames != 0) {
-        engine_.accumulate(data, frames);
-        any_frames_ = true;
-    }
+    accumulate(data, frames);
     const std::size_t used = frames * setup_.hop * setup_.sample_bytes;
     held_ = bytes - used;
     queue_.copy(seam_.get(), data + used, held_);
 }
 
+void Framer::accumulate(const std::byte* samples, std::uint64_t count) {
+    const Frames all{samples, count, store_, frames_};
+    while (frames_ < all.first_slot + count) {
+        if (store_ != nullptr && frames_ >= store_->capacity()) {
+            engine_.settle();
+            store_->make_room(frames_);
+        }
+        const Frames part = all.part(setup_, frames_ - all.first_slot,
+                                     store_ != nullptr ? store_->capacity() - frames_ : count);
+        engine_.accumulate(part);
+        frames_ += part.count;
+    }
+}
+
 void Framer::reset() {
     held_ = 0;
-    any_frames_ = false;
+    frames_ = 0;
 }
 
 std::uint64_t Framer::unused_samples() const {
-    return held_ / setup_.sample_bytes - (any_frames_ ? setup_.size - setup_.hop : 0);
+    return held_ / setup_.sample_bytes - (frames_ != 0 ? setup_.size - setup_.hop : 0);
 }
 
 }  // namespace twiddle::detail

@@ -13,7 +13,8 @@ namespace twiddle::detail {
 /// buffer.
 class Framer {
 public:
-    Framer(const SpectrumSetup& setup, Backend& backend, Queue& queue, SpectrumEngine& engine);
+    Framer(const SpectrumSetup& setup, Backend& backend, Queue& queue, SpectrumEngine& engine,
+           ProductStore* store = nullptr);
 
     void push(const std::byte* data, std::size_t bytes);
     void reset();
@@ -21,20 +22,23 @@ public:
     /// How far into a sample the stream has stopped, in bytes.
     [[nodiscard]] std::size_t partial_bytes() const { return held_ % setup_.sample_bytes; }
     [[nodiscard]] std::uint64_t unused_samples() const;
+    [[nodiscard]] std::uint64_t frames() const { return frames_; }
 
 private:
     /// Runs all whole frames in the range, and holds the bytes from the next frame's start on.
     void consume(const std::byte* data, std::size_t bytes);
+    void accumulate(const std::byte* samples, std::uint64_t count);
 
     const SpectrumSetup& setup_;
     Queue& queue_;
     SpectrumEngine& engine_;
+    ProductStore* store_;
     std::size_t frame_bytes_;
     std::size_t capacity_;
     Memory seam_;
     Memory spare_seam_;
     std::size_t held_ = 0;
-    bool any_frames_ = false;
+    std::uint64_t frames_ = 0;
 };
 
 }  // namespace twiddle::detail

@@ -38,6 +38,10 @@ void SpectrumOptions::validate() const {
         throw ArgumentError(concat("the centre frequency must be within ", largest_hertz,
                                    " Hz of zero, not ", center));
     }
+    if (std::isnan(calibration) || std::abs(calibration) > 200) {
+        throw ArgumentError(
+            concat("the calibration must be within 200 dB of zero, not ", calibration));
+    }
 }
 
 namespace detail {
@@ -45,6 +49,25 @@ namespace {
 
 SpectrumOptions validated(const SpectrumOptions& options) {
     options.validate();
+    return options;
+}
+
+ProductOptions validated(const ProductOptions& options) {
+    const WaterfallOptions waterfall = options.waterfall.value_or(WaterfallOptions{});
+    if (waterfall.rows == 0 || waterfall.max_columns == 0) {
+        throw ArgumentError("a waterfall must have at least one row and one column");
+    }
+    const PersistenceOptions persistence = options.persistence.value_or(PersistenceOptions{});
+    if (persistence.levels < 2 || persistence.levels > PersistenceOptions::max_levels) {
+        throw ArgumentError(concat("a persistence has from 2 to ", PersistenceOptions::max_levels,
+                                   " levels, not ", persistence.levels));
+    }
+    const double farthest =
+        std::abs(persistence.low.value_or(0)) + std::abs(persistence.edge) + persistence.step;
+    if (std::isnan(farthest) || farthest > 2000 || persistence.step < 0.01) {
+        throw ArgumentError(
+            "a persistence's levels must be at least 0.01 dB apart, and within 1000 dB of zero");
+    }
     return options;
 }
 
@@ -91,13 +114,14 @@ void Totals::merge(const Totals& other) {
     skipped_frames += other.skipped_frames;
 }
 
-SpectrumSetup::SpectrumSetup(const SpectrumOptions& wanted)
+SpectrumSetup::SpectrumSetup(const SpectrumOptions& wanted, const ProductOptions& wanted_products)
     : options(validated(wanted)),
+      products(validated(wanted_products)),
       size(options.fft_size),
       hop(options.hop()),
       bins(options.format.is_complex ? size : size / 2 + 1),
       sample_bytes(options.format.sample_bytes()),
-      all_traces(options.traces == TraceSet::all),
+      all_traces(options.traces == TraceSet::all || products.any()),
       window(window_coefficients(options.window, size)) {
     const double sum = std::accumulate(window.begin(), window.end(), 0.0);
     for (double& value : window) {
@@ -134,11 +158,22 @@ std::uint64_t SpectrumSetup::span_of(std::uint64_t frames) const {
     return frames == 0 ? 0 : size + (frames - 1) * hop;
 }
 
+double SpectrumSetup::unit() const {
+    const double bandwidth =
+        noise_bandwidth * options.sample_rate.value_or(1) / static_cast<double>(size);
+    return std::pow(10, options.calibration / 10) /
+           (options.scale == Scale::density ? bandwidth : 1);
+}
+
 Traces SpectrumSetup::traces(const Totals& totals, std::uint64_t unused_samples) const {
     Traces result;
     result.frames = totals.frames - totals.skipped_frames;
     result.skipped_frames = totals.skipped_frames;
     result.unused_samples = unused_samples;
+    result.fft_size = size;
+    result.hop = hop;
+    result.window = options.window;
+    result.scale = options.scale;
     const double rate = options.sample_rate.value_or(1);
     result.bin_spacing = rate / static_cast<double>(size);
     result.resolution_bandwidth = noise_bandwidth * result.bin_spacing;
@@ -146,7 +181,7 @@ Traces SpectrumSetup::traces(const Totals& totals, std::uint64_t unused_samples)
     const bool is_complex = options.format.is_complex;
     const std::size_t zero_index = is_complex ? size / 2 : 0;
     const double center = options.sample_rate ? options.center : 0;
-    const double unit = options.scale == Scale::density ? 1 / result.resolution_bandwidth : 1;
+    const double gain = unit();
     const auto frames = static_cast<double>(result.frames);
     for (std::size_t index = 0; index < bins; ++index) {
         const std::size_t bin = (index + size - zero_index) % size;
@@ -154,12 +189,12 @@ Traces SpectrumSetup::traces(const Totals& totals, std::uint64_t unused_samples)
         const auto level = [&](double power) {
             // The power of a float over 1e19 overflows, and is held at the largest float.
             const double finite = std::fmin(power, std::numeric_limits<float>::max());
-            return result.frames == 0 ? 0 : finite * unit * (has_mirror ? 2 : 1);
+            return result.frames == 0 ? 0 : finite * gain * (has_mirror ? 2 : 1);
         };
         const double offset = static_cast<double>(index) - static_cast<double>(zero_index);
         result.frequency.push_back(center + offset * rate / static_cast<double>(size));
         result.max.push_back(level(totals.max[bin]));
-        if (all_traces) {
+        if (options.traces == TraceSet::all) {
             // Rounding in the sum must not put the mean of a steady signal outside its extremes.
             result.min.push_back(level(totals.min[bin]));
             const double mean = level(totals.sum[bin] / std::max(frames, 1.0));

@@ -30,7 +30,8 @@ struct Totals {
 
 struct SpectrumSetup {
     /// Throws ArgumentError for bad options.
-    explicit SpectrumSetup(const SpectrumOptions& wanted);
+    explicit SpectrumSetup(const SpectrumOptions& wanted,
+                           const ProductOptions& wanted_products = {});
 
     /// Throws ArgumentError unless an array of this kind holds samples of the format.
     void check_kind(const ElementKind& kind) const;
@@ -40,9 +41,12 @@ struct SpectrumSetup {
     [[nodiscard]] std::uint64_t frames_in(std::uint64_t samples) const;
     /// The samples that this many frames cover.
     [[nodiscard]] std::uint64_t span_of(std::uint64_t frames) const;
+    /// From a power to a level of the traces.
+    [[nodiscard]] double unit() const;
     [[nodiscard]] Traces traces(const Totals& totals, std::uint64_t unused_samples) const;
 
     SpectrumOptions options;
+    ProductOptions products;
     std::size_t size;
     std::size_t hop;
     std::size_t bins;

@@ -22,12 +22,15 @@ struct Spectrum::State {
     static constexpr const char* name = "Spectrum";
     static constexpr std::size_t staging_bytes = 2 * detail::mebibyte;
 
-    State(const Device& device, const SpectrumOptions& options)
-        : setup(options),
+    State(const Device& device, const SpectrumOptions& options, const ProductOptions& products)
+        : setup(options, products),
           backend(device.backend()),
           queue(backend->make_queue(options.stream)),
+          store(products.any()
+                    ? std::make_unique<detail::ProductStore>(setup, *backend, std::nullopt)
+                    : nullptr),
           engine(detail::make_spectrum_engine(setup, *backend, *queue)),
-          framer(setup, *backend, *queue, *engine),
+          framer(setup, *backend, *queue, *engine, store.get()),
           closer(*queue) {
         if (backend->is_gpu()) {
             staging.emplace(*backend, *queue, staging_bytes);
@@ -66,6 +69,7 @@ struct Spectrum::State {
     detail::SpectrumSetup setup;
     std::shared_ptr<detail::Backend> backend;
     std::shared_ptr<detail::Queue> queue;
+    std::unique_ptr<detail::ProductStore> store;
     std::unique_ptr<detail::SpectrumEngine> engine;
     detail::Framer framer;
     std::optional<detail::Staging> staging;
@@ -74,8 +78,9 @@ struct Spectrum::State {
     detail::QueueCloser closer;
 };
 
-Spectrum::Spectrum(const Device& device, const SpectrumOptions& options)
-    : state_(std::make_unique<State>(device, options)) {}
+Spectrum::Spectrum(const Device& device, const SpectrumOptions& options,
+                   const ProductOptions& products)
+    : state_(std::make_unique<State>(device, options, products)) {}
 
 Spectrum::Spectrum(Spectrum&& other) noexcept = default;
 Spectrum& Spectrum::operator=(Spectrum&& other) noexcept = default;
@@ -105,12 +110,22 @@ Traces Spectrum::traces() {
     return state->setup.traces(totals, state->framer.unused_samples());
 }
 
+Products Spectrum::products() {
+    const Exclusive state{state_};
+    const Traces traces = state->setup.traces(state->totals(), 0);
+    return state->store ? state->store->read(traces, state->framer.frames()) : Products{};
+}
+
 void Spectrum::reset() {
     const Exclusive state{state_};
     state->staged = 0;
     state->merged.reset();
     state->framer.reset();
     state->engine->reset();
+    if (state->store) {
+        state->engine->settle();
+        state->store->reset();
+    }
 }
 
 void Spectrum::merge(Spectrum& other) {
@@ -119,6 +134,9 @@ void Spectrum::merge(Spectrum& other) {
     }
     const Exclusive state{state_};
     const Exclusive source{other.state_};
+    if (state->store) {
+        throw ArgumentError("a Spectrum with products cannot take another's frames");
+    }
     const SpectrumOptions& ours = state->setup.options;
     const SpectrumOptions& theirs = source->setup.options;
     for (const auto& [what, same] : {

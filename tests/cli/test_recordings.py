@@ -13,7 +13,7 @@ TYPES = [
 TYPES += ["i8", "u8"]
 
 
-@pytest.mark.parametrize("index", range(5))
+@pytest.mark.parametrize("index", range(10))
 def test_public_recordings_match_scipy(data, device, index):
     case = json.loads((data / "recordings/expected.json").read_text())[index]
     found = spectrum(data / "recordings" / case["file"], *case["flags"].split(), "--device", device)

@@ -110,7 +110,7 @@ def test_a_line_of_one_bin_in_65536_shows_in_the_picture():
     run("spectrum", "line.cf32", "--fft", 65536, "--peaks", 0, "-o", "line.png")
     pixels = np.asarray(Image.open("line.png"), dtype=int)[130:400]
     columns = np.nonzero((pixels[..., 0] - pixels[..., 2] > 100).any(axis=0))[0]
-    assert abs(columns.mean() - 2 * (80 + 880 * 0.75)) < 4
+    assert abs(columns.mean() - 2 * (80 + 824 * 0.75)) < 4
 
 
 def test_an_odd_file_name_stays_text():

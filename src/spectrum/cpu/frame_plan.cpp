@@ -29,8 +29,7 @@ class FusedPlan final : public FramePlan {
 public:
     explicit FusedPlan(const SpectrumSetup& setup)
         : fft_(setup.size),
-          kernels_(
-              spectrum_kernels(setup.options.format.component, setup.all_traces, fft_.width())),
+          kernels_(spectrum_kernels(setup.options.format.component, setup, fft_.width())),
           window_(make_window(setup, setup.options.format.component, 1)),
           is_float_(setup.options.format.is_float()) {}
 
@@ -62,7 +61,7 @@ public:
         : setup_(setup),
           format_(setup.options.format),
           component_(has_spectrum_kernels(format_) ? format_.component : Component::f32),
-          kernels_(spectrum_kernels(component_, setup.all_traces, Width::wide)),
+          kernels_(spectrum_kernels(component_, setup, Width::wide)),
           window_(make_window(setup, component_, format_.components())),
           line_size_(aligned_size<float>(2 * setup.bins)) {
         if (format_.is_complex) {

@@ -1,6 +1,9 @@
 #include "spectrum/cpu/kernels.hpp"
 
+#include <bit>
 #include <cstdint>
+#include <limits>
+#include <numbers>
 #include <type_traits>
 
 #include "math/samples.hpp"
@@ -57,14 +60,23 @@ struct WindowStage {
     }
 };
 
-template <bool AllTraces>
+enum class Keep : std::uint8_t { max, traces, products };
+
+template <Keep Kept>
 struct PowerStage {
     template <class D>
     TWIDDLE_INLINE static void store(D d, const PowerSink& sink, std::size_t bin,
                                      const Vector<D>& value) {
         const hn::Vec<D> power = squared_magnitude(value);
-        hn::Store(hn::Max(power, hn::Load(d, sink.max + bin)), d, sink.max + bin);
-        if constexpr (AllTraces) {
+        const hn::Vec<D> max = hn::Load(d, sink.max + bin);
+        hn::Store(hn::Max(power, max), d, sink.max + bin);
+        if constexpr (Kept == Keep::products) {
+            hn::Store(hn::IfThenElse(power > max, hn::Set(d, sink.frame),
+                                     hn::Load(d, sink.max_frame + bin)),
+                      d, sink.max_frame + bin);
+            hn::Store(power, d, sink.power + bin);
+        }
+        if constexpr (Kept != Keep::max) {
             hn::Store(power + hn::Load(d, sink.sum + bin), d, sink.sum + bin);
             hn::Store(hn::Min(power, hn::Load(d, sink.min + bin)), d, sink.min + bin);
         }
@@ -82,15 +94,15 @@ void convert(const FrameSource& source, float* HWY_RESTRICT target, std::size_t 
     }
 }
 
-template <class D, bool AllTraces>
+template <class D, Keep Kept>
 void reduce(const std::complex<float>* bins, const PowerSink& shared_sink, std::size_t count) {
     const PowerSink sink = shared_sink;
     std::size_t bin = 0;
     for (; bin + lanes_of<D> <= count; bin += lanes_of<D>) {
-        PowerStage<AllTraces>::store(D{}, sink, bin, load_pairs(D{}, bins + bin));
+        PowerStage<Kept>::store(D{}, sink, bin, load_pairs(D{}, bins + bin));
     }
     for (; bin < count; ++bin) {
-        PowerStage<AllTraces>::store(SingleTag{}, sink, bin, load_pairs(SingleTag{}, bins + bin));
+        PowerStage<Kept>::store(SingleTag{}, sink, bin, load_pairs(SingleTag{}, bins + bin));
     }
 }
 
@@ -101,14 +113,14 @@ void set_loads(SpectrumKernels& table) {
     table.convert = convert<Stored>;
 }
 
-template <class D, bool AllTraces>
+template <class D, Keep Kept>
 void set_stores(SpectrumKernels& table) {
-    table.finish = finish<D, lanes_of<D>, PowerStage<AllTraces>, PowerSink>;
-    table.reduce = reduce<WideTag<float>, AllTraces>;
+    table.finish = finish<D, lanes_of<D>, PowerStage<Kept>, PowerSink>;
+    table.reduce = reduce<WideTag<float>, Kept>;
 }
 
 template <class D>
-SpectrumKernels make_table(Component component, bool all_traces) {
+SpectrumKernels make_table(Component component, const detail::SpectrumSetup& setup) {
     SpectrumKernels table{};
     switch (component) {
         case Component::i16: set_loads<D, std::int16_t>(table); break;
@@ -116,17 +128,44 @@ SpectrumKernels make_table(Component component, bool all_traces) {
         case Component::u8: set_loads<D, std::uint8_t>(table); break;
         default: set_loads<D, float>(table);
     }
-    if (all_traces) {
-        set_stores<D, true>(table);
+    if (setup.products.any()) {
+        set_stores<D, Keep::products>(table);
+    } else if (setup.all_traces) {
+        set_stores<D, Keep::traces>(table);
     } else {
-        set_stores<D, false>(table);
+        set_stores<D, Keep::max>(table);
     }
     return table;
 }
 
-SpectrumKernels choose_kernels(Component component, bool all_traces, Width width) {
-    return width == Width::wide ? make_table<WideTag<float>>(component, all_traces)
-                                : make_table<NarrowTag<float>>(component, all_traces);
+SpectrumKernels choose_kernels(Component component, const detail::SpectrumSetup& setup,
+                               Width width) {
+    return width == Width::wide ? make_table<WideTag<float>>(component, setup)
+                                : make_table<NarrowTag<float>>(component, setup);
+}
+
+/// The compiler vectorises this one too. Its logarithm is a series that is good to 3e-5 dB.
+void find_levels(const detail::ProductTargets& shared_targets, const float* HWY_RESTRICT powers,
+                 std::int32_t* HWY_RESTRICT places) {
+    constexpr std::int32_t root_of_a_half = 0x3F3504F3;
+    constexpr int mantissa_bits = 23;
+    constexpr float scale = 2 / std::numbers::ln2_v<float>;
+    const detail::ProductTargets targets = shared_targets;
+    for (int bin = 0; bin < targets.bins; ++bin) {
+        const std::int32_t bits =
+            std::bit_cast<std::int32_t>(powers[bin]) & std::numeric_limits<std::int32_t>::max();
+        const std::int32_t exponent = (bits - root_of_a_half) >> mantissa_bits;
+        const auto rest = std::bit_cast<float>(bits - (exponent << mantissa_bits));
+        const float ratio = (rest - 1) / (rest + 1);
+        const float square = ratio * ratio;
+        const float logarithm = static_cast<float>(exponent) +
+                                ratio * (scale + square * (scale / 3 + square * (scale / 5)));
+        places[bin] = static_cast<std::int32_t>(targets.level_of(logarithm)) * targets.bins + bin;
+    }
+}
+
+FindLevels choose_level_kernel() {
+    return find_levels;
 }
 
 }  // namespace
@@ -137,9 +176,15 @@ HWY_AFTER_NAMESPACE();
 namespace twiddle::cpu {
 
 HWY_EXPORT(choose_kernels);
+HWY_EXPORT(choose_level_kernel);
 
-SpectrumKernels spectrum_kernels(Component component, bool all_traces, Width width) {
-    return HWY_DYNAMIC_DISPATCH(choose_kernels)(component, all_traces, width);
+FindLevels level_kernel() {
+    return HWY_DYNAMIC_DISPATCH(choose_level_kernel)();
+}
+
+SpectrumKernels spectrum_kernels(Component component, const detail::SpectrumSetup& setup,
+                                 Width width) {
+    return HWY_DYNAMIC_DISPATCH(choose_kernels)(component, setup, width);
 }
 
 }  // namespace twiddle::cpu

@@ -6,6 +6,8 @@
 #include <cstddef>
 
 #include "fft/cpu/kernels.hpp"
+#include "spectrum/product_targets.hpp"
+#include "spectrum/setup.hpp"
 #include "twiddle/format.hpp"
 
 namespace twiddle::cpu {
@@ -21,6 +23,11 @@ struct PowerSink {
     float* max;
     float* sum;
     float* min;
+
+    // With products alone.
+    float* max_frame;  ///< gets `frame` where the max rises
+    float* power;      ///< gets this frame's
+    float frame;
 };
 
 struct SpectrumKernels {
@@ -40,6 +47,12 @@ constexpr bool has_spectrum_kernels(const Format& format) {
             format.component_bytes() == 1);
 }
 
-SpectrumKernels spectrum_kernels(Component component, bool all_traces, Width width);
+SpectrumKernels spectrum_kernels(Component component, const detail::SpectrumSetup& setup,
+                                 Width width);
+
+/// Gives the place of each bin's power among the counts of a persistence.
+using FindLevels = void (*)(const detail::ProductTargets& targets, const float* powers,
+                            std::int32_t* places);
+FindLevels level_kernel();
 
 }  // namespace twiddle::cpu

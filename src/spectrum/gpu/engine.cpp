@@ -1,13 +1,14 @@
 #include "spectrum/engine.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 #include <vector>
 
 #include "core/gpu/gpu_backend.hpp"
 #include "core/gpu/scratch.hpp"
 #include "fft/engine.hpp"
-#include "spectrum/gpu/fused.hpp"
+#include "spectrum/gpu/products.hpp"
 
 namespace twiddle::detail {
 namespace {
@@ -28,6 +29,8 @@ public:
         totals_.max = reinterpret_cast<unsigned*>(totals_.skipped_frames + 1);
         totals_.min = totals_.max + setup.bins;
     }
+
+    void settle() override { queue_.wait(); }
 
     void add_to(Totals& totals) override {
         std::vector<std::byte> packed(Totals::packed_bytes(setup_.bins));
@@ -90,41 +93,76 @@ std::optional<gpu::FusedKernel> find_kernel(const SpectrumSetup& setup) {
     return find(setup.size, setup.all_traces);
 }
 
+/// Either kind of fused kernel, ready on the card.
+struct FusedLauncher {
+    int team_threads;
+    std::size_t max_frames;
+    std::function<void(const gpu::FusedArguments&, const Frames&)> launch;
+};
+
+std::optional<FusedLauncher> plain_launcher(const SpectrumSetup& setup, const gpu::GpuBackend& card,
+                                            gpu::StreamQueue& queue) {
+    const std::optional<gpu::FusedKernel> kernel = find_kernel(setup);
+    if (!kernel || kernel->shared_bytes > card.shared_memory_limit()) {
+        return std::nullopt;
+    }
+    const gpu::CurrentDevice current{card.index()};
+    const gpu::RelaxedCapture relaxed;
+    int blocks = 0;
+    gpu::check(kernel->prepare(blocks), "load the spectrum kernel");
+    return FusedLauncher{kernel->team_threads,
+                         float_sum_frames * static_cast<std::size_t>(blocks * kernel->teams),
+                         [=, &queue](const gpu::FusedArguments& arguments, const Frames& frames) {
+                             queue.submit("spectrum", [&](cudaStream_t stream) {
+                                 return kernel->launch(arguments, frames.count, blocks, stream);
+                             });
+                         }};
+}
+
+std::optional<FusedLauncher> product_launcher(const SpectrumSetup& setup,
+                                              const gpu::GpuBackend& card,
+                                              gpu::StreamQueue& queue) {
+    const std::optional<gpu::ProductKernel> kernel = gpu::ProductKernel::find(setup.size, card);
+    if (!kernel) {
+        return std::nullopt;
+    }
+    const Format format = fused_format(setup.options.format);
+    return FusedLauncher{kernel->team_threads(), kernel->max_frames(),
+                         [=, &queue](const gpu::FusedArguments& arguments, const Frames& frames) {
+                             kernel->launch(
+                                 queue, {arguments, format, frames.store->targets(),
+                                         frames.first_slot, static_cast<unsigned>(frames.count)});
+                         }};
+}
+
 class FusedSpectrum final : public GpuSpectrum {
 public:
-    FusedSpectrum(const SpectrumSetup& setup, const gpu::FusedKernel& kernel,
-                  gpu::GpuBackend& backend, gpu::StreamQueue& queue)
+    FusedSpectrum(const SpectrumSetup& setup, FusedLauncher kernel, gpu::GpuBackend& backend,
+                  gpu::StreamQueue& queue)
         : GpuSpectrum(setup, backend, queue),
-          kernel_(kernel),
+          kernel_(std::move(kernel)),
           format_(fused_format(setup.options.format)),
           window_(upload_table(backend, arranged_window())) {
-        const gpu::CurrentDevice current{backend.index()};
-        const gpu::RelaxedCapture relaxed;
-        gpu::check(kernel_.prepare(resident_blocks_), "load the spectrum kernel");
-        launch_frames_ =
-            float_sum_frames * static_cast<std::size_t>(resident_blocks_ * kernel.teams);
         if (format_ != setup.options.format) {
             widened_ = backend.allocate(batch_samples * format_.sample_bytes());
-            launch_frames_ = std::min(launch_frames_, setup.frames_in(batch_samples));
+            kernel_.max_frames = std::min(kernel_.max_frames, setup.frames_in(batch_samples));
         }
     }
 
-    void accumulate(const std::byte* samples, std::uint64_t frames) override {
-        for (std::uint64_t first = 0; first < frames; first += launch_frames_) {
-            const std::size_t count = std::min(launch_frames_, frames - first);
-            const std::byte* start = samples + first * setup().hop * setup().sample_bytes;
+    void accumulate(const Frames& frames) override {
+        for (std::uint64_t first = 0; first < frames.count; first += kernel_.max_frames) {
+            Frames part = frames.part(setup(), first, kernel_.max_frames);
             if (widened_) {
-                gpu::convert_frames(queue(),
-                                    {setup().options.format, start, 0, setup().span_of(count),
-                                     nullptr, as<float>(widened_), format_.is_complex},
-                                    1);
-                start = widened_.get();
+                gpu::convert_frames(
+                    queue(),
+                    {setup().options.format, part.samples, 0, setup().span_of(part.count), nullptr,
+                     as<float>(widened_), format_.is_complex},
+                    1);
+                part.samples = widened_.get();
             }
-            const gpu::FusedArguments arguments{start, setup().hop, as<float>(window_),
-                                                format_ == Format::cu8, totals_for(count)};
-            queue().submit("spectrum", [&](cudaStream_t stream) {
-                return kernel_.launch(arguments, count, resident_blocks_, stream);
-            });
+            kernel_.launch({part.samples, setup().hop, as<float>(window_), format_ == Format::cu8,
+                            totals_for(part.count)},
+                           part);
         }
     }
 
@@ -141,12 +179,10 @@ private:
         return arranged;
     }
 
-    gpu::FusedKernel kernel_;
+    FusedLauncher kernel_;
     Format format_;
     Memory window_;
     Memory widened_;
-    int resident_blocks_ = 0;
-    std::size_t launch_frames_ = 0;
 };
 
 /// Any size, through the FFT engine. Windowed frames gather until they fill a batch, so that the
@@ -164,17 +200,19 @@ public:
         fft_->reserve(Direction::forward, batch_frames_);
     }
 
-    void accumulate(const std::byte* samples, std::uint64_t frames) override {
-        for (std::uint64_t first = 0; first < frames;) {
-            const std::size_t count = std::min(batch_frames_ - gathered_, frames - first);
-            const std::byte* const start = samples + first * setup().hop * setup().sample_bytes;
+    void accumulate(const Frames& frames) override {
+        for (std::uint64_t first = 0; first < frames.count;) {
+            const Frames part = frames.part(setup(), first, batch_frames_ - gathered_);
             gpu::convert_frames(queue(),
-                                {setup().options.format, start, setup().hop, setup().size,
+                                {setup().options.format, part.samples, setup().hop, setup().size,
                                  as<float>(window_), as<float>(batch_) + gathered_ * pitch_, true},
-                                count);
-            first += count;
-            gathered_ += count;
-            if (gathered_ == batch_frames_) {
+                                part.count);
+            first += part.count;
+            gathered_ += part.count;
+            // Products need to know each frame's slot, so frames with a store do not wait.
+            if (part.store != nullptr) {
+                run_batch(part.store->targets(), part.first_slot);
+            } else if (gathered_ == batch_frames_) {
                 run_batch();
             }
         }
@@ -193,13 +231,13 @@ public:
     }
 
 private:
-    void run_batch() {
+    void run_batch(const ProductTargets& targets = {}, std::uint64_t first_slot = 0) {
         // The rows that no frame has filled are cleared, so that the transform reads no stale data.
         queue().fill(as<float>(batch_) + gathered_ * pitch_, 0,
                      (batch_frames_ - gathered_) * pitch_ * sizeof(float));
         fft_->run({Direction::forward, batch_.get(), batch_.get(), batch_frames_});
         gpu::reduce_frames(queue(), batch_.get(), setup().size, setup().bins, gathered_,
-                           totals_for(gathered_));
+                           totals_for(gathered_), targets, first_slot);
         gathered_ = 0;
     }
 
@@ -216,9 +254,10 @@ private:
 std::unique_ptr<SpectrumEngine> make_gpu_spectrum(const SpectrumSetup& setup, Backend& backend,
                                                   Queue& queue) {
     gpu::GpuBackend& card = gpu::gpu_backend(backend);
-    const std::optional<gpu::FusedKernel> kernel = find_kernel(setup);
+    const auto kernel = (setup.products.any() ? product_launcher : plain_launcher)(
+        setup, card, gpu::stream_queue(queue));
     std::unique_ptr<SpectrumEngine> engine;
-    if (kernel && kernel->shared_bytes <= card.shared_memory_limit()) {
+    if (kernel) {
         engine = std::make_unique<FusedSpectrum>(setup, *kernel, card, gpu::stream_queue(queue));
     } else {
         engine = std::make_unique<GeneralSpectrum>(setup, card, gpu::stream_queue(queue));

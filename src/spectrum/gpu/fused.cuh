@@ -52,6 +52,17 @@ struct RawSample {
     }
 };
 
+/// A team starts a frame on its way into the L2 cache.
+template <class Layout, class Word>
+__device__ __forceinline__ void prefetch_frame(const Word* first) {
+    constexpr int line = 128 / sizeof(Word);
+#pragma unroll
+    for (int start = 0; start < Layout::size; start += line * Layout::team_threads) {
+        const int index = min(start + line * Layout::thread(), Layout::size - 1);
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(first + index));
+    }
+}
+
 /// Spends a thread's registers, in order of gain: on the next frame, the window, the twiddles.
 /// On an H100, few warps that never wait for memory beat many that do.
 template <class Layout, int SampleWords, int Accumulators>
@@ -106,12 +117,7 @@ public:
         if constexpr (Budget::holds_next_frame) {
             read_frame(frame);
         } else {
-            constexpr int line = 128 / Sample::bytes;
-#pragma unroll
-            for (int start = 0; start < Layout::size; start += line * Layout::team_threads) {
-                const int index = min(start + line * Layout::thread(), Layout::size - 1);
-                asm volatile("prefetch.global.L2 [%0];" ::"l"(first_sample(frame) + index));
-            }
+            prefetch_frame<Layout>(first_sample(frame));
         }
     }
 

@@ -1,6 +1,6 @@
 #include "core/gpu/elementwise.cuh"
 #include "math/samples.hpp"
-#include "spectrum/gpu/steps.hpp"
+#include "spectrum/gpu/publish.cuh"
 #include "twiddle/detail/scalar_math.hpp"
 
 namespace twiddle::gpu {
@@ -34,39 +34,50 @@ struct Convert {
     }
 };
 
-/// A thread for each bin of each of `shares` interleaved sets of frames.
+/// A thread for each bin of each run of frames.
 struct Reduce {
+    static constexpr std::size_t run_frames = 32;
+
     const Complex<float>* rows;
     std::size_t size;
     std::size_t bins;
     std::size_t frames;
-    std::size_t shares;
     DeviceTotals totals;
+    detail::ProductTargets targets;
+    std::uint64_t first_slot;
 
     __device__ void operator()(std::size_t index) const {
-        const std::size_t bin = index % bins;
-        float max = 0;
-        float min = INFINITY;
-        float sum = 0;
-        unsigned long long skipped = 0;
-#pragma unroll 4
-        for (std::size_t frame = index / bins; frame < frames; frame += shares) {
+        const auto bin = static_cast<int>(index % bins);
+        const std::size_t end = min((index / bins + 1) * run_frames, frames);
+        BinRun run{};
+        unsigned gathered = 0;
+        for (std::size_t frame = index / bins * run_frames; frame < end; ++frame) {
             // The first bin is the sum of the frame, so any NaN or infinity shows there.
             const Complex<float> first = rows[frame * size];
             const float power = detail::squared_magnitude(rows[frame * size + bin]);
+            const std::uint64_t slot = first_slot + frame;
             if (isfinite(first.re + first.im)) {
-                max = fmaxf(max, power);
-                min = fminf(min, power);
-                sum += power;
-            } else {
-                ++skipped;
+                run = gathered++ == 0
+                          ? BinRun{power, power, power, slot}
+                          : BinRun{fmaxf(run.max, power), run.sum + power, fminf(run.min, power),
+                                   power > run.max ? slot : run.max_slot};
+                if (targets.counts != nullptr) {
+                    atomicAdd(targets.counts +
+                                  level_of(targets, power * targets.weight(bin)) * bins + bin,
+                              1ULL);
+                }
+            } else if (bin == 0) {
+                atomicAdd(totals.skipped_frames, 1ULL);
             }
-        }
-        atomicMax(totals.max + bin, __float_as_uint(max));
-        atomicMin(totals.min + bin, __float_as_uint(min));
-        atomicAdd(totals.sum + bin, static_cast<double>(sum));
-        if (bin == 0 && skipped != 0) {
-            atomicAdd(totals.skipped_frames, skipped);
+            const bool ends_a_row =
+                targets.row_max != nullptr && targets.row_of(slot + 1) != targets.row_of(slot);
+            if (gathered != 0 && (frame + 1 == end || ends_a_row)) {
+                publish_bin(totals, targets, targets.row_of(slot), bin, run);
+                if (bin == 0) {
+                    publish_frames(targets, targets.row_of(slot), gathered);
+                }
+                gathered = 0;
+            }
         }
     }
 };
@@ -81,12 +92,11 @@ void convert_frames(StreamQueue& queue, const Conversion& conversion, std::size_
 }
 
 void reduce_frames(StreamQueue& queue, const std::byte* rows, std::size_t size, std::size_t bins,
-                   std::size_t frames, const DeviceTotals& totals) {
-    constexpr std::size_t frames_per_thread = 32;
-    const std::size_t shares = detail::divide_up(frames, frames_per_thread);
-    for_each_index(
-        queue, "reduce frames", shares * bins,
-        Reduce{reinterpret_cast<const Complex<float>*>(rows), size, bins, frames, shares, totals});
+                   std::size_t frames, const DeviceTotals& totals,
+                   const detail::ProductTargets& targets, std::uint64_t first_slot) {
+    for_each_index(queue, "reduce frames", detail::divide_up(frames, Reduce::run_frames) * bins,
+                   Reduce{reinterpret_cast<const Complex<float>*>(rows), size, bins, frames, totals,
+                          targets, first_slot});
 }
 
 }  // namespace twiddle::gpu

@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "core/gpu/stream_queue.hpp"
+#include "spectrum/product_targets.hpp"
 #include "twiddle/format.hpp"
 
 namespace twiddle::gpu {
@@ -29,8 +30,9 @@ struct Conversion {
 
 void convert_frames(StreamQueue& queue, const Conversion& conversion, std::size_t frames);
 
-/// Adds the powers of the first `bins` of each row to the totals.
+/// Adds the powers of the first `bins` of each row to the totals, and to any products.
 void reduce_frames(StreamQueue& queue, const std::byte* rows, std::size_t size, std::size_t bins,
-                   std::size_t frames, const DeviceTotals& totals);
+                   std::size_t frames, const DeviceTotals& totals,
+                   const detail::ProductTargets& targets, std::uint64_t first_slot);
 
 }  // namespace twiddle::gpu

@@ -1,0 +1,145 @@
+#include "spectrum/products.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "numbers.hpp"
+#include "outputs.hpp"
+
+namespace twiddle::cli {
+namespace {
+
+bool has_kind(const std::vector<std::string>& paths, std::string_view kind) {
+    return std::ranges::count(paths, kind, [](const std::string& path) { return kind_of(path); }) !=
+           0;
+}
+
+PersistenceOptions parse_levels(const std::string& text) {
+    const std::vector<double> edges = parse_series(text, PersistenceOptions::max_levels + 1);
+    if (text.find(',') != std::string::npos || edges.size() < 3 || edges[1] - edges[0] < 0.01) {
+        throw UsageError(
+            "it must be LOW:HIGH or LOW:STEP:HIGH, with two or more steps of at least 0.01 dB");
+    }
+    return {edges.size() - 1, edges[1] - edges[0], edges[0]};
+}
+
+Band parse_band(const std::string& text) {
+    const std::vector<std::string> ends =
+        split_at(text, text.find(':') != std::string::npos ? ':' : ',');
+    if (ends.size() != 2 || parse_number(ends[0]) >= parse_number(ends[1])) {
+        throw UsageError("a band is LOW:HIGH, such as 433.8M:434M");
+    }
+    return {parse_number(ends[0]), parse_number(ends[1])};
+}
+
+std::size_t count_spectra(const RecordingInfo& info) {
+    std::set<std::optional<double>> centers;
+    for (const Capture& capture : info.captures) {
+        centers.insert(capture.center);
+    }
+    return centers.size() * info.channels;
+}
+
+}  // namespace
+
+void ProductChoices::declare(Command& command, SpectrumReport& report) {
+    command.option({"--peaks", "N", "The most peaks to list (5)"}, report.peaks.count, parse_count);
+    command.option({"--peak-spacing", "HZ", "The least distance between them (0)"},
+                   report.peaks.spacing, parse_positive);
+    command.repeated(
+        {"--band", "LOW:HIGH", "Measure the power and occupied width in it; repeat it for more"},
+        report.bands, parse_band);
+    command.option({"--threshold", "DB", "Measure the share of frames that reach this level"},
+                   report.threshold, parse_number);
+    command.option({"--calibration", "DB", "The dBm of full scale, for levels in dBm"},
+                   report.calibration, parse_number);
+    command.option({"--waterfall", "FILE", "A .npy for the waterfall, in dB by row and bin"},
+                   waterfall_path_, output_of_kind({"npy"}));
+    command.option({"--rows", "N", "Of the waterfall (512; for bursts and surveys 4096)"}, rows_,
+                   count_between(1, ProductOptions::max_cells));
+    command.option({"--persistence", "FILE", "A .png, .svg or .npy of how often each level came"},
+                   persistence_path_, output_of_kind({"png", "svg", "npy"}));
+    command.option({"--levels", "RANGE", "Of the persistence, as LOW:STEP:HIGH in dB (-170:1:10)"},
+                   levels_, parse_levels);
+    command.option(
+        {"--survey", "FILE", "A .csv in rtl_power's form, with rows a second or more apart"},
+        survey_path_, output_of_kind({"csv"}));
+    command.flag("--traces-only",
+                 "No times of peaks and no waterfall in the picture, which is faster",
+                 traces_only_);
+}
+
+std::vector<std::string> ProductChoices::paths() const {
+    std::vector<std::string> paths;
+    for (const auto& path : {waterfall_path_, persistence_path_, survey_path_}) {
+        if (path) {
+            paths.push_back(*path);
+        }
+    }
+    return paths;
+}
+
+void ProductChoices::check(std::span<const Recording> recordings,
+                           const std::vector<std::string>& outputs) const {
+    const bool annotates = has_kind(outputs, "sigmf-meta");
+    if (recordings.size() > 1 && (annotates || survey_path_ || waterfall_path_)) {
+        throw UsageError(
+            "a waterfall array, a survey or annotations are of one input; run each on its own");
+    }
+    const RecordingInfo& info = recordings.front().info();
+    if (survey_path_ && !info.sample_rate) {
+        throw UsageError(
+            fmt::format("--survey needs the sample rate of '{}'; give --rate", info.name));
+    }
+    if (survey_path_ && info.channels > 1) {
+        warn(fmt::format("the survey has the first of the {} channels", info.channels));
+    }
+}
+
+ProductOptions ProductChoices::wanted(const SpectrumReport& report, const RecordingInfo& info,
+                                      const std::vector<std::string>& outputs) const {
+    constexpr std::size_t picture_columns = 2048;
+    constexpr std::size_t fine_rows = 4096;
+    ProductOptions options{.max_times = !traces_only_};
+    const bool is_fine = survey_path_ || has_kind(outputs, "sigmf-meta");
+    const bool is_drawn = !traces_only_ && (has_kind(outputs, "png") || has_kind(outputs, "svg"));
+    if (is_fine || is_drawn || waterfall_path_) {
+        WaterfallOptions waterfall;
+        waterfall.max_columns =
+            survey_path_ || waterfall_path_ ? waterfall.max_columns : picture_columns + 1;
+        const std::size_t room = ProductOptions::max_cells / count_spectra(info) /
+                                 std::min(waterfall.max_columns, report.options.fft_size);
+        waterfall.rows =
+            rows_.value_or(std::clamp<std::size_t>(room, 1, is_fine ? fine_rows : waterfall.rows));
+        options.waterfall = waterfall;
+    }
+    if (persistence_path_) {
+        options.persistence =
+            levels_.value_or(PersistenceOptions{.edge = report.threshold.value_or(0)});
+    } else if (report.threshold) {
+        options.persistence = {.levels = 2, .low = *report.threshold - 1};
+    }
+    if (report.threshold && options.persistence->low) {
+        const PersistenceOptions& levels = *options.persistence;
+        check_usage([&] {
+            occupancy({*levels.low, levels.step, levels.levels, 0, {}}, *report.threshold);
+        });
+    }
+    return options;
+}
+
+std::string ProductChoices::render(const SpectrumReport& report, const std::string& path) const {
+    if (path == survey_path_) {
+        return to_survey(report);
+    }
+    if (path == waterfall_path_) {
+        return waterfall_to_npy(report);
+    }
+    return kind_of(path) == "npy" ? persistence_to_npy(report)
+                                  : to_picture(report, kind_of(path), Sheet::persistence);
+}
+
+}  // namespace twiddle::cli

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "twiddle/format.hpp"
+
+namespace twiddle::cpu {
+
+/// How many components are at or beyond two levels, which are shares of full scale.
+std::size_t count_clipped(const Format& format, std::span<const std::byte> samples, double low,
+                          double high);
+
+}  // namespace twiddle::cpu

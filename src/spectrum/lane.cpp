@@ -1,0 +1,57 @@
+#include "spectrum/lane.hpp"
+
+#include "spectrum/cpu/clipping.hpp"
+
+namespace twiddle::detail {
+
+Lane::Lane(const SpectrumSetup& setup, const RecordingInfo& info, Backend& backend,
+           std::size_t chunk_samples, ThreadPool* pool)
+    : setup_(setup),
+      info_(info),
+      queue_(backend.make_queue(nullptr)),
+      staging_(backend, *queue_, chunk_samples * setup.sample_bytes),
+      interleaved_(info.channels > 1 ? chunk_samples * info.stride() : 0),
+      closer_(*queue_) {
+    while (engines_.size() < info.channels) {
+        engines_.push_back(backend.is_gpu() ? make_gpu_spectrum(setup, backend, *queue_)
+                                            : make_cpu_spectrum(setup, pool));
+    }
+}
+
+void Lane::run(ChunkReader& reader, std::span<const std::unique_ptr<ProductStore>> stores) {
+    const bool is_direct = engines_.size() == 1;
+    while (true) {
+        const std::span<std::byte> buffer = is_direct ? staging_.slot() : interleaved_;
+        const auto [first_sample, frames] = reader.read(buffer);
+        if (frames == 0) {
+            return;
+        }
+        if (info_.rails) {
+            // Up to the next chunk's start, so that no sample counts twice.
+            clipped_ +=
+                cpu::count_clipped(info_.format, buffer.first(frames * setup_.hop * info_.stride()),
+                                   info_.rails->first, info_.rails->second);
+        }
+        const std::size_t bytes = setup_.span_of(frames) * setup_.sample_bytes;
+        for (std::size_t channel = 0; channel < engines_.size(); ++channel) {
+            if (!is_direct) {
+                extract_channel(interleaved_.data(), engines_.size(), channel, setup_.sample_bytes,
+                                staging_.slot().first(bytes));
+            }
+            engines_[channel]->accumulate({staging_.send(bytes), frames,
+                                           stores.empty() ? nullptr : stores[channel].get(),
+                                           first_sample / setup_.hop});
+        }
+        has_frames_ = true;
+    }
+}
+
+void Lane::hand_over(std::vector<Totals>& totals) {
+    for (std::size_t channel = 0; has_frames_ && channel < engines_.size(); ++channel) {
+        engines_[channel]->add_to(totals[channel]);
+        engines_[channel]->reset();
+    }
+    has_frames_ = false;
+}
+
+}  // namespace twiddle::detail

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/staging.hpp"
+#include "spectrum/chunk_reader.hpp"
+#include "spectrum/engine.hpp"
+
+namespace twiddle::detail {
+
+/// One thread's way from a recording to its own totals: a queue, and an engine for each channel.
+class Lane {
+public:
+    Lane(const SpectrumSetup& setup, const RecordingInfo& info, Backend& backend,
+         std::size_t chunk_samples, ThreadPool* pool);
+
+    /// Takes chunks until the reader pauses. There is a store for each channel, or none.
+    void run(ChunkReader& reader, std::span<const std::unique_ptr<ProductStore>> stores);
+    /// Moves all that it has into the totals of each channel, and settles its products.
+    void hand_over(std::vector<Totals>& totals);
+
+    [[nodiscard]] std::uint64_t clipped() const { return clipped_; }
+
+private:
+    const SpectrumSetup& setup_;
+    const RecordingInfo& info_;
+    std::shared_ptr<Queue> queue_;
+    Staging staging_;
+    std::vector<std::byte> interleaved_;
+    std::vector<std::unique_ptr<SpectrumEngine>> engines_;
+    bool has_frames_ = false;
+    std::uint64_t clipped_ = 0;
+    QueueCloser closer_;
+};
+
+}  // namespace twiddle::detail
