@@ -165,8 +165,11 @@ Prefix::Prefix(double value) {
 }
 
 std::string with_unit(double value, std::string_view unit, int digits) {
-    const Prefix prefix{value};
-    return fmt::format("{:.{}g} {}{}", value / prefix.factor, digits, prefix.symbol, unit);
+    // It is rounded first, or 999.99 would come out as 1e+03 with no prefix.
+    const double rounded = std::strtod(fmt::format("{:.{}g}", value, digits).c_str(), nullptr);
+    const Prefix prefix{rounded};
+    return fmt::format("{:.{}g} {}{}", rounded / prefix.factor, std::max(digits, 3), prefix.symbol,
+                       unit);
 }
 
 }  // namespace twiddle::cli

@@ -42,6 +42,8 @@ public:
             options.window, parse_window);
         command.option({"--overlap", "SHARE", "Of a frame with the next, from 0 to under 1 (0.5)"},
                        options.overlap, parse_number);
+        command.flag("--detrend", "Take each frame's mean off it, which removes a spike at DC",
+                     options.detrend);
         command.option({"--scale", "KIND", "power or density (power)"}, options.scale,
                        one_of<Scale>({{"power", Scale::power}, {"density", Scale::density}}));
         products_.declare(command, report_);

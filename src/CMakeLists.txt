@@ -83,7 +83,8 @@ set_source_files_properties(modem/cpu/kernels.cpp render/cpu/engine.cpp render/c
 add_library(twiddle::twiddle ALIAS twiddle)
 target_compile_features(twiddle PUBLIC cxx_std_20)
 target_include_directories(twiddle PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(twiddle PRIVATE $<BUILD_INTERFACE:twiddle_internal> Threads::Threads)
+target_link_libraries(twiddle PRIVATE $<BUILD_INTERFACE:twiddle_internal> PkgConfig::libhwy
+                      Threads::Threads)
 
 # All that touches files stands apart, so that the library itself needs no HDF5 or libarchive.
 if(TWIDDLE_IO)

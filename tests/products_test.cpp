@@ -40,10 +40,14 @@ std::vector<double> levels_of(std::span<const std::byte> bytes, const SpectrumOp
     std::vector<double> levels;
     for (std::size_t start = 0; start + size <= numbers.size() / parts; start += options.hop()) {
         Sample sum;
+        Sample mean;
         for (std::size_t time = 0; time < size; ++time) {
-            const double* const sample = &numbers[(start + time) * parts];
-            sum += weights[time] * Sample{sample[0], parts == 2 ? sample[1] : 0};
+            const double* const stored = &numbers[(start + time) * parts];
+            const Sample sample{stored[0], parts == 2 ? stored[1] : 0};
+            sum += weights[time] * sample;
+            mean += sample / static_cast<double>(size);
         }
+        sum -= options.detrend ? mean * std::reduce(weights.begin(), weights.end()) : 0;
         levels.push_back(std::norm(sum) * (parts == 1 && bin != 0 && 2 * bin != size ? 2 : 1));
     }
     return levels;
@@ -128,6 +132,14 @@ TEST_P(SpectrumProducts, EachKindOfSampleEqualsADirectSum) {
     }
     check(device, {.format = Format::rf32, .fft_size = 75}, 37);
     check(device, {.format = Format::rf32, .fft_size = 2048}, 9);
+}
+
+TEST_P(SpectrumProducts, DetrendedFramesEqualADirectSum) {
+    for (const std::size_t size : {64U, 1024U, 4096U, 301U}) {
+        for (const Format format : {Format::ci16, Format::rf32}) {
+            check(device, {.format = format, .fft_size = size, .detrend = true}, 11);
+        }
+    }
 }
 
 TEST_P(SpectrumProducts, SlowManyFramesEqualADirectSum) {

@@ -5,7 +5,7 @@ set -euo pipefail
 
 build=$1
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
-sources() { find include src cli bench tests examples -type f -regextype egrep -regex ".*\.($1)"; }
+sources() { find include src cli python bench tests examples -type f -regextype egrep -regex ".*\.($1)"; }
 
 if [ "${2:-}" = --fix ]; then
     sources 'cpp|hpp|inl|cu|cuh' | xargs clang-format -i
@@ -16,12 +16,14 @@ fi
 sources 'cpp|hpp|inl|cu|cuh' | xargs clang-format --dry-run -Werror
 ruff format --no-cache --check
 ruff check --no-cache
+mypy
 shellcheck dev .ci/run tools/*.sh tests/*.sh
 
 tidy() { xargs -r -P "$(nproc)" -I{} clang-tidy --quiet {} "$@"; }
 
 # A file that this build leaves out has no compile command, and would borrow a wrong one.
-compiled() { sed -n 's/.*"file": "\(.*\.'"$1"'\)".*/\1/p' "$build/compile_commands.json" | sort -u; }
+compiled() { sed -n 's/.*"file": "\(.*\.'"$1"'\)".*/\1/p' "$build/compile_commands.json" |
+    grep -v "^$PWD/build/" | sort -u; }
 compiled cpp | tidy -p "$build" --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-error \
     --extra-arg=-DHWY_COMPILE_ONLY_STATIC
 compiled cpp | grep -q no_cuda || echo src/no_cuda.cpp | tidy -- -std=c++20 -Iinclude -Isrc

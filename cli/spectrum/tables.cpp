@@ -137,6 +137,7 @@ std::string to_json(const SpectrumReport& report) {
                           {"window", to_string(options.window)},
                           {"overlap", options.overlap},
                           {"hop", options.hop()},
+                          {"detrend", options.detrend},
                           {"scale", options.scale == Scale::power ? "power" : "density"},
                           {"calibration", optional_json(report.calibration)},
                           {"threshold", optional_json(report.threshold)}};

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -49,10 +50,14 @@ struct Particles {
     void validate() const;
 };
 
+/// Long work calls it several times a second, from any thread. It may throw to end the work.
+using Checkpoint = std::function<void()>;
+
 struct NeighborOptions {
     std::size_t neighbors = 32;
     std::optional<Vector3> box{};  ///< the sides of a periodic box
     unsigned threads = 0;          ///< zero uses every core
+    Checkpoint checkpoint{};
 };
 
 /// The distance from each position to its nth neighbour or, if there are fewer, to its farthest.

@@ -33,6 +33,7 @@ struct RenderOptions {
     RenderMethod method = RenderMethod::hybrid;
     double tolerance = 1e-4;  ///< the most relative L2 error in a spectrum
     CudaStream stream = nullptr;
+    Checkpoint checkpoint{};
 
     /// Throws ArgumentError if no Renderer can be made with these options.
     void validate() const;

@@ -25,6 +25,7 @@ struct SnapshotOptions {
     std::optional<Vector3> box{};
 
     unsigned threads = 0;  ///< zero uses every core
+    Checkpoint checkpoint{};
 };
 
 /// A run of a snapshot's particles that are of one type.

@@ -35,6 +35,7 @@ struct SpectrumOptions {
     std::optional<double> sample_rate{};  ///< without it, frequencies are in cycles per sample
     double center = 0;                    ///< hertz; it has no effect without a sample rate
     double calibration = 0;               ///< decibels to add to every level: the dBm of full scale
+    bool detrend = false;                 ///< takes each frame's mean off it, before the window
     CudaStream stream = nullptr;
 
     /// Samples from the start of one frame to the start of the next.

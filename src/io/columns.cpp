@@ -194,6 +194,10 @@ void read_text_samples(Layout& layout) {
     if (i != columns.end() && q != columns.end()) {
         columns = {std::move(*i), std::move(*q)};
         layout.iq.offer(true, Origin::header);
+    } else if (std::ranges::any_of(table.names(), is_i) &&
+               std::ranges::any_of(table.names(), is_q)) {
+        throw FileError(layout.samples->name() +
+                        " has columns for I and Q, but no numbers in one of them");
     }
     set_channels(columns.size(), columns.front().name.empty(), layout);
     layout.format.offer(Format::rf64, Origin::header);

@@ -173,6 +173,9 @@ std::vector<double> neighbor_radii(std::span<const Vector3> positions,
         // A point is the first of its own neighbours.
         Nearest nearest{std::min(options.neighbors + 1, points.size()), points, options.box};
         for (std::size_t index = first; index < last; ++index) {
+            if (index % grain == 0 && options.checkpoint) {
+                options.checkpoint();
+            }
             nearest.start(points[index]);
             tree.findNeighbors(nearest, points[index].data(), {});
             if (options.box) {

@@ -42,7 +42,7 @@ struct Renderer::State {
 
     State(const Device& where, const Particles& particles, const RenderOptions& options)
         : device(where),
-          workshop(where, options.stream, checked_count(particles, options)),
+          workshop(where, options, checked_count(particles, options)),
           scene(particles, options.kernel, workshop),
           for_spectra(options.kernel,
                       options.method == RenderMethod::direct ? std::nullopt

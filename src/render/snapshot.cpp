@@ -76,7 +76,7 @@ std::string make_radii(Species& species, const SnapshotOptions& options,
                           std::ranges::all_of(radii, [](double radius) { return radius == 0; });
     if (radii.empty() || is_unset || options.neighbors) {
         const NeighborOptions search{options.neighbors.value_or(NeighborOptions{}.neighbors), box,
-                                     options.threads};
+                                     options.threads, options.checkpoint};
         radii = neighbor_radii(species.particles.positions, search);
         return concat("the distance to neighbour ", search.neighbors,
                       box ? ", across the box" : "");

@@ -46,13 +46,23 @@ Sheet Transformer::transform(const Sorted& sorted, const Layer& layer) {
 
 void Transformer::add_directly(const Sorted& sorted, const Level& level, const Sheet& sheet) {
     const double highest = TransformTable::cycles / std::max(level.lowest, 1.0F);
-    workshop_.engine().sum(sorted.in_bins(level.first_bin, level.first_bin + 1),
-                           {sheet,
-                            reach_of(highest, sheet.step_x, sheet.width),
-                            reach_of(highest, sheet.step_y, sheet.height),
-                            level.width,
-                            level.height,
-                            {as<Piece>(pieces_)}});
+    const DirectSum terms{sheet,
+                          reach_of(highest, sheet.step_x, sheet.width),
+                          reach_of(highest, sheet.step_y, sheet.height),
+                          level.width,
+                          level.height,
+                          {as<Piece>(pieces_)}};
+    // Each part takes about a tenth of a second.
+    const std::size_t part_terms = std::size_t{1} << (workshop_.backend().is_gpu() ? 37 : 27);
+    const std::size_t each = std::max<std::size_t>(part_terms / sheet.size(), 32);
+    const Splats splats = sorted.in_bins(level.first_bin, level.first_bin + 1);
+    for (std::size_t first = 0; first < splats.count; first += each) {
+        if (first != 0) {
+            workshop_.queue()->wait();
+        }
+        workshop_.checkpoint();
+        workshop_.engine().sum(splats.part(first, std::min(each, splats.count - first)), terms);
+    }
 }
 
 void Transformer::add_through_grids(const Sorted& sorted, const Level& level, const Sheet& sheet) {
@@ -75,6 +85,7 @@ void Transformer::add_through_grids(const Sorted& sorted, const Level& level, co
         const Splats splats = sorted.in_bins(std::max(grids.first_bin - spare, first),
                                              std::min(grids.first_bin + grids.count, end));
         if (splats.count != 0) {
+            workshop_.checkpoint();
             grids.cells = workshop_.take_zeros<double>(
                 Workshop::cells, static_cast<std::size_t>(grids.count) * grids.grid_cells());
             workshop_.engine().spread(splats, grids);

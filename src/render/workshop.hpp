@@ -8,6 +8,7 @@
 #include "core/sizes.hpp"
 #include "fft/engine.hpp"
 #include "render/engine.hpp"
+#include "twiddle/render.hpp"
 
 namespace twiddle::render {
 
@@ -28,15 +29,22 @@ public:
         areas
     };
 
-    Workshop(const Device& device, CudaStream stream, std::size_t particles)
+    Workshop(const Device& device, const RenderOptions& options, std::size_t particles)
         : backend_(device.backend()),
-          queue_(backend_->make_queue(stream)),
+          queue_(backend_->make_queue(options.stream)),
+          checkpoint_(options.checkpoint),
           engine_(device.is_gpu() ? make_gpu_renderer(particles, *backend_, *queue_)
                                   : make_cpu_renderer(particles, *backend_)) {}
 
     [[nodiscard]] detail::Backend& backend() const { return *backend_; }
     [[nodiscard]] const std::shared_ptr<detail::Queue>& queue() const { return queue_; }
     [[nodiscard]] RenderEngine& engine() const { return *engine_; }
+
+    void checkpoint() const {
+        if (checkpoint_) {
+            checkpoint_();
+        }
+    }
 
     /// What it held is lost.
     template <class T>
@@ -81,6 +89,7 @@ public:
 private:
     std::shared_ptr<detail::Backend> backend_;
     std::shared_ptr<detail::Queue> queue_;
+    Checkpoint checkpoint_;
     std::unique_ptr<RenderEngine> engine_;
     std::array<std::pair<detail::Memory, std::size_t>, areas> areas_;
     std::map<std::tuple<Direction, int, int>, std::unique_ptr<detail::FftEngine>> plans_;

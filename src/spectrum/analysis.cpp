@@ -59,9 +59,6 @@ public:
             tuning.unused_samples += samples - setup_.span_of(setup_.frames_in(samples));
             longest_capture_ = std::max(longest_capture_, samples);
         }
-        for (const std::unique_ptr<Lane>& lane : lanes_) {
-            clipped_ += lane ? lane->clipped() : 0;
-        }
         lanes_.clear();
         return result();
     }
@@ -202,7 +199,7 @@ private:
     }
 
     Analysis result() {
-        Analysis analysis{{}, reader_.samples_read(), clipped_, {}};
+        Analysis analysis{{}, reader_.samples_read(), reader_.clipped(), {}};
         if (longest_capture_ < setup_.size) {
             refuse_short(longest_capture_, setup_.size);
         }
@@ -229,12 +226,12 @@ private:
             analysis.warnings.push_back(concat(skipped, " frame(s) of ", name_,
                                                " hold a NaN or an infinity and are left out"));
         }
-        if (clipped_ != 0) {
+        if (analysis.clipped != 0) {
             const auto numbers =
                 static_cast<double>(analysis.samples * info_.channels * info_.format.components());
             analysis.warnings.push_back(
-                concat(clipped_, " value(s) of ", name_, ", or ",
-                       std::ceil(1e4 * static_cast<double>(clipped_) / numbers) / 100,
+                concat(analysis.clipped, " value(s) of ", name_, ", or ",
+                       std::ceil(1e4 * static_cast<double>(analysis.clipped) / numbers) / 100,
                        "%, are at full scale; if they were clipped, some peaks may be false"));
         }
         if (const auto missing = tunings_.size() * info_.channels - analysis.spectra.size()) {
@@ -260,7 +257,6 @@ private:
     std::vector<std::unique_ptr<Lane>> lanes_;  // they end before the stores that they write to
     std::map<std::optional<double>, std::size_t> tuning_of_;
     std::uint64_t longest_capture_ = 0;
-    std::uint64_t clipped_ = 0;
 };
 
 }  // namespace

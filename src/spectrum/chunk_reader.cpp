@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/sizes.hpp"
+#include "spectrum/cpu/clipping.hpp"
 
 namespace twiddle::detail {
 namespace {
@@ -50,12 +51,32 @@ ChunkReader::Chunk ChunkReader::read(std::span<std::byte> buffer) {
     next_frame_start_ += frames * setup_.hop;
     if (recording_.is_seekable()) {
         lock.unlock();
-        recording_.read(first, buffer.first(setup_.span_of(frames) * stride_));
+        read_file(first, buffer.first(setup_.span_of(frames) * stride_),
+                  frames * setup_.hop * stride_);
     } else {
         const auto rest = buffer.first(samples * stride_).subspan(frames * setup_.hop * stride_);
         carried_.assign(rest.begin(), rest.end());
+        look_for_clipping(buffer.first(frames * setup_.hop * stride_));
     }
     return {first, frames};
+}
+
+void ChunkReader::read_file(std::uint64_t first_sample, std::span<std::byte> bytes,
+                            std::size_t own) {
+    // Each piece is looked at while it is still in the cache.
+    const std::size_t piece_bytes = round_up(512 * kibibyte, stride_);
+    for (std::size_t offset = 0; offset < bytes.size(); offset += piece_bytes) {
+        const std::span piece = bytes.subspan(offset, std::min(piece_bytes, bytes.size() - offset));
+        recording_.read(first_sample + offset / stride_, piece);
+        look_for_clipping(piece.first(std::min(piece.size(), own - std::min(own, offset))));
+    }
+}
+
+void ChunkReader::look_for_clipping(std::span<const std::byte> bytes) {
+    const RecordingInfo& info = recording_.info();
+    if (info.rails) {
+        clipped_ += cpu::count_clipped(info.format, bytes, info.rails->first, info.rails->second);
+    }
 }
 
 std::size_t ChunkReader::fill(std::span<std::byte> bytes) {

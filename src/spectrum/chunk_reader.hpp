@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -35,6 +36,8 @@ public:
     [[nodiscard]] std::uint64_t samples_read() const { return bytes_read_ / stride_; }
     /// The bytes of a last sample that a stream left unfinished.
     [[nodiscard]] std::size_t partial_bytes() const { return bytes_read_ % stride_; }
+    /// How many numbers were at the rails.
+    [[nodiscard]] std::uint64_t clipped() const { return clipped_; }
 
     struct Chunk {
         std::uint64_t first_sample;
@@ -50,11 +53,15 @@ private:
     /// Reads the stream into the span until it is full or the stream ends, and returns the count.
     std::size_t fill(std::span<std::byte> bytes);
     void report();
+    /// The first `own` bytes are those that no later chunk has.
+    void read_file(std::uint64_t first_sample, std::span<std::byte> bytes, std::size_t own);
+    void look_for_clipping(std::span<const std::byte> bytes);
 
     Recording& recording_;
     const SpectrumSetup& setup_;
     const Progress& progress_;
     std::size_t stride_;
+    std::atomic<std::uint64_t> clipped_ = 0;
 
     std::mutex mutex_;  // guards all below
     std::uint64_t next_frame_start_ = 0;

@@ -1,13 +1,10 @@
 #include "spectrum/lane.hpp"
 
-#include "spectrum/cpu/clipping.hpp"
-
 namespace twiddle::detail {
 
 Lane::Lane(const SpectrumSetup& setup, const RecordingInfo& info, Backend& backend,
            std::size_t chunk_samples, ThreadPool* pool)
     : setup_(setup),
-      info_(info),
       queue_(backend.make_queue(nullptr)),
       staging_(backend, *queue_, chunk_samples * setup.sample_bytes),
       interleaved_(info.channels > 1 ? chunk_samples * info.stride() : 0),
@@ -25,12 +22,6 @@ void Lane::run(ChunkReader& reader, std::span<const std::unique_ptr<ProductStore
         const auto [first_sample, frames] = reader.read(buffer);
         if (frames == 0) {
             return;
-        }
-        if (info_.rails) {
-            // Up to the next chunk's start, so that no sample counts twice.
-            clipped_ +=
-                cpu::count_clipped(info_.format, buffer.first(frames * setup_.hop * info_.stride()),
-                                   info_.rails->first, info_.rails->second);
         }
         const std::size_t bytes = setup_.span_of(frames) * setup_.sample_bytes;
         for (std::size_t channel = 0; channel < engines_.size(); ++channel) {

@@ -20,17 +20,13 @@ public:
     /// Moves all that it has into the totals of each channel, and settles its products.
     void hand_over(std::vector<Totals>& totals);
 
-    [[nodiscard]] std::uint64_t clipped() const { return clipped_; }
-
 private:
     const SpectrumSetup& setup_;
-    const RecordingInfo& info_;
     std::shared_ptr<Queue> queue_;
     Staging staging_;
     std::vector<std::byte> interleaved_;
     std::vector<std::unique_ptr<SpectrumEngine>> engines_;
     bool has_frames_ = false;
-    std::uint64_t clipped_ = 0;
     QueueCloser closer_;
 };
 

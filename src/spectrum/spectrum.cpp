@@ -144,6 +144,7 @@ void Spectrum::merge(Spectrum& other) {
              {"kind of sample, real or complex",
               ours.format.is_complex == theirs.format.is_complex},
              {"window", ours.window == theirs.window},
+             {"detrending", ours.detrend == theirs.detrend},
              {"set of traces", ours.traces == theirs.traces},
              {"sample rate", ours.sample_rate == theirs.sample_rate},
              {"centre frequency", ours.center == theirs.center},

@@ -72,7 +72,8 @@ def test_an_unfinished_wav_is_read_to_its_end(size, cut, samples):
     assert "unfinished" in the_tone(name, samples=samples)["warnings"][0]
 
 
-def test_slow_a_wav_whose_size_has_wrapped():
+@pytest.mark.slow
+def test_a_wav_whose_size_has_wrapped():
     with Path(wav("iq.wav", fmt(), chunk(b"data", b"", len(PCM)))).open("r+b") as file:
         file.seek(44 + 2**32)
         file.write(PCM)

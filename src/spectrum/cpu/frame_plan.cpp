@@ -63,6 +63,7 @@ public:
           component_(has_spectrum_kernels(format_) ? format_.component : Component::f32),
           kernels_(spectrum_kernels(component_, setup, Width::wide)),
           window_(make_window(setup, component_, format_.components())),
+          ones_(setup.options.detrend ? window_.span().size() : 0, 1),
           line_size_(aligned_size<float>(2 * setup.bins)) {
         if (format_.is_complex) {
             complex_fft_ = make_complex_fft<float>(setup.size);
@@ -85,7 +86,12 @@ public:
                            std::span{spare, components});
             frame = reinterpret_cast<const std::byte*>(spare);
         }
-        kernels_.convert({frame, window_.data()}, work, components);
+        if (setup_.options.detrend) {
+            kernels_.convert({frame, ones_.data()}, work, components);
+            kernels_.detrend(work, window_.data(), components, format_.components());
+        } else {
+            kernels_.convert({frame, window_.data()}, work, components);
+        }
         std::complex<float>* const bins = as_complex(work);
         if (real_fft_) {
             real_fft_->forward(work, bins, 1, spare, pool);
@@ -105,6 +111,7 @@ private:
     Component component_;
     SpectrumKernels kernels_;
     detail::HostArray<float> window_;
+    std::vector<float> ones_;
     std::size_t line_size_;
     std::unique_ptr<ComplexFft<float>> complex_fft_;
     std::unique_ptr<RealRowFft<float>> real_fft_;
@@ -116,7 +123,7 @@ std::unique_ptr<FramePlan> make_frame_plan(const SpectrumSetup& setup) {
     constexpr std::size_t shortest_fused = 64;
     const Format& format = setup.options.format;
     if (format.is_complex && has_spectrum_kernels(format) && std::has_single_bit(setup.size) &&
-        setup.size >= shortest_fused) {
+        setup.size >= shortest_fused && !setup.options.detrend) {
         return std::make_unique<FusedPlan>(setup);
     }
     return std::make_unique<GeneralPlan>(setup);

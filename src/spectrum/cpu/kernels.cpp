@@ -94,6 +94,43 @@ void convert(const FrameSource& source, float* HWY_RESTRICT target, std::size_t 
     }
 }
 
+/// And this one, whose sums lie side by side. They are of distances from the first sample, so that
+/// a large offset costs them no digits.
+void detrend(float* HWY_RESTRICT numbers, const float* HWY_RESTRICT window, std::size_t count,
+             std::size_t parts) {
+    constexpr std::size_t lanes = 32;
+    const std::size_t whole = count / lanes * lanes;
+    float origins[lanes];
+    float sums[lanes] = {};
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
+        origins[lane] = numbers[lane & (parts - 1)];
+    }
+    const auto for_each = [&](const auto& body) {
+        for (std::size_t first = 0; first < whole; first += lanes) {
+            for (std::size_t lane = 0; lane < lanes; ++lane) {
+                body(first + lane, lane);
+            }
+        }
+        for (std::size_t index = whole; index < count; ++index) {
+            body(index, index - whole);
+        }
+    };
+    for_each(
+        [&](std::size_t index, std::size_t lane) { sums[lane] += numbers[index] - origins[lane]; });
+    float means[2] = {};
+    for (std::size_t lane = 0; lane < lanes; lane += 2) {
+        means[0] += sums[lane];
+        means[1] += sums[lane + 1];
+    }
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
+        sums[lane] =
+            (parts == 2 ? 2 * means[lane % 2] : means[0] + means[1]) / static_cast<float>(count);
+    }
+    for_each([&](std::size_t index, std::size_t lane) {
+        numbers[index] = (numbers[index] - origins[lane] - sums[lane]) * window[index];
+    });
+}
+
 template <class D, Keep Kept>
 void reduce(const std::complex<float>* bins, const PowerSink& shared_sink, std::size_t count) {
     const PowerSink sink = shared_sink;
@@ -122,6 +159,7 @@ void set_stores(SpectrumKernels& table) {
 template <class D>
 SpectrumKernels make_table(Component component, const detail::SpectrumSetup& setup) {
     SpectrumKernels table{};
+    table.detrend = detrend;
     switch (component) {
         case Component::i16: set_loads<D, std::int16_t>(table); break;
         case Component::i8: set_loads<D, std::int8_t>(table); break;

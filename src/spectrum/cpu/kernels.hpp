@@ -37,6 +37,8 @@ struct SpectrumKernels {
 
     /// Converts `count` components and multiplies each by its own entry of the window.
     void (*convert)(const FrameSource& source, float* target, std::size_t count);
+    /// Takes the mean off each of the `parts` of the samples, and then applies a window as above.
+    void (*detrend)(float* numbers, const float* window, std::size_t count, std::size_t parts);
     void (*reduce)(const std::complex<float>* bins, const PowerSink& sink, std::size_t count);
 };
 

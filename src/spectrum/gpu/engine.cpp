@@ -127,12 +127,15 @@ std::optional<FusedLauncher> product_launcher(const SpectrumSetup& setup,
         return std::nullopt;
     }
     const Format format = fused_format(setup.options.format);
-    return FusedLauncher{kernel->team_threads(), kernel->max_frames(),
-                         [=, &queue](const gpu::FusedArguments& arguments, const Frames& frames) {
-                             kernel->launch(
-                                 queue, {arguments, format, frames.store->targets(),
-                                         frames.first_slot, static_cast<unsigned>(frames.count)});
-                         }};
+    const bool detrend = setup.options.detrend;
+    return FusedLauncher{
+        kernel->team_threads(), kernel->max_frames(),
+        [=, &queue](const gpu::FusedArguments& arguments, const Frames& frames) {
+            kernel->launch(queue,
+                           {arguments, format, detrend,
+                            frames.store != nullptr ? frames.store->targets() : ProductTargets{},
+                            frames.first_slot, static_cast<unsigned>(frames.count)});
+        }};
 }
 
 class FusedSpectrum final : public GpuSpectrum {
@@ -196,6 +199,8 @@ public:
           pitch_(2 * setup.size),
           window_(upload_table(backend, setup.scaled_window(Component::f32))),
           batch_(backend.allocate(batch_frames_ * pitch_ * sizeof(float))),
+          sums_(setup.options.detrend ? backend.allocate(2 * batch_frames_ * sizeof(double))
+                                      : nullptr),
           fft_(make_gpu_fft({Shape{setup.size}}, backend, queue)) {
         fft_->reserve(Direction::forward, batch_frames_);
     }
@@ -203,10 +208,15 @@ public:
     void accumulate(const Frames& frames) override {
         for (std::uint64_t first = 0; first < frames.count;) {
             const Frames part = frames.part(setup(), first, batch_frames_ - gathered_);
+            float* const rows = as<float>(batch_) + gathered_ * pitch_;
             gpu::convert_frames(queue(),
                                 {setup().options.format, part.samples, setup().hop, setup().size,
-                                 as<float>(window_), as<float>(batch_) + gathered_ * pitch_, true},
+                                 sums_ ? nullptr : as<float>(window_), rows, true},
                                 part.count);
+            if (sums_) {
+                gpu::detrend_frames(queue(), rows, setup().size, part.count, as<float>(window_),
+                                    as<double>(sums_));
+            }
             first += part.count;
             gathered_ += part.count;
             // Products need to know each frame's slot, so frames with a store do not wait.
@@ -245,6 +255,7 @@ private:
     std::size_t pitch_;
     Memory window_;
     Memory batch_;
+    Memory sums_;  // for detrending
     std::unique_ptr<FftEngine> fft_;
     std::size_t gathered_ = 0;
 };
@@ -254,8 +265,9 @@ private:
 std::unique_ptr<SpectrumEngine> make_gpu_spectrum(const SpectrumSetup& setup, Backend& backend,
                                                   Queue& queue) {
     gpu::GpuBackend& card = gpu::gpu_backend(backend);
-    const auto kernel = (setup.products.any() ? product_launcher : plain_launcher)(
-        setup, card, gpu::stream_queue(queue));
+    const auto kernel =
+        (setup.products.any() || setup.options.detrend ? product_launcher : plain_launcher)(
+            setup, card, gpu::stream_queue(queue));
     std::unique_ptr<SpectrumEngine> engine;
     if (kernel) {
         engine = std::make_unique<FusedSpectrum>(setup, *kernel, card, gpu::stream_queue(queue));

@@ -50,6 +50,9 @@ public:
         } else {
             read<std::int8_t, true>(data);
         }
+        if (arguments_.detrend) {
+            detrend(data);
+        }
         const float4* const window =
             reinterpret_cast<const float4*>(arguments_.fused.window) + Layout::thread();
 #pragma unroll
@@ -104,8 +107,8 @@ public:
     }
 
 private:
-    /// The counts of two levels in each word, by level and then by bin, and after them a spare
-    /// word.
+    /// The counts of two levels in each word, by level and then by bin, and after them a spare pair
+    /// and a word for the lowest level.
     __device__ static unsigned* table() {
         return reinterpret_cast<unsigned*>(detail::shared_values()) +
                Layout::shared_bytes / sizeof(unsigned);
@@ -132,6 +135,37 @@ private:
         prefetch_frame<Layout>(start(first_ + step_ + 1));
     }
 
+    /// A team wider than a warp is the whole block, and adds up its warps in the FFT's scratch.
+    __device__ static void detrend(Complex<float> (&data)[points]) {
+        constexpr int warps = Layout::team_threads / detail::warp_size;
+        Complex<float> sum{0, 0};
+#pragma unroll
+        for (const Complex<float>& sample : data) {
+            sum = {sum.re + sample.re, sum.im + sample.im};
+        }
+#pragma unroll
+        for (int distance = (warps > 0 ? detail::warp_size : Layout::team_threads) / 2;
+             distance > 0; distance /= 2) {
+            sum = {sum.re + __shfl_xor_sync(~0U, sum.re, distance),
+                   sum.im + __shfl_xor_sync(~0U, sum.im, distance)};
+        }
+        if constexpr (warps > 1) {
+            __syncthreads();
+            if (threadIdx.x % detail::warp_size == 0) {
+                Layout::scratch()[threadIdx.x / detail::warp_size] = sum;
+            }
+            __syncthreads();
+            sum = {0, 0};
+            for (int warp = 0; warp < warps; ++warp) {
+                sum = {sum.re + Layout::scratch()[warp].re, sum.im + Layout::scratch()[warp].im};
+            }
+        }
+#pragma unroll
+        for (Complex<float>& sample : data) {
+            sample = {sample.re - sum.re / Size, sample.im - sum.im / Size};
+        }
+    }
+
     __device__ void gather(const float (&power)[points]) {
 #pragma unroll
         for (int point = 0; point < points; ++point) {
@@ -149,7 +183,7 @@ private:
     }
 
     __device__ void place_table(const float (&power)[points]) {
-        unsigned& lowest = table()[table_words()];
+        unsigned& lowest = table()[table_words() + Size];
         if (threadIdx.x == 0) {
             int sum = 0;
 #pragma unroll
@@ -163,19 +197,33 @@ private:
         lowest_shared_ = static_cast<int>(lowest);
     }
 
-    __device__ void count(const float (&power)[points]) const {
-        unsigned* const column = table() + Layout::thread();
+    /// It has no branch for each point: levels outside the table go to a spare pair, and are then
+    /// looked for again.
+    __device__ void count(float (&power)[points]) const {
+        power[0] *= targets_.weight(Layout::index(0));
+        power[points / 2] *= targets_.weight(Layout::index(points / 2));
+        const auto levels = static_cast<unsigned>(arguments_.shared_levels);
+        unsigned farthest = 0;
+        if (levels != 0) {
+            unsigned* const column = table() + Layout::thread();
 #pragma unroll
-        for (int point = 0; point < points; ++point) {
-            const float weight =
-                point % (points / 2) == 0 ? targets_.weight(Layout::index(point)) : 1;
-            const int level = level_of(targets_, power[point] * weight);
-            const auto within = static_cast<unsigned>(level - lowest_shared_);
-            if (within < static_cast<unsigned>(arguments_.shared_levels)) {
+            for (int point = 0; point < points; ++point) {
+                const unsigned within =
+                    min(static_cast<unsigned>(level_of(targets_, power[point]) - lowest_shared_),
+                        levels);
                 atomicAdd(column + within / 2 * Size + point * Layout::team_threads,
-                          1U << (within % 2 * 16));
-            } else {
-                add_count(level, Layout::index(point), 1);
+                          1 + within % 2 * 0xFFFF);
+                farthest = max(farthest, within);
+            }
+        }
+        if (farthest == levels) {
+#pragma unroll
+            for (int point = 0; point < points; ++point) {
+                asm volatile("" : "+f"(power[point]));  // so that the levels above are not kept
+                const int level = level_of(targets_, power[point]);
+                if (static_cast<unsigned>(level - lowest_shared_) >= levels) {
+                    add_count(level, Layout::index(point), 1);
+                }
             }
         }
     }
@@ -244,7 +292,7 @@ std::optional<ProductKernel> ProductKernel::find(std::size_t size, const GpuBack
         kernel.spare_bytes_ = share - std::min(share, Layout::shared_bytes);
         return kernel;
     });
-    if (!found || found->scratch_bytes_ + sizeof(unsigned) > limit) {
+    if (!found || found->scratch_bytes_ > limit) {
         return std::nullopt;
     }
     const CurrentDevice current{backend.index()};
@@ -268,15 +316,17 @@ void ProductKernel::launch(StreamQueue& queue, ProductArguments arguments) const
                                      std::min<std::size_t>(least_run, arguments.frames));
     const std::size_t blocks = detail::divide_up(arguments.frames, run * teams_);
     const std::size_t pair_bytes = arguments.targets.size * sizeof(unsigned);
-    const std::size_t pairs = std::min({spare_bytes_ / pair_bytes, most_shared_levels / 2,
-                                        detail::divide_up(arguments.targets.levels, 2)});
+    const std::size_t room = std::max<std::size_t>(spare_bytes_ / pair_bytes, 1) - 1;
+    const std::size_t pairs =
+        std::min({room, most_shared_levels / 2, detail::divide_up(arguments.targets.levels, 2)});
+    const std::size_t table_bytes = pairs == 0 ? 0 : (pairs + 1) * pair_bytes + sizeof(unsigned);
     arguments.run = run;
     arguments.shared_levels = static_cast<int>(2 * pairs);
     std::size_t rows = blocks * teams_ * run;
     queue.submit("spectrum", [&](cudaStream_t stream) {
         void* parameters[] = {&arguments, &rows};
         return cudaLaunchKernel(function_, blocks, teams_ * team_threads_, parameters,
-                                scratch_bytes_ + pairs * pair_bytes + sizeof(unsigned), stream);
+                                scratch_bytes_ + table_bytes, stream);
     });
 }
 

@@ -1,4 +1,4 @@
-// The fused kernel that makes products beside the traces.
+// The fused kernel that makes products beside the traces, and that can detrend.
 #pragma once
 
 #include "core/gpu/gpu_backend.hpp"
@@ -9,6 +9,7 @@ namespace twiddle::gpu {
 struct ProductArguments {
     FusedArguments fused;
     Format format;  ///< one of those that the fused kernels read
+    bool detrend;
     detail::ProductTargets targets;
     std::uint64_t first_slot;
     unsigned frames;

@@ -34,6 +34,38 @@ struct Convert {
     }
 };
 
+/// A thread for each of a frame's `shares` interleaved sets of samples.
+struct SumFrames {
+    const Complex<float>* rows;
+    std::size_t size;
+    std::size_t shares;
+    double* sums;
+
+    __device__ void operator()(std::size_t index) const {
+        const std::size_t frame = index / shares;
+        Complex<double> sum{0, 0};
+        for (std::size_t sample = index % shares; sample < size; sample += shares) {
+            sum = {sum.re + rows[frame * size + sample].re,
+                   sum.im + rows[frame * size + sample].im};
+        }
+        atomicAdd(sums + 2 * frame, sum.re);
+        atomicAdd(sums + 2 * frame + 1, sum.im);
+    }
+};
+
+/// A thread for each part of each sample.
+struct Detrend {
+    float* rows;
+    std::size_t size;
+    const float* window;
+    const double* sums;
+
+    __device__ void operator()(std::size_t index) const {
+        const double mean = sums[index / (2 * size) * 2 + index % 2] / static_cast<double>(size);
+        rows[index] = static_cast<float>(rows[index] - mean) * window[index / 2 % size];
+    }
+};
+
 /// A thread for each bin of each run of frames.
 struct Reduce {
     static constexpr std::size_t run_frames = 32;
@@ -89,6 +121,16 @@ void convert_frames(StreamQueue& queue, const Conversion& conversion, std::size_
         for_each_index(queue, "convert samples", frames * conversion.size,
                        Convert<decltype(zero)>{conversion});
     });
+}
+
+void detrend_frames(StreamQueue& queue, float* rows, std::size_t size, std::size_t frames,
+                    const float* window, double* sums) {
+    constexpr std::size_t samples_per_thread = 64;
+    const std::size_t shares = detail::divide_up(size, samples_per_thread);
+    queue.fill(sums, 0, 2 * frames * sizeof(double));
+    for_each_index(queue, "sum frames", frames * shares,
+                   SumFrames{reinterpret_cast<const Complex<float>*>(rows), size, shares, sums});
+    for_each_index(queue, "detrend frames", 2 * frames * size, Detrend{rows, size, window, sums});
 }
 
 void reduce_frames(StreamQueue& queue, const std::byte* rows, std::size_t size, std::size_t bins,

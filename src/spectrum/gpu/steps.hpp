@@ -30,6 +30,10 @@ struct Conversion {
 
 void convert_frames(StreamQueue& queue, const Conversion& conversion, std::size_t frames);
 
+/// Takes the mean off each complex row, and applies the window. `sums` has room for two a frame.
+void detrend_frames(StreamQueue& queue, float* rows, std::size_t size, std::size_t frames,
+                    const float* window, double* sums);
+
 /// Adds the powers of the first `bins` of each row to the totals, and to any products.
 void reduce_frames(StreamQueue& queue, const std::byte* rows, std::size_t size, std::size_t bins,
                    std::size_t frames, const DeviceTotals& totals,

@@ -1,4 +1,4 @@
-"""Fixtures for the tests of the twiddle command, which TWIDDLE names."""
+"""Fixtures for the tests of the Python package, and of the command that TWIDDLE names."""
 
 import functools
 import json

@@ -1,0 +1,35 @@
+# What `cmake --install` and CPack give: the command, the libraries, their headers and a CMake package.
+include(CMakePackageConfigHelpers)
+set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/twiddle")
+
+install(DIRECTORY include/twiddle TYPE INCLUDE)
+install(TARGETS twiddle EXPORT twiddle INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(EXPORT twiddle NAMESPACE twiddle:: FILE twiddle-targets.cmake DESTINATION "${package_dir}")
+if(TWIDDLE_IO)
+  set_target_properties(twiddle_io PROPERTIES EXPORT_NAME io)
+  install(TARGETS twiddle_io EXPORT twiddle-io)
+  install(EXPORT twiddle-io NAMESPACE twiddle:: FILE twiddle-io.cmake DESTINATION "${package_dir}")
+endif()
+if(TWIDDLE_CLI)
+  install(TARGETS twiddle_cli)
+endif()
+install(FILES LICENSE README.md TYPE DOC)
+install(DIRECTORY docs examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
+
+configure_file(cmake/twiddle-config.cmake.in twiddle-config.cmake @ONLY)
+write_basic_package_version_file(twiddle-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES "${PROJECT_BINARY_DIR}/twiddle-config.cmake"
+              "${PROJECT_BINARY_DIR}/twiddle-config-version.cmake" DESTINATION "${package_dir}")
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR DEB)
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_PACKAGE_CONTACT "The Twiddle project")
+  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+  set(CPACK_DEBIAN_PACKAGE_SECTION science)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  # The libraries are static, so those who link them need these too.
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libhwy-dev, pkg-config, fonts-dejavu-core")
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libhdf5-dev, libarchive-dev")
+  include(CPack)
+endif()

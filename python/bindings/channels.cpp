@@ -1,0 +1,102 @@
+#include <functional>
+
+#include "arrays.hpp"
+
+namespace twiddle::python {
+namespace {
+
+/// A channel of any type. Its results are copied out of their slots.
+struct AnyChannel {
+    std::function<bool(const InArray&)> submit;
+    /// Gives the block's index and its result, or None.
+    std::function<nb::object(bool wait)> receive;
+    std::function<ChannelStats()> stats;
+    std::size_t slots;
+};
+
+template <class In, class Channel, class Take, class Present>
+AnyChannel erase(std::shared_ptr<Channel> channel, const Take& take, const Present& present) {
+    const auto next = [=](bool wait) {
+        const nb::gil_scoped_release release;
+        const auto result = wait ? channel->receive() : channel->try_receive();
+        return result ? std::optional{std::pair{result->index(), take(*result)}} : std::nullopt;
+    };
+    return {[=](const InArray& block) { return channel->submit(span_of<const In>(block)); },
+            [=](bool wait) -> nb::object {
+                auto result = next(wait);
+                return result ? nb::object{nb::make_tuple(result->first,
+                                                          present(std::move(result->second)))}
+                              : nb::none();
+            },
+            [=] { return channel->stats(); }, channel->slots()};
+}
+
+template <class In, class Out>
+AnyChannel make_channel(const Device& device, const FftChannelOptions& options) {
+    return erase<In>(
+        std::make_shared<FftChannel<In, Out>>(device, options),
+        [](const Result<Out>& result) {
+            return std::vector(result.data().begin(), result.data().end());
+        },
+        to_numpy<Out>);
+}
+
+template <class Real>
+AnyChannel make_channel_of(const Device& device, const FftChannelOptions& options, bool is_real) {
+    using Complex = std::complex<Real>;
+    if (!is_real) {
+        return make_channel<Complex, Complex>(device, options);
+    }
+    return options.direction == Direction::forward ? make_channel<Real, Complex>(device, options)
+                                                   : make_channel<Complex, Real>(device, options);
+}
+
+RingOptions ring(bool drops, std::size_t slots) {
+    return {drops ? WhenFull::drop : WhenFull::block, slots};
+}
+
+}  // namespace
+
+void bind_channels(nb::module_& module) {
+    nb::class_<ChannelStats>(module, "ChannelStats",
+                             "Counts of blocks, and the seconds from submit to receive.")
+        .def_ro("submitted", &ChannelStats::submitted)
+        .def_ro("received", &ChannelStats::received)
+        .def_ro("dropped", &ChannelStats::dropped)
+        .def_ro("median_latency", &ChannelStats::median_latency)
+        .def_ro("p99_latency", &ChannelStats::p99_latency)
+        .def_ro("max_latency", &ChannelStats::max_latency);
+    nb::class_<AnyChannel>(module, "Channel")
+        .def_static(
+            "for_fft",
+            [](const Device& device, std::size_t length, std::size_t rows, Norm norm, bool is_real,
+               bool is_double, bool inverse, bool drops, std::size_t slots) {
+                const FftChannelOptions options{{length},
+                                                rows,
+                                                norm,
+                                                inverse ? Direction::inverse : Direction::forward,
+                                                ring(drops, slots)};
+                return (is_double ? make_channel_of<double>
+                                  : make_channel_of<float>)(device, options, is_real);
+            },
+            WithoutGil{})
+        .def_static(
+            "for_spectrum",
+            [](const Device& device, const SpectrumOptions& options, std::size_t samples,
+               bool drops, std::size_t slots) {
+                return erase<std::byte>(
+                    std::make_shared<SpectrumChannel>(
+                        device, SpectrumChannelOptions{options, samples, ring(drops, slots)}),
+                    [](const Result<Traces>& result) { return result.traces(); }, std::identity{});
+            },
+            WithoutGil{})
+        .def(
+            "submit",
+            [](const AnyChannel& self, const InArray& block) { return self.submit(block); },
+            WithoutGil{})
+        .def("receive", [](const AnyChannel& self, bool wait) { return self.receive(wait); })
+        .def("stats", [](const AnyChannel& self) { return self.stats(); })
+        .def_ro("slots", &AnyChannel::slots);
+}
+
+}  // namespace twiddle::python

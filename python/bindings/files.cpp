@@ -1,0 +1,124 @@
+#include <nanobind/stl/filesystem.h>
+
+#include <algorithm>
+
+#include "arrays.hpp"
+#include "interrupt.hpp"
+
+namespace twiddle::python {
+namespace {
+
+using namespace nb::literals;
+
+template <class Real>
+nb::object read_samples(Recording& recording) {
+    constexpr std::size_t piece_samples = 1 << 16;
+    const RecordingInfo& info = recording.info();
+    Interrupt interrupt;
+    return to_numpy(interrupt.run([&] {
+        std::vector<Real> numbers;
+        numbers.reserve(info.samples.value_or(0) * info.channels * info.format.components());
+        std::vector<std::byte> piece(piece_samples * info.stride());
+        std::size_t held = 0;
+        while (const auto count = recording.read_next(std::span{piece}.subspan(held),
+                                                      std::chrono::milliseconds{50})) {
+            interrupt.check();
+            held += *count;
+            const std::size_t whole = held / info.stride() * info.stride();
+            const std::size_t more = whole / info.format.component_bytes();
+            numbers.resize(numbers.size() + more);
+            decode_samples(info.format, std::span{piece}.first(whole),
+                           std::span{numbers}.last(more));
+            std::shift_left(piece.data(), piece.data() + held, static_cast<std::ptrdiff_t>(whole));
+            held -= whole;
+        }
+        return numbers;
+    }));
+}
+
+nb::tuple analyze_recording(Recording& recording, const Device& device,
+                            const SpectrumOptions& options, const ProductOptions& products) {
+    Interrupt interrupt;
+    Analysis analysis = interrupt.run([&] {
+        return analyze(device, recording,
+                       {.spectrum = options, .products = products, .progress = [&](std::uint64_t) {
+                            return !interrupt.is_raised();
+                        }});
+    });
+    nb::list spectra;
+    for (ChannelSpectrum& spectrum : analysis.spectra) {
+        spectra.append(nb::make_tuple(spectrum.channel, std::move(spectrum.traces),
+                                      std::move(spectrum.products)));
+    }
+    return nb::make_tuple(spectra, analysis.warnings);
+}
+
+void open_recording(Recording* self, const std::filesystem::path& path,
+                    const std::optional<std::string>& format, std::optional<double> rate,
+                    std::optional<double> center, std::optional<std::size_t> channels,
+                    std::optional<bool> iq, std::optional<double> full_scale,
+                    std::optional<double> zero, bool swap_iq, double start,
+                    std::optional<double> duration) {
+    const nb::gil_scoped_release release;
+    new (self) Recording{path,
+                         {format ? std::optional{parse_format(*format)} : std::nullopt, rate,
+                          center, channels, iq, full_scale, zero, swap_iq, start, duration}};
+}
+
+nb::tuple load_snapshot(const std::filesystem::path& path, const std::vector<std::string>& types,
+                        const std::string& field, const std::optional<std::string>& kernel,
+                        std::optional<double> radius_scale, std::optional<std::size_t> neighbors) {
+    Interrupt interrupt;
+    const SnapshotOptions options{
+        .types = types,
+        .field = field,
+        .kernel = kernel ? std::optional{parse_kernel(*kernel)} : std::nullopt,
+        .radius_per_length = radius_scale,
+        .neighbors = neighbors,
+        .checkpoint = [&] { interrupt.check(); }};
+    Snapshot snapshot = interrupt.run([&] { return read_snapshot(path, options); });
+    Particles& particles = snapshot.particles;
+    const Shape shape{particles.size(), 3};
+    return nb::make_tuple(to_numpy_as<double>(std::move(particles.positions), shape),
+                          to_numpy(std::move(particles.masses)),
+                          to_numpy(std::move(particles.radii)),
+                          to_numpy(std::move(particles.values)), to_string(snapshot.kernel),
+                          snapshot.box ? std::vector(snapshot.box->begin(), snapshot.box->end())
+                                       : std::vector<double>{});
+}
+
+}  // namespace
+
+void bind_files(nb::module_& module) {
+    nb::class_<Recording>(module, "Recording")
+        .def("__init__", open_recording, "path"_a, "format"_a = nb::none(), "rate"_a = nb::none(),
+             "center"_a = nb::none(), "channels"_a = nb::none(), "iq"_a = nb::none(),
+             "full_scale"_a = nb::none(), "zero"_a = nb::none(), "swap_iq"_a = false,
+             "start"_a = 0.0, "duration"_a = nb::none())
+        .def_prop_ro("format", [](const Recording& self) { return self.info().stored_format; })
+        .def_prop_ro("rate", [](const Recording& self) { return self.info().sample_rate; })
+        .def_prop_ro("channels", [](const Recording& self) { return self.info().channels; })
+        .def_prop_ro("skipped_samples",
+                     [](const Recording& self) { return self.info().skipped_samples; })
+        .def_prop_ro("warnings", [](const Recording& self) { return self.info().warnings; })
+        .def("captures",
+             [](const Recording& self) {
+                 nb::list captures;
+                 for (const Capture& capture : self.info().captures) {
+                     captures.append(nb::make_tuple(capture.first_sample, capture.center));
+                 }
+                 return captures;
+             })
+        .def("read",
+             [](Recording& self) {
+                 const Format& format = self.info().format;
+                 const bool fits_a_float =
+                     format.component == Component::f32 || format.component_bytes() <= 2;
+                 return fits_a_float ? read_samples<float>(self) : read_samples<double>(self);
+             })
+        .def("analyze", analyze_recording);
+    module.def("read_snapshot", load_snapshot, "path"_a, "types"_a, "field"_a, "kernel"_a.none(),
+               "radius_scale"_a.none(), "neighbors"_a.none());
+}
+
+}  // namespace twiddle::python

@@ -1,0 +1,49 @@
+// twiddle._core: the C++ API much as it is. The package's Python gives it its manners.
+#include "arrays.hpp"
+
+namespace twiddle::python {
+namespace {
+
+/// Each is a twiddle.Error, and also what Python programs catch for such a fault.
+void bind_errors(nb::module_& module) {
+    const nb::exception<Error> error{module, "Error"};
+    const auto bases = [&](PyObject* usual) { return nb::make_tuple(error, nb::handle{usual}); };
+    const nb::exception<ArgumentError> argument{module, "ArgumentError", bases(PyExc_ValueError)};
+    const nb::exception<StateError> state{module, "StateError", bases(PyExc_RuntimeError)};
+    const nb::exception<DeviceError> device{module, "DeviceError", bases(PyExc_RuntimeError)};
+    const nb::exception<MemoryError> memory{module, "OutOfMemoryError", bases(PyExc_MemoryError)};
+    const nb::exception<FileError> file{module, "FileError", bases(PyExc_OSError)};
+}
+
+void bind_devices(nb::module_& module) {
+    nb::class_<DeviceInfo>(module, "DeviceInfo", "A CPU or a GPU that Twiddle can run on.")
+        .def_ro("id", &DeviceInfo::id, "The name to pass as `device`.")
+        .def_ro("name", &DeviceInfo::name, "The maker's name for it.")
+        .def_ro("architecture", &DeviceInfo::architecture, "Such as AVX2 or sm_90.")
+        .def_ro("memory", &DeviceInfo::memory, "In bytes.")
+        .def_ro("processors", &DeviceInfo::processors, "CPU threads or GPU multiprocessors.")
+        .def("__repr__",
+             [](const DeviceInfo& info) { return "<" + info.id + ": " + info.name + ">"; });
+    nb::class_<Device>(module, "Device")
+        .def_static("parse", &Device::parse, WithoutGil{})
+        .def_prop_ro("info", &Device::info)
+        .def("abandon", [](nb::handle self) { self.inc_ref(); });
+    module.def(
+        "devices", [] { return list_devices().devices; }, WithoutGil{},
+        "The CPU, and then each usable GPU.");
+}
+
+}  // namespace
+}  // namespace twiddle::python
+
+NB_MODULE(_core,
+          module) {  // NOLINT(readability-identifier-naming,performance-unnecessary-value-param)
+    using namespace twiddle::python;
+    // Plans in the cache may outlive the interpreter's last collection.
+    nb::set_leak_warnings(false);
+    module.attr("version") = TWIDDLE_VERSION;
+    for (const auto bind : {bind_errors, bind_devices, bind_fft, bind_spectrum, bind_files,
+                            bind_channels, bind_modem, bind_render}) {
+        bind(module);
+    }
+}

@@ -1,0 +1,71 @@
+"""Fused Fourier pipelines for GPUs and CPUs.
+
+NumPy arrays run on the CPU unless a `device` is named: "cpu", "gpu", "gpu:N" or "auto". CuPy and
+PyTorch arrays run where they are, and come back as their own kind. Calls return when the work is
+done, and let other threads run meanwhile.
+"""
+
+from . import fft
+from ._arrays import set_threads
+from ._channels import Channel, SpectrumChannel
+from ._core import (
+    ArgumentError,
+    ChannelStats,
+    DeviceError,
+    DeviceInfo,
+    Error,
+    FileError,
+    OfdmLayout,
+    OutOfMemoryError,
+    Peak,
+    StateError,
+    devices,
+)
+from ._core import version as __version__
+from ._files import Recording, read, read_recording, read_snapshot
+from ._modem import BerPoint, Modem, simulate_ber
+from ._plans import cached_plans, clear_cache
+from ._render import Particles, Renderer, make_halo
+from ._spectrum import Spectrum, spectra, spectrum
+from ._traces import Burst, Persistence, Traces, Waterfall, decibels
+from ._welch import welch
+
+__all__ = [
+    "ArgumentError",
+    "BerPoint",
+    "Burst",
+    "Channel",
+    "ChannelStats",
+    "DeviceError",
+    "DeviceInfo",
+    "Error",
+    "FileError",
+    "Modem",
+    "OfdmLayout",
+    "OutOfMemoryError",
+    "Particles",
+    "Peak",
+    "Persistence",
+    "Recording",
+    "Renderer",
+    "Spectrum",
+    "SpectrumChannel",
+    "StateError",
+    "Traces",
+    "Waterfall",
+    "__version__",
+    "cached_plans",
+    "clear_cache",
+    "decibels",
+    "devices",
+    "fft",
+    "make_halo",
+    "read",
+    "read_recording",
+    "read_snapshot",
+    "set_threads",
+    "simulate_ber",
+    "spectra",
+    "spectrum",
+    "welch",
+]

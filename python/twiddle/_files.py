@@ -1,0 +1,148 @@
+"""Recordings and snapshots, read into NumPy arrays."""
+
+import dataclasses
+import os
+import warnings
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._arrays import Array, choose
+from ._render import Particles
+
+
+@dataclasses.dataclass(frozen=True)
+class Recording:
+    """Samples of full scale 1, with a column for each channel if there are several.
+
+    Attributes:
+        rate: In hertz, if it is known.
+        captures: The first sample and the centre frequency of each run with no retune or gap.
+        format: How the file stores them, such as "ci16_le".
+    """
+
+    samples: Array
+    rate: float | None
+    captures: list[tuple[int, float | None]]
+    format: str
+
+    @property
+    def center(self) -> float | None:
+        """The centre frequency of the first capture."""
+        return self.captures[0][1]
+
+
+def warn_of(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(message, stacklevel=4)
+
+
+def open_recording(path: str | os.PathLike[str], **options: Any) -> _core.Recording:
+    recording = _core.Recording(path, **options)
+    warn_of(recording.warnings)
+    return recording
+
+
+def read_recording(
+    path: str | os.PathLike[str],
+    *,
+    format: str | None = None,
+    rate: float | None = None,
+    center: float | None = None,
+    channels: int | None = None,
+    iq: bool | None = None,
+    full_scale: float | None = None,
+    zero: float | None = None,
+    swap_iq: bool = False,
+    start: float = 0,
+    duration: float | None = None,
+) -> Recording:
+    """Reads SigMF, raw, WAV, .npy or text into memory. Each option beats what the file says.
+
+    Args:
+        format: The sample type, such as "cu8" or "ci16".
+        rate, center: In hertz.
+        channels: How many are interleaved.
+        iq: True pairs real numbers as I and Q, and False parts them.
+        full_scale, zero: The stored numbers for 1, counted from zero, and for 0.
+        swap_iq: Exchanges I and Q.
+        start, duration: The part to read, in seconds.
+    """
+    recording = open_recording(
+        path,
+        format=format,
+        rate=rate,
+        center=center,
+        channels=channels,
+        iq=iq,
+        full_scale=full_scale,
+        zero=zero,
+        swap_iq=swap_iq,
+        start=start,
+        duration=duration,
+    )
+    samples = recording.read()
+    if recording.format.startswith("c"):
+        samples = samples.view(np.result_type(samples, np.complex64))
+    if recording.channels > 1:
+        samples = samples.reshape(-1, recording.channels)
+    return Recording(samples, recording.rate, recording.captures(), recording.format)
+
+
+def read_snapshot(
+    path: str | os.PathLike[str],
+    *,
+    types: str | Sequence[str | int] = (),
+    field: str | None = None,
+    kernel: str | None = None,
+    radius_scale: float | None = None,
+    neighbors: int | None = None,
+) -> Particles:
+    """Reads GADGET, SWIFT, AREPO, Phantom, Tipsy, CSV or .npy particles.
+
+    Args:
+        types: Of gas, dark, stars, black-holes, dust and sinks, or numbers. All but sinks if none.
+        field: The dataset or column that gives their values.
+        kernel: In place of the file's.
+        radius_scale: A kernel's radius over the stored length, in place of the format's.
+        neighbors: Ignores stored lengths, and reaches to this neighbour.
+    """
+    names = types.split(",") if isinstance(types, str) else list(map(str, types))
+    positions, masses, radii, values, kernel, box = _core.read_snapshot(
+        path, names, field or "", kernel, radius_scale, neighbors
+    )
+    return Particles(positions, masses, radii, values if field else None, kernel, box or None)
+
+
+def _holds_particles(path: Path) -> bool:
+    """HDF5, GADGET and Tipsy files, which recordings do not start like or are not named like."""
+    if path.is_dir() or path.suffix.lower() in (".h5", ".hdf5", ".tipsy", ".std", ".gadget"):
+        return True
+    if not path.is_file() or not (path.suffix == "" or path.suffix[1:].isdigit()):
+        return False
+    with path.open("rb") as file:
+        start = file.read(16)
+    return (
+        start[:4] in (b"\x89HDF", b"\0\1\0\0", b"\0\0\1\0")
+        or start[4:8] == b"HEAD"
+        or start[12:] in (b"\0\0\0\3", b"\3\0\0\0")
+    )
+
+
+def read(
+    path: str | os.PathLike[str], *, kind: str | None = None, **options: Any
+) -> Recording | Particles:
+    """`read_snapshot` for the files of simulation codes, and `read_recording` for all others.
+
+    CSV and .npy files may hold either, so for particles in them pass kind="snapshot".
+    """
+    if kind is None:
+        kind = (
+            "snapshot" if "format" not in options and _holds_particles(Path(path)) else "recording"
+        )
+    if choose("kind", kind, {"recording": False, "snapshot": True}):
+        return read_snapshot(path, **options)
+    return read_recording(path, **options)

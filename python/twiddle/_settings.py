@@ -1,0 +1,81 @@
+"""The keywords of a spectrum, and the sample type of an array."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._arrays import Array, Library, choose
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The keywords that `Spectrum` describes."""
+
+    fft: int = 1024
+    window: str = "hann"
+    overlap: float = 0.5
+    scale: str = "power"
+    traces: str = "all"
+    detrend: bool = False
+    rate: float | None = None
+    center: float | None = None
+    calibration: float = 0
+    rows: int | None = None
+    persistence: bool | tuple[float, float, float] = False
+    max_times: bool = False
+
+    @property
+    def has_products(self) -> bool:
+        return bool(self.rows is not None or self.persistence or self.max_times)
+
+    def options(self, sample_format: str) -> _core.SpectrumOptions:
+        if self.fft < 0:
+            raise _core.ArgumentError(f"the FFT size cannot be {self.fft}")
+        density = choose("scale", self.scale, {"power": False, "density": True})
+        max_only = choose("traces", self.traces, {"all": False, "max": True})
+        return _core.SpectrumOptions(
+            sample_format,
+            self.fft,
+            self.window,
+            self.overlap,
+            density,
+            max_only,
+            self.rate,
+            self.center or 0,
+            self.calibration,
+            self.detrend,
+        )
+
+    def products(self) -> _core.ProductOptions:
+        levels: tuple[int, float, float | None] | None = (
+            (180, 1, None) if self.persistence else None
+        )
+        if not isinstance(self.persistence, bool):
+            low, high, step = self.persistence
+            levels = (max(round((high - low) / step), 0) if step > 0 else 0, step, low)
+        return _core.ProductOptions(self.rows and max(self.rows, 0), levels, self.max_times)
+
+
+def stored_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The nearest that the core reads. Integers of 64 bits have no full scale, so become floats."""
+    if dtype.kind in "iu" and dtype.itemsize <= 4:
+        return dtype.newbyteorder("=")
+    return np.dtype({"e": "f", "f": "f", "F": "F", "D": "D", "G": "D"}.get(dtype.char, "d"))
+
+
+def format_of(dtype: np.dtype[Any], iq: bool) -> str:
+    """The SigMF name for an array's elements."""
+    dtype = stored_type(dtype)
+    if dtype.kind == "c":
+        return f"cf{4 * dtype.itemsize}"
+    return f"{'c' if iq else 'r'}{dtype.kind}{8 * dtype.itemsize}"
+
+
+def flat_samples(library: Library, samples: Array, iq: bool) -> Array:
+    is_pairs = samples.ndim == 2 and samples.shape[1] == 2 and library.dtype(samples).kind != "c"
+    if samples.ndim != 1 and not (is_pairs and iq):
+        remedy = "if its columns are I and Q, pass iq=True" if is_pairs else "they have one axis"
+        raise _core.ArgumentError(f"samples cannot have the shape {tuple(samples.shape)}; {remedy}")
+    return samples

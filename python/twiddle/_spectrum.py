@@ -1,0 +1,179 @@
+"""Max-hold, mean and min of every frame of an array, a stream or a recording."""
+
+import dataclasses
+import os
+from typing import Any
+
+from . import _core, _plans
+from ._arrays import NUMPY, Array, Library, check_place, choose_device, take
+from ._files import open_recording, warn_of
+from ._settings import Settings, flat_samples, format_of, stored_type
+from ._traces import Traces
+
+# Samples go to the core this many at a time, so that Ctrl-C is heard between them.
+CPU_PIECE = 2**22
+GPU_PIECE = 2**30
+
+
+def _push(core: _core.Spectrum, library: Library, samples: Array, overlap: float) -> None:
+    dtype = stored_type(library.dtype(samples)).name
+    each = max(int((CPU_PIECE if library.gpu is None else GPU_PIECE) * (1 - overlap)), 2**12)
+    for first in range(0, len(samples), each):
+        piece = samples if len(samples) <= each else samples[first : first + each]
+        core.push(*library.lend(library.packed(piece, dtype)))
+
+
+def _result(core: _core.Spectrum, settings: Settings, library: Library) -> Traces:
+    products = core.products() if settings.has_products else None
+    return Traces(core.traces(), products, library, settings.rate)
+
+
+class Spectrum:
+    """The spectrum of samples that come in pieces of any size. It serves one thread at a time.
+
+    Integers are divided by their full scale, as in a recording. The first piece sets the sample
+    type and, unless one is named, the device.
+
+    Args:
+        iq: Real numbers are I and Q in turn, or two columns.
+        device: Where to compute.
+        **settings: Any of the following.
+        fft: The samples in a frame (1024).
+        window: rect, hann, hamming, blackman, blackman-harris, flattop or kaiser:BETA (hann).
+        overlap: The share of a frame that the next repeats (0.5).
+        scale: "power", in which a tone of amplitude 1 reads 1, or "density".
+        traces: "all", or "max" for max-hold alone, which is faster.
+        detrend: Takes each frame's mean off it.
+        rate, center: The sample rate and the centre frequency, in hertz.
+        calibration: Decibels to add to every level.
+        rows: Makes a waterfall of at most so many.
+        persistence: Counts the levels in each bin. True, or (low, high, step) in decibels.
+        max_times: Finds when each bin had its maximum.
+    """
+
+    def __init__(self, *, iq: bool = False, device: str | None = None, **settings: Any) -> None:
+        self._settings = Settings(**settings)
+        self._settings.options("cf32")
+        self._iq = iq
+        self._device_name = device
+        self._library = NUMPY
+        self._state: tuple[_core.Spectrum, _core.Device, str] | None = None
+
+    def _started(self) -> _core.Spectrum:
+        if self._state is None:
+            raise _core.StateError("this Spectrum has had no samples")
+        return self._state[0]
+
+    def push(self, samples: Array) -> None:
+        """Adds samples. Those that do not fill a frame carry over to the next push."""
+        library, samples = take(samples)
+        samples = flat_samples(library, samples, self._iq)
+        sample_format = format_of(library.dtype(samples), self._iq)
+        if self._state is None:
+            device = choose_device(self._device_name, library)
+            core = _core.Spectrum(
+                device, self._settings.options(sample_format), self._settings.products()
+            )
+            self._state = (core, device, sample_format)
+        core, device, first_format = self._state
+        if sample_format != first_format:
+            raise TypeError(f"this Spectrum takes {first_format}, not {sample_format}")
+        check_place(device, library)
+        self._library = library
+        _push(core, library, samples, self._settings.overlap)
+
+    def traces(self) -> Traces:
+        """The result so far, in arrays of the last piece's kind. More may be pushed after it."""
+        return _result(self._started(), self._settings, self._library)
+
+    def reset(self) -> None:
+        """Forgets all frames, and the remainder."""
+        if self._state is not None:
+            self._started().reset()
+
+    def merge(self, other: "Spectrum") -> None:
+        """Adds the frames of another with the same settings, which may be on another device."""
+        self._started().merge(other._started())
+
+
+def of_array(samples: Array, settings: Settings, iq: bool, device: str | None) -> Traces:
+    library, samples = take(samples)
+    samples = flat_samples(library, samples, iq)
+    sample_format = format_of(library.dtype(samples), iq)
+    chosen = choose_device(device, library)
+    key = (chosen, sample_format, settings)
+    core = _plans.borrow(
+        key, lambda: _core.Spectrum(chosen, settings.options(sample_format), settings.products())
+    )
+    _push(core, library, samples, settings.overlap)
+    traces = _result(core, settings, library)
+    core.reset()
+    _plans.give_back(key, core)
+    return traces
+
+
+def spectra(
+    path: str | os.PathLike[str], *, device: str | None = None, **options: Any
+) -> list[Traces]:
+    """The spectrum of each channel and each centre frequency of a recording.
+
+    It reads the file once, in parallel and in little memory. The options are those of `Spectrum`
+    and of `read_recording`.
+    """
+    names = [field.name for field in dataclasses.fields(Settings)]
+    settings = Settings(**{name: options.pop(name) for name in names if name in options})
+    recording = open_recording(path, rate=settings.rate, center=settings.center, **options)
+    found, warnings = recording.analyze(
+        choose_device(device), settings.options("cf32"), settings.products()
+    )
+    warn_of(warnings)
+    return [
+        Traces(
+            traces,
+            products if settings.has_products else None,
+            NUMPY,
+            recording.rate,
+            recording.skipped_samples,
+            channel,
+        )
+        for channel, traces, products in found
+    ]
+
+
+def spectrum(
+    source: str | os.PathLike[str] | Array,
+    *,
+    channel: int | None = None,
+    device: str | None = None,
+    **options: Any,
+) -> Traces:
+    """The spectrum of an array of samples, or of the recording at a path.
+
+    The options are those of `Spectrum` and, for a path, of `read_recording`. A recording with
+    several channels needs `channel`, and one that retunes needs `spectra`.
+    """
+    if isinstance(source, str | os.PathLike):
+        found = [
+            each
+            for each in spectra(source, device=device, **options)
+            if channel in (None, each.channel)
+        ]
+        if len(found) != 1:
+            raise _core.ArgumentError(
+                f"{os.fspath(source)!r} gives {len(found)} such spectra; "
+                "choose a channel, or call spectra() for them all"
+            )
+        return found[0]
+    if channel is not None:
+        raise _core.ArgumentError("an array has one channel; pass the column that you want")
+    iq = bool(options.pop("iq", False))
+    settings = Settings(**options)
+    traces = of_array(source, settings, iq, device)
+    if traces.frames == 0:
+        cause = (
+            "every frame holds a NaN or an infinity"
+            if traces.skipped_frames
+            else f"there are fewer than the {settings.fft} samples of one frame"
+        )
+        raise _core.ArgumentError(cause)
+    return traces

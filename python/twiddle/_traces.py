@@ -1,0 +1,171 @@
+"""The result of a spectrum, and what can be read from it."""
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from . import _core
+from ._arrays import NUMPY, Array, Library, take
+
+
+def decibels(power: Array) -> Array:
+    """10 log10(power), and never under -300."""
+    library, power = take(power)
+    return 10 * library.module.log10(power.clip(1e-30, None))
+
+
+class Waterfall(NamedTuple):
+    """Linear levels by row and bin. `time` is where each row starts, and where the last ends."""
+
+    time: Array
+    max: Array
+    mean: Array
+
+
+class Persistence(NamedTuple):
+    """How many frames had each level in each bin. `edges` bound the levels, in decibels."""
+
+    edges: Array
+    counts: Array
+
+
+class Burst(NamedTuple):
+    """Its times, its band, and its highest level in decibels."""
+
+    start: float
+    duration: float
+    low: float
+    high: float
+    level: float
+
+
+class Traces:
+    """Max-hold, mean and min of the power in each bin, from the lowest frequency to the highest.
+
+    Levels are linear and relative to full scale; `decibels` converts them. Frequencies are in hertz
+    and times in seconds or, with no sample rate, in cycles per sample and in samples.
+    """
+
+    def __init__(
+        self,
+        traces: _core.Traces,
+        products: _core.Products | None = None,
+        library: Library = NUMPY,
+        rate: float | None = None,
+        skipped_samples: int = 0,
+        channel: int = 0,
+    ) -> None:
+        self._traces = traces
+        self._products = products
+        self._library = library
+        self._rate = rate or 1
+        self._skipped_samples = skipped_samples
+        self.channel = channel
+        """Which of a recording's channels it is of."""
+        self.frames = traces.frames
+        """How many frames are in it."""
+        self.skipped_frames = traces.skipped_frames
+        """How many were left out because they held a NaN or an infinity."""
+        self.resolution_bandwidth = traces.resolution_bandwidth
+        """The noise bandwidth of a bin."""
+
+    def __repr__(self) -> str:
+        return f"<Traces of {self.frames} frames in {len(self.frequency)} bins>"
+
+    def _present(self, array: Array, remedy: str) -> Array:
+        if array is None or array.size == 0:
+            raise _core.StateError(f"this was not measured; {remedy}")
+        return self._library.adopt(array)
+
+    def _made(self, option: str) -> _core.Products:
+        if self._products is None:
+            raise _core.StateError(f"this was not measured; pass {option}")
+        return self._products
+
+    def _time(self, samples: Array) -> Array:
+        return (samples + self._skipped_samples) / self._rate
+
+    @cached_property
+    def frequency(self) -> Array:
+        """The middle of each bin."""
+        return self._library.adopt(self._traces.frequency())
+
+    @cached_property
+    def max(self) -> Array:
+        """The highest power that each bin had in any frame."""
+        return self._library.adopt(self._traces.max())
+
+    @cached_property
+    def mean(self) -> Array:
+        """The mean power of each bin."""
+        return self._present(self._traces.mean(), "leave out traces='max'")
+
+    @cached_property
+    def min(self) -> Array:
+        """The lowest power that each bin had in any frame."""
+        return self._present(self._traces.min(), "leave out traces='max'")
+
+    @cached_property
+    def max_time(self) -> Array:
+        """When each bin had its maximum."""
+        return self._library.adopt(self._time(self._made("max_times=True").max_sample()))
+
+    @cached_property
+    def waterfall(self) -> Waterfall:
+        """The max and the mean of each stretch of time."""
+        products = self._made("rows")
+        starts = self._present(self._time(products.row_starts()), "pass rows")
+        shape = (len(starts) - 1, len(self.frequency))
+        return Waterfall(
+            starts,
+            *(
+                self._library.adopt(products.waterfall(mean).reshape(shape))
+                for mean in (False, True)
+            ),
+        )
+
+    @cached_property
+    def persistence(self) -> Persistence:
+        """The counts of each level. The lowest and the highest take all that is beyond them."""
+        products = self._made("persistence")
+        counts = self._present(products.counts(), "pass persistence")
+        levels, step, low = products.levels()
+        return Persistence(
+            self._library.adopt(low + step * np.arange(levels + 1)), counts.reshape(levels, -1)
+        )
+
+    @property
+    def noise_density(self) -> float:
+        """The linear power of the noise for each unit of frequency, from the median bin."""
+        return self._traces.noise_density()
+
+    def peaks(
+        self, count: int = 10, *, prominence: float = 6, spacing: float = 0
+    ) -> list[_core.Peak]:
+        """The strongest peaks that stand `prominence` decibels out, and lie `spacing` apart."""
+        return self._traces.peaks(count, prominence, spacing)
+
+    def band_power(self, low: float = -math.inf, high: float = math.inf) -> float:
+        """The linear power between two frequencies."""
+        return self._traces.band_power(low, high)
+
+    def occupied_band(
+        self, low: float = -math.inf, high: float = math.inf, share: float = 0.99
+    ) -> tuple[float, float]:
+        """The part of a band that holds this share of its power."""
+        return self._traces.occupied_band(low, high, share)
+
+    def occupancy(self, threshold: float) -> Array:
+        """The share of frames in which each bin reached an edge of the persistence's levels."""
+        return self._library.adopt(self._made("persistence").occupancy(threshold))
+
+    def bursts(self, margin: float = 6) -> list[Burst]:
+        """What stands out of the waterfall by more than noise would, and by `margin` decibels."""
+        products = self._made("rows")
+        self._present(products.row_starts(), "pass rows")
+        return [
+            Burst(self._time(first), samples / self._rate, low, high, level)
+            for first, samples, low, high, level in products.bursts(self._traces, margin)
+        ]

@@ -1,0 +1,46 @@
+"""Fixtures for the tests of the Python package."""
+
+import importlib
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=150,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("seeded")
+
+
+class Kind:
+    """One kind of array: `put` makes one of a NumPy array, and `get` checks it and goes back."""
+
+    def __init__(self, name):
+        self.name = name
+        self.device = "gpu" if "gpu" in name else None
+        self.module = importlib.import_module(name.split("_")[0])
+
+    def put(self, array):
+        if self.name.startswith("torch"):
+            return self.module.tensor(np.array(array), device="cuda" if self.device else "cpu")
+        return self.module.asarray(array)
+
+    def get(self, array):
+        assert type(array) is type(self.put([0.0]))
+        if self.name.startswith("torch"):
+            assert array.is_cuda == bool(self.device)
+            return array.numpy(force=True)
+        return array.get() if self.name == "cupy_gpu" else array
+
+
+@pytest.fixture(params=["numpy", "numpy_gpu", "cupy_gpu", "torch", "torch_gpu"])
+def kind(request):
+    pytest.importorskip(request.param.split("_")[0])
+    if "gpu" in request.param and len(importlib.import_module("twiddle").devices()) == 1:
+        pytest.skip("there is no GPU")
+    return Kind(request.param)

@@ -1,0 +1,107 @@
+"""Streams, copies, the GIL, Ctrl-C and the documentation."""
+
+import importlib.util
+import inspect
+import os
+import re
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import twiddle
+from support import TONE
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.parametrize("kind", ["cupy_gpu", "torch_gpu"], indirect=True)
+def test_an_array_that_another_stream_is_still_writing(kind):
+    cuda = kind.module.cuda
+    array, busy = kind.put(np.zeros(4096, "c8")), kind.put(np.zeros(2**27, "f4"))
+
+    def write_late(value):
+        for _ in range(300):
+            busy[...] += 1
+        array[...] += value
+
+    # Once first, so that no kernel's loading makes the host wait later.
+    write_late(0)
+    twiddle.fft.fft(array)
+    twiddle.spectrum(array)
+    stream = cuda.Stream(non_blocking=True) if kind.name == "cupy_gpu" else cuda.Stream()
+    is_idle = (lambda: stream.done) if kind.name == "cupy_gpu" else stream.query
+    with stream if kind.name == "cupy_gpu" else cuda.stream(stream):
+        write_late(1)
+        assert not is_idle()
+        assert kind.get(twiddle.fft.fft(array))[0] == 4096
+        write_late(1)
+        assert kind.get(twiddle.spectrum(array).min)[512] == pytest.approx(4)
+    with pytest.raises(ValueError, match="is on gpu:0"):
+        twiddle.fft.fft(array, device="cpu")
+
+
+def test_a_cupy_gpu_array_is_not_copied():
+    cupy = pytest.importorskip("cupy")
+    array = cupy.ones(2**24, "c8")
+    with cupy.cuda.using_allocator((pool := cupy.cuda.MemoryPool()).malloc):
+        twiddle.spectrum(array)
+        assert pool.total_bytes() < 2**20
+        twiddle.fft.fft(array)
+        assert pool.total_bytes() < array.nbytes + 2**20
+
+
+LONG_WORK = {
+    "array": lambda: twiddle.spectrum(np.broadcast_to(np.float32(1), 2**40)),
+    "stream": lambda: twiddle.spectrum("/dev/zero", format="ci8"),
+    "link": lambda: twiddle.simulate_ber(30, bits=1e15),
+    "render": lambda: twiddle.Renderer(twiddle.make_halo(10**6), method="direct").image(width=9),
+}
+
+
+@pytest.mark.parametrize("name", LONG_WORK)
+def test_ctrl_c_from_another_thread_ends_long_work(name):
+    """That thread runs at all only if the GIL is released."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    start = time.monotonic()
+    threading.Timer(1, os.kill, [os.getpid(), signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        LONG_WORK[name]()
+    signal.signal(signal.SIGINT, previous)
+    assert time.monotonic() - start < 10
+    assert twiddle.spectrum(TONE).frames == 15
+
+
+def test_everything_public_has_a_docstring():
+    public = [getattr(module, name) for module in (twiddle, twiddle.fft) for name in module.__all__]
+    classes = [each for each in public if inspect.isclass(each) and not issubclass(each, Exception)]
+    methods = [
+        value
+        for each in classes
+        for name, value in vars(each).items()
+        if name[0] != "_" and callable(value)
+    ]
+    assert [each for each in public + methods if not inspect.getdoc(each)] == []
+
+
+def test_the_stub_matches_the_module():
+    stub = (ROOT / "python/twiddle/_core.pyi").read_text()
+    for name, value in vars(twiddle._core).items():
+        members = (
+            [member for member in vars(value) if member[0] != "_"] if inspect.isclass(value) else []
+        )
+        for word in [name, *members] if name[0] != "_" else []:
+            assert re.search(rf"\b{word}\b", stub), f"{name}.{word}"
+
+
+def test_the_examples_in_the_manual_run():
+    page = (ROOT / "docs/python.md").read_text()
+    examples = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    if len(twiddle.devices()) == 1 or not importlib.util.find_spec("cupy"):
+        examples = [example for example in examples if "cupy" not in example]
+    assert len(examples) >= 6
+    subprocess.run([sys.executable, "-c", "\n".join(examples)], check=True)
