@@ -142,6 +142,16 @@ TEST_P(SpectrumProducts, DetrendedFramesEqualADirectSum) {
     }
 }
 
+TEST_P(SpectrumProducts, DetrendingAloneTakesOffAnOffsetAndLeavesATone) {
+    for (const std::size_t size : {256U, 2048U, 120U}) {
+        Spectrum spectrum{device, {.fft_size = size, .detrend = true}};
+        spectrum.push(make_samples({{{0, 3}, {-0.125, 0.5}}}, Format::cf32, 9 * size));
+        const Traces traces = spectrum.traces();
+        EXPECT_LT(traces.max[size / 2], 1e-10);
+        EXPECT_NEAR(traces.mean[size * 3 / 8], 0.25, 1e-5);
+    }
+}
+
 TEST_P(SpectrumProducts, SlowManyFramesEqualADirectSum) {
     check(device, {.format = Format::ci16, .fft_size = 64, .overlap = 0.9}, 200'001);
     check(device, {.format = Format::cf32, .fft_size = 1024}, 5001);

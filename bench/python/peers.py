@@ -15,7 +15,6 @@ import numpy as np
 import twiddle
 
 Work = Callable[[], Any]
-GPU_SAMPLES = 2**28
 SIZE = 1024
 
 
@@ -59,10 +58,10 @@ def max_hold(samples: Any, peer: Work, wait: Work) -> tuple[float, float]:
     return race(ours, peer, wait)
 
 
-def max_hold_torch() -> tuple[float, float]:
+def max_hold_torch(count: int) -> tuple[float, float]:
     import torch
 
-    samples = torch.randint(-32768, 32767, (GPU_SAMPLES, 2), dtype=torch.int16, device="cuda")
+    samples = torch.randint(-32768, 32767, (count, 2), dtype=torch.int16, device="cuda")
     window = torch.tensor(hann_for_int16(), device="cuda")[:, None]
 
     def peer() -> Any:
@@ -72,10 +71,10 @@ def max_hold_torch() -> tuple[float, float]:
     return max_hold(samples, peer, torch.cuda.synchronize)
 
 
-def max_hold_cupy() -> tuple[float, float]:
+def max_hold_cupy(count: int) -> tuple[float, float]:
     import cupy
 
-    samples = cupy.random.randint(-32768, 32767, (GPU_SAMPLES, 2), "i4").astype("i2")
+    samples = cupy.random.randint(-(2**30), 2**30 - 1, count, "i4").view("i2").reshape(-1, 2)
     window = cupy.asarray(hann_for_int16())[:, None]
 
     def peer() -> Any:
@@ -94,11 +93,11 @@ def welch(samples: Any, theirs: Callable[..., Any], wait: Work) -> tuple[float, 
     return race(ours, peer, wait, 5)
 
 
-def welch_cupy() -> tuple[float, float]:
+def welch_cupy(count: int) -> tuple[float, float]:
     import cupy
     import cupyx.scipy.signal
 
-    samples = cupy.random.standard_normal(2**27, "f4").view("c8")
+    samples = cupy.random.standard_normal(2 * count, "f4").view("c8")
     return welch(samples, cupyx.scipy.signal.welch, cupy.cuda.Device().synchronize)
 
 
@@ -144,9 +143,9 @@ def render_sarracen() -> tuple[float, float]:
 
 
 CASES: list[tuple[str, str, Callable[[], tuple[float, float]]]] = [
-    ("gpu/max-hold/torch", "torch", max_hold_torch),
-    ("gpu/max-hold/cupy", "cupy", max_hold_cupy),
-    ("gpu/welch/cupy", "cupy", welch_cupy),
+    *((f"gpu/max-hold/torch/2^{n}", "torch", partial(max_hold_torch, 2**n)) for n in (28, 30)),
+    *((f"gpu/max-hold/cupy/2^{n}", "cupy", partial(max_hold_cupy, 2**n)) for n in (28, 30)),
+    *((f"gpu/welch/cupy/2^{n}", "cupy", partial(welch_cupy, 2**n)) for n in (26, 28)),
     ("cpu/welch/scipy", "scipy", welch_scipy),
     *(
         (f"cpu/fft/{rows}x{length}", "scipy", partial(fft_scipy, rows, length))
@@ -164,6 +163,13 @@ CASES: list[tuple[str, str, Callable[[], tuple[float, float]]]] = [
 ]
 
 
+def free_cached_memory() -> None:
+    if torch := sys.modules.get("torch"):
+        torch.cuda.empty_cache()
+    if cupy := sys.modules.get("cupy"):
+        cupy.get_default_memory_pool().free_all_blocks()
+
+
 def main() -> None:
     devices = twiddle.devices()
     print("; ".join(device.name for device in devices))
@@ -173,6 +179,7 @@ def main() -> None:
         if can_run and "".join(sys.argv[1:]) in name:
             twiddle.set_threads(None)
             our_time, peer_time = case()
+            free_cached_memory()
             print(
                 f"{name:<24} {our_time:9.4g} {peer_time:9.4g} {peer_time / our_time:7.2f}",
                 flush=True,

@@ -15,7 +15,8 @@ struct AnyChannel {
 };
 
 template <class In, class Channel, class Take, class Present>
-AnyChannel erase(std::shared_ptr<Channel> channel, const Take& take, const Present& present) {
+AnyChannel erase(const std::shared_ptr<Channel>& channel, const Take& take,
+                 const Present& present) {
     const auto next = [=](bool wait) {
         const nb::gil_scoped_release release;
         const auto result = wait ? channel->receive() : channel->try_receive();

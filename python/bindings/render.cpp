@@ -12,7 +12,8 @@ template <class T>
 std::vector<T> copy_of(const InArray& array) {
     const std::span numbers = span_of<const double>(array);
     const auto* const first = reinterpret_cast<const T*>(numbers.data());
-    return {first, first + numbers.size_bytes() / sizeof(T)};
+    const std::span elements{first, numbers.size_bytes() / sizeof(T)};
+    return {elements.begin(), elements.end()};
 }
 
 class InterruptibleRenderer {

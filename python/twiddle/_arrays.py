@@ -55,8 +55,9 @@ class Library:
 
 class CuPy(Library):
     def adopt(self, array: Array) -> Array:
-        with self.module.cuda.Device(self.gpu):
-            return self.module.asarray(array)
+        adopted = self.empty(array.shape, array.dtype)
+        adopted.set(np.ascontiguousarray(array))
+        return adopted
 
     def empty(self, shape: Sequence[int], dtype: str) -> Array:
         with self.module.cuda.Device(self.gpu):

@@ -111,7 +111,7 @@ class SpectrumChannel(_Ring):
             choose("when_full", when_full, WHEN_FULL),
             slots,
         )
-        super().__init__(core, stored_type(np.dtype(dtype)))
+        super().__init__(core, np.dtype(stored_type(np.dtype(dtype))))
 
     def receive(self, *, wait: bool = True) -> tuple[int, Traces] | None:
         """The oldest block's number and traces, or None if none is in flight or none is ready."""

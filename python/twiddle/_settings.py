@@ -1,6 +1,7 @@
 """The keywords of a spectrum, and the sample type of an array."""
 
 import dataclasses
+import functools
 from typing import Any
 
 import numpy as np
@@ -58,16 +59,18 @@ class Settings:
         return _core.ProductOptions(self.rows and max(self.rows, 0), levels, self.max_times)
 
 
-def stored_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+@functools.cache
+def stored_type(dtype: np.dtype[Any]) -> str:
     """The nearest that the core reads. Integers of 64 bits have no full scale, so become floats."""
     if dtype.kind in "iu" and dtype.itemsize <= 4:
-        return dtype.newbyteorder("=")
-    return np.dtype({"e": "f", "f": "f", "F": "F", "D": "D", "G": "D"}.get(dtype.char, "d"))
+        return dtype.name
+    return np.dtype({"e": "f", "f": "f", "F": "F", "D": "D", "G": "D"}.get(dtype.char, "d")).name
 
 
+@functools.cache
 def format_of(dtype: np.dtype[Any], iq: bool) -> str:
     """The SigMF name for an array's elements."""
-    dtype = stored_type(dtype)
+    dtype = np.dtype(stored_type(dtype))
     if dtype.kind == "c":
         return f"cf{4 * dtype.itemsize}"
     return f"{'c' if iq else 'r'}{dtype.kind}{8 * dtype.itemsize}"

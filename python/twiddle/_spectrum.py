@@ -16,7 +16,7 @@ GPU_PIECE = 2**30
 
 
 def _push(core: _core.Spectrum, library: Library, samples: Array, overlap: float) -> None:
-    dtype = stored_type(library.dtype(samples)).name
+    dtype = stored_type(library.dtype(samples))
     each = max(int((CPU_PIECE if library.gpu is None else GPU_PIECE) * (1 - overlap)), 2**12)
     for first in range(0, len(samples), each):
         piece = samples if len(samples) <= each else samples[first : first + each]

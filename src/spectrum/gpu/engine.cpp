@@ -128,14 +128,15 @@ std::optional<FusedLauncher> product_launcher(const SpectrumSetup& setup,
     }
     const Format format = fused_format(setup.options.format);
     const bool detrend = setup.options.detrend;
-    return FusedLauncher{
-        kernel->team_threads(), kernel->max_frames(),
-        [=, &queue](const gpu::FusedArguments& arguments, const Frames& frames) {
-            kernel->launch(queue,
-                           {arguments, format, detrend,
-                            frames.store != nullptr ? frames.store->targets() : ProductTargets{},
-                            frames.first_slot, static_cast<unsigned>(frames.count)});
-        }};
+    const ProductTargets none{.size = static_cast<int>(setup.size),
+                              .bins = static_cast<int>(setup.bins)};
+    return FusedLauncher{kernel->team_threads(), kernel->max_frames(),
+                         [=, &queue](const gpu::FusedArguments& arguments, const Frames& frames) {
+                             kernel->launch(
+                                 queue, {arguments, format, detrend,
+                                         frames.store != nullptr ? frames.store->targets() : none,
+                                         frames.first_slot, static_cast<unsigned>(frames.count)});
+                         }};
 }
 
 class FusedSpectrum final : public GpuSpectrum {
