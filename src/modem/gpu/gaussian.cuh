@@ -21,7 +21,7 @@ __device__ __forceinline__ GaussianPair draw_gaussians(const Trials& trials, Dra
         return Value{radius * __cosf(angle(angle_word)), radius * __sinf(angle(angle_word))};
     };
     const auto words = trials.words(kind, symbol, index);
-    return {gaussian(words[0], words[1]), gaussian(words[2], words[3])};
+    return {gaussian(words.v[0], words.v[1]), gaussian(words.v[2], words.v[3])};
 }
 
 /// A transmitter's FFT leaves the conjugate of a sample. This gives the sample with its noise.

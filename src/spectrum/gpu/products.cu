@@ -110,8 +110,8 @@ private:
     /// The counts of two levels in each word, by level and then by bin, and after them a spare pair
     /// and a word for the lowest level.
     __device__ static unsigned* table() {
-        return reinterpret_cast<unsigned*>(detail::shared_values()) +
-               Layout::shared_bytes / sizeof(unsigned);
+        return reinterpret_cast<unsigned*>(detail::shared_values() +
+                                           Layout::teams * Layout::Fft::scratch_size);
     }
     [[nodiscard]] __device__ int table_words() const { return arguments_.shared_levels / 2 * Size; }
 
