@@ -8,7 +8,7 @@ option(TWIDDLE_IO "Build twiddle::io, which reads files and needs HDF5 and libar
 option(TWIDDLE_PYTHON "Build the Python package, which needs nanobind" OFF)
 option(TWIDDLE_INSTALL "Make install rules" ${PROJECT_IS_TOP_LEVEL})
 option(TWIDDLE_TESTS "Build the tests and the examples" OFF)
-option(TWIDDLE_BENCH "Build the benchmark, which needs FFTW" OFF)
+option(TWIDDLE_BENCH "Build the benchmark, which needs FFTW, VOLK and libfec" OFF)
 option(TWIDDLE_WERROR "Treat compiler warnings as errors" OFF)
 set(TWIDDLE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

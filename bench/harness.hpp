@@ -73,6 +73,7 @@ double trace_distance(const std::vector<double>& ours, std::span<const float> pe
 void cpu_spectrum(Suite& suite);
 void cpu_fft(Suite& suite);
 void cpu_ofdm(Suite& suite);
+void cpu_wifi(Suite& suite);
 void cpu_render(Suite& suite);
 void gpu_spectrum(Suite& suite);
 void gpu_file(Suite& suite);

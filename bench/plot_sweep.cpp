@@ -22,7 +22,7 @@ int draw(const std::string& results, const std::string& picture) {
             {1.0 * bits, bits <= 16 ? std::to_string(1 << bits) : fmt::format("2^{}", bits)});
     }
     const plot::Axes axes{
-        canvas, {80, 60, 880, 344}, lengths, plot::linear_axis(0, 4.5, "Speed over cuFFT", 9)};
+        canvas, {80, 60, 880, 344}, lengths, plot::linear_axis(0, 5, "Speed over cuFFT", 10)};
     axes.curve(std::array<plot::Point, 2>{{{0, 1}, {25, 1}}}, {plot::faint_ink, 1, true});
     axes.legend({{"complex", {plot::blue}}, {"real", {plot::vermilion}}});
     canvas.text({80, 24}, "Forward FFTs of 2^27 points in all", {.size = 16, .bold = true});

@@ -46,9 +46,17 @@ add_executable(twiddle_cli
   spectrum/products.cpp
   spectrum/summary.cpp
   spectrum/tables.cpp
+  wifi.cpp
+  wifi/pcap.cpp
+  wifi/rx.cpp
+  wifi/tx.cpp
 )
 set_target_properties(twiddle_cli PROPERTIES OUTPUT_NAME twiddle)
 target_link_libraries(twiddle_cli PRIVATE twiddle_plot PkgConfig::cfitsio
                       Threads::Threads)
 twiddle_compile_quickly(twiddle_console twiddle_plot twiddle_cli)
 set_source_files_properties(fft/batches.cpp fft/rows.cpp PROPERTIES COMPILE_OPTIONS -O2)
+if(TWIDDLE_SANITIZE)
+  target_precompile_headers(twiddle_cli PRIVATE <complex> <filesystem> <fmt/format.h> <nlohmann/json.hpp>)
+  set_source_files_properties(fft/batches.cpp fft/rows.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+endif()

@@ -7,6 +7,7 @@ int main(int argc, char** argv) {
                            add_spectrum(program);
                            add_fft(program);
                            add_ofdm(program);
+                           add_wifi(program);
                            add_render(program);
                            add_generate(program);
                            add_devices(program);

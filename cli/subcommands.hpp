@@ -10,6 +10,7 @@ namespace twiddle::cli {
 void add_spectrum(Command& program);
 void add_fft(Command& program);
 void add_ofdm(Command& program);
+void add_wifi(Command& program);
 void add_render(Command& program);
 void add_generate(Command& program);
 void add_halo(Command& generate);

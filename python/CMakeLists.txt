@@ -15,6 +15,7 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS
   bindings/module.cpp
   bindings/render.cpp
   bindings/spectrum.cpp
+  bindings/wifi.cpp
 )
 set_target_properties(nanobind-static PROPERTIES COMPILE_OPTIONS "")  # It has its own warnings.
 target_compile_options(nanobind-static PRIVATE -fno-strict-aliasing)

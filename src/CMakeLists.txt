@@ -9,8 +9,15 @@ target_include_directories(twiddle_internal SYSTEM INTERFACE ${RANDOM123_INCLUDE
                            ${NANOFLANN_INCLUDE_DIR})
 target_link_libraries(twiddle_internal INTERFACE PkgConfig::libhwy)
 # One target for each vector width. The sizeless ones, such as SVE, cannot be held in a struct.
-target_compile_definitions(twiddle_internal INTERFACE
-  "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_NEON|HWY_EMU128|HWY_SCALAR))")
+set(vector_targets HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_NEON|HWY_EMU128|HWY_SCALAR)
+if(TWIDDLE_SANITIZE)
+  # The unrolled FFT takes minutes to compile with every check on every width.
+  set(vector_targets HWY_AVX2|HWY_NEON|HWY_EMU128|HWY_SCALAR)
+  set_property(SOURCE fft/cpu/kernels.cpp spectrum/cpu/kernels.cpp APPEND PROPERTY COMPILE_OPTIONS
+               -fno-sanitize=pointer-overflow,null,alignment,object-size,vptr
+               -fno-sanitize-address-use-after-scope -g0)
+endif()
+target_compile_definitions(twiddle_internal INTERFACE "HWY_DISABLED_TARGETS=(~(${vector_targets}))")
 
 add_library(twiddle STATIC
   check/check.cpp
@@ -76,10 +83,19 @@ add_library(twiddle STATIC
   stream/latencies.cpp
   stream/processors.cpp
   stream/ring.cpp
+  wifi/coding.cpp
+  wifi/demodulator.cpp
+  wifi/preamble.cpp
+  wifi/receiver.cpp
+  wifi/transmitter.cpp
+  wifi/viterbi.cpp
 )
+# Their numbers are finite, so a complex product need not look for infinities.
+set_source_files_properties(wifi/demodulator.cpp wifi/preamble.cpp PROPERTIES
+  COMPILE_OPTIONS "-fno-trapping-math;$<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>")
 # Without it the compiler will not vectorise a loop that chooses between floats.
-set_source_files_properties(modem/cpu/kernels.cpp render/cpu/engine.cpp render/cpu/kernels.cpp
-                            spectrum/cpu/kernels.cpp PROPERTIES COMPILE_OPTIONS "-fno-trapping-math;-fno-math-errno")
+set_property(SOURCE modem/cpu/kernels.cpp render/cpu/engine.cpp render/cpu/kernels.cpp
+             spectrum/cpu/kernels.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-trapping-math -fno-math-errno)
 add_library(twiddle::twiddle ALIAS twiddle)
 target_compile_features(twiddle PUBLIC cxx_std_20)
 target_include_directories(twiddle PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)

@@ -18,12 +18,18 @@ add_executable(twiddle-tests
   support/particles.cpp
   support/reference.cpp
   waveform_test.cpp
+  wifi_test.cpp
 )
 target_include_directories(twiddle-tests PRIVATE .)
 target_link_libraries(twiddle-tests PRIVATE twiddle twiddle_internal GTest::gmock GTest::gtest_main)
 twiddle_compile_quickly(twiddle-tests)
 set_source_files_properties(support/particles.cpp support/reference.cpp PROPERTIES
                             COMPILE_OPTIONS -O2)
+if(TWIDDLE_SANITIZE)
+  target_precompile_headers(twiddle-tests PRIVATE <complex> <future> <gmock/gmock.h>)
+  set_source_files_properties(support/particles.cpp support/reference.cpp PROPERTIES
+                              SKIP_PRECOMPILE_HEADERS ON)
+endif()
 if(TWIDDLE_HAS_CUDA)
   target_sources(twiddle-tests PRIVATE cuda_test.cu)
 endif()

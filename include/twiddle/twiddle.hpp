@@ -18,3 +18,4 @@
 #include "twiddle/signal.hpp"
 #include "twiddle/snapshot.hpp"
 #include "twiddle/spectrum.hpp"
+#include "twiddle/wifi.hpp"

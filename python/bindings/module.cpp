@@ -43,7 +43,7 @@ NB_MODULE(_core,
     nb::set_leak_warnings(false);
     module.attr("version") = TWIDDLE_VERSION;
     for (const auto bind : {bind_errors, bind_devices, bind_fft, bind_spectrum, bind_files,
-                            bind_channels, bind_modem, bind_render}) {
+                            bind_channels, bind_modem, bind_wifi, bind_render}) {
         bind(module);
     }
 }

@@ -5,7 +5,7 @@ PyTorch arrays run where they are, and come back as their own kind. Calls return
 done, and let other threads run meanwhile.
 """
 
-from . import fft
+from . import fft, wifi
 from ._arrays import set_threads
 from ._channels import Channel, SpectrumChannel
 from ._core import (
@@ -68,4 +68,5 @@ __all__ = [
     "spectra",
     "spectrum",
     "welch",
+    "wifi",
 ]

@@ -230,6 +230,23 @@ class Modem:
     def set_response(self, gains: Any, /) -> None: ...
     def estimate_response(self, samples: Any, first_symbol: int, /) -> _Array: ...
 
+class WifiFrame:
+    start: int
+    status: str
+    mbps: float
+    length: int
+    offset: float
+    snr: float
+    evm: float
+    data: bytes
+
+class WifiReceiver:
+    def __init__(self, rate: float, threads: int, /) -> None: ...
+    def push(self, samples: _Array, /) -> list[WifiFrame]: ...
+    def finish(self) -> list[WifiFrame]: ...
+
+def make_wifi_frame(data: bytes, mbps: int, seed: int, add_check: bool, /) -> _Array: ...
+
 class RenderMethod(enum.Enum):
     hybrid = 0
     fourier = 1

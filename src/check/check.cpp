@@ -1,5 +1,7 @@
 #include "twiddle/check.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <complex>
 #include <functional>
@@ -15,6 +17,7 @@
 #include "twiddle/render.hpp"
 #include "twiddle/signal.hpp"
 #include "twiddle/spectrum.hpp"
+#include "twiddle/wifi.hpp"
 
 namespace twiddle {
 namespace {
@@ -184,6 +187,27 @@ double check_image(const Device& device) {
     return distance.value();
 }
 
+/// The share of rates at which a frame does not come back through an offset and some noise.
+double check_wifi() {
+    constexpr std::array rates{6U, 9U, 12U, 18U, 24U, 36U, 48U, 54U};
+    std::vector<std::uint8_t> bytes(300);
+    std::iota(bytes.begin(), bytes.end(), std::uint8_t{1});
+    double lost = 0;
+    for (const unsigned mbps : rates) {
+        std::vector<std::complex<float>> samples = make_wifi_frame(bytes, {mbps});
+        std::vector<std::complex<float>> carrier(samples.size());
+        generate({{{0.01, 1}}, 0.03}, Format::cf32, 0, std::as_writable_bytes(std::span{carrier}));
+        std::ranges::transform(samples, carrier, samples.begin(), std::multiplies{});
+        WifiReceiver receiver;
+        std::vector<WifiFrame> frames = receiver.push(samples);
+        std::ranges::copy(receiver.finish(), std::back_inserter(frames));
+        const bool is_back = frames.size() == 1 && frames[0].status == WifiStatus::ok &&
+                             std::equal(bytes.begin(), bytes.end(), frames[0].bytes.begin());
+        lost += is_back ? 0 : 1;
+    }
+    return lost / rates.size();
+}
+
 }  // namespace
 
 std::vector<CheckResult> self_check(const Device& device) {
@@ -227,6 +251,9 @@ std::vector<CheckResult> self_check(const Device& device) {
     run("render fourier", 1e-4,
         std::bind_front(check_particle_spectrum, device, RenderMethod::fourier));
     run("render hybrid", 2e-4, std::bind_front(check_image, device));
+    if (!device.is_gpu()) {
+        run("wifi all rates", 0.1, check_wifi);
+    }
     return results;
 }
 

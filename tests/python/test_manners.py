@@ -77,7 +77,11 @@ def test_ctrl_c_from_another_thread_ends_long_work(name):
 
 
 def test_everything_public_has_a_docstring():
-    public = [getattr(module, name) for module in (twiddle, twiddle.fft) for name in module.__all__]
+    public = [
+        getattr(module, name)
+        for module in (twiddle, twiddle.fft, twiddle.wifi)
+        for name in module.__all__
+    ]
     classes = [each for each in public if inspect.isclass(each) and not issubclass(each, Exception)]
     methods = [
         value

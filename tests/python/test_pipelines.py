@@ -1,5 +1,6 @@
-"""Channels, the modem and the renderer."""
+"""Channels, the modem, Wi-Fi and the renderer."""
 
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -98,3 +99,17 @@ def test_snapshots_and_bare_positions():
     assert image.mean() * 16 == pytest.approx(200, rel=1e-5)
     with pytest.raises(ValueError, match="particle 1 has a radius of -1"):
         twiddle.Renderer(twiddle.Particles(rows[:2, :3], radii=[1, -1]))
+
+
+def test_wifi_frames_come_back_from_a_stream():
+    payload = bytes(range(200))
+    frame = twiddle.wifi.transmit(payload, mbps=36)
+    receiver = twiddle.wifi.Receiver(10e6)
+    found = [
+        each for piece in np.array_split(np.tile(frame, 3), 7) for each in receiver.push(piece)
+    ]
+    found += receiver.finish()
+    assert [(each.start, each.mbps) for each in found] == [(n * len(frame), 18) for n in range(3)]
+    assert found[2].data == payload + zlib.crc32(payload).to_bytes(4, "little")
+    with pytest.raises(ValueError, match="20, 10 or 5"):
+        twiddle.wifi.receive(frame, 8e6)

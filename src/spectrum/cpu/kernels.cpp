@@ -94,17 +94,13 @@ void convert(const FrameSource& source, float* HWY_RESTRICT target, std::size_t 
     }
 }
 
-/// And this one, whose sums lie side by side. They are of distances from the first sample, so that
-/// a large offset costs them no digits.
+/// And this one, whose sums lie side by side. They are doubles, so that a large offset costs the
+/// mean no digits.
 void detrend(float* HWY_RESTRICT numbers, const float* HWY_RESTRICT window, std::size_t count,
              std::size_t parts) {
     constexpr std::size_t lanes = 32;
     const std::size_t whole = count / lanes * lanes;
-    float origins[lanes];
-    float sums[lanes] = {};
-    for (std::size_t lane = 0; lane < lanes; ++lane) {
-        origins[lane] = numbers[lane & (parts - 1)];
-    }
+    double sums[lanes] = {};
     const auto for_each = [&](const auto& body) {
         for (std::size_t first = 0; first < whole; first += lanes) {
             for (std::size_t lane = 0; lane < lanes; ++lane) {
@@ -115,19 +111,18 @@ void detrend(float* HWY_RESTRICT numbers, const float* HWY_RESTRICT window, std:
             body(index, index - whole);
         }
     };
-    for_each(
-        [&](std::size_t index, std::size_t lane) { sums[lane] += numbers[index] - origins[lane]; });
-    float means[2] = {};
-    for (std::size_t lane = 0; lane < lanes; lane += 2) {
-        means[0] += sums[lane];
-        means[1] += sums[lane + 1];
-    }
+    for_each([&](std::size_t index, std::size_t lane) { sums[lane] += numbers[index]; });
+    double totals[2] = {};
     for (std::size_t lane = 0; lane < lanes; ++lane) {
-        sums[lane] =
-            (parts == 2 ? 2 * means[lane % 2] : means[0] + means[1]) / static_cast<float>(count);
+        totals[lane & (parts - 1)] += sums[lane];
+    }
+    float means[lanes];
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
+        means[lane] = static_cast<float>(totals[lane & (parts - 1)] * static_cast<double>(parts) /
+                                         static_cast<double>(count));
     }
     for_each([&](std::size_t index, std::size_t lane) {
-        numbers[index] = (numbers[index] - origins[lane] - sums[lane]) * window[index];
+        numbers[index] = (numbers[index] - means[lane]) * window[index];
     });
 }
 

@@ -1,0 +1,188 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "common_options.hpp"
+#include "console.hpp"
+#include "numbers.hpp"
+#include "outputs.hpp"
+#include "subcommands.hpp"
+#include "twiddle/traces.hpp"
+#include "wifi/jobs.hpp"
+#include "wifi/pcap.hpp"
+
+namespace twiddle::cli {
+namespace {
+
+/// Frames are written as they come, so that its memory does not grow with them.
+class RxJob {
+public:
+    void declare(Command& command) {
+        command.option({"INPUT", "", "A recording at 20, 10 or 5 MS/s; - is standard input", true},
+                       path_, parse_text);
+        command.repeated({"-o,--output", "FILE", "A .pcap or a .json; repeat it for both"},
+                         output_paths_, output_of_kind({"pcap", "json"}));
+        input_.declare(command);
+        command.option({"--rate", "HZ", "Sample rate (the recording's, or else 20M)"},
+                       input_.recording.sample_rate, parse_positive);
+        command.option({"--center", "HZ", "Centre frequency, for the pcap"},
+                       input_.recording.center, parse_number);
+        command.option({"--device", "NAME", "auto or cpu, which are the same here"}, device_,
+                       one_of<std::string>({{"auto", "cpu"}, {"cpu", "cpu"}}));
+        command.option({"--threads", "N", "CPU threads (one for each core)"}, threads_,
+                       count_between(1, Device::max_threads));
+        declare_json(command, json_);
+    }
+
+    int run() {
+        Recording recording = input_.open(path_);
+        info_ = recording.info();
+        if (!info_.format.is_complex || info_.channels != 1) {
+            throw FileError(fmt::format(
+                "'{}' is not one channel of I and Q; check --format, or give --iq", info_.name));
+        }
+        rate_ = info_.sample_rate.value_or(WifiReceiverOptions{}.sample_rate);
+        WifiReceiver receiver{{rate_, static_cast<unsigned>(threads_)}};
+        Outputs outputs{output_paths_, info_.files};
+        stop_on_signals();
+        if (!output_paths_.empty()) {
+            outlive_closed_output();
+        }
+        Json head = json_result(device_);
+        head["input"] = {
+            {"name", info_.name}, {"format", info_.stored_format}, {"sample_rate", rate_}};
+        write(outputs, heading(), without_end(to_line(head)) + ",\"frames\":[", pcap_header());
+        const Stopwatch stopwatch;
+        const std::uint64_t samples = receive(recording, receiver, outputs);
+        const Json tail{{"samples", samples},
+                        {"good", counts_[WifiStatus::ok]},
+                        {"seconds", stopwatch.seconds()},
+                        {"interrupted", stop_requested()}};
+        write(outputs, "", "\n]," + to_line(tail).substr(1), "");
+        outputs.commit();
+        print(json_ ? "" : totals(samples, stopwatch.seconds()) + outputs.summary());
+        return 0;
+    }
+
+private:
+    static std::string without_end(const std::string& line) {
+        return line.substr(0, line.rfind('}'));
+    }
+
+    void write(Outputs& outputs, const std::string& text, const std::string& json,
+               const std::string& pcap) const {
+        for (OutputFile& file : outputs.files()) {
+            file.write(kind_of(file.path()) == "json" ? json : pcap);
+        }
+        print(json_ ? json : text);
+    }
+
+    [[nodiscard]] std::string heading() const {
+        return fmt::format("{}: {} at {}{}\n{:>12} {:>6} {:>6} {:>11} {:>7} {:>7}  status\n",
+                           printable(info_.name), info_.stored_format, with_unit(rate_, "S/s", 7),
+                           info_.sample_rate ? "" : " (assumed)", "start", "Mbit/s", "bytes",
+                           "offset kHz", "SNR dB", "EVM dB");
+    }
+
+    [[nodiscard]] std::string totals(std::uint64_t samples, double seconds) const {
+        std::string text = fmt::format("{} frames in {} samples", frames_, samples);
+        for (const auto& [status, count] : counts_) {
+            text += fmt::format(", {} {}", count, to_string(status));
+        }
+        return text + fmt::format("\nRan on cpu at {}\n",
+                                  with_unit(static_cast<double>(samples) / seconds, "S/s", 3));
+    }
+
+    std::uint64_t receive(Recording& recording, WifiReceiver& receiver, Outputs& outputs) {
+        constexpr std::size_t piece_samples = std::size_t{1} << 17;
+        std::vector<std::byte> bytes(piece_samples * info_.stride());
+        std::vector<std::complex<float>> samples(piece_samples);
+        ProgressBar bar{info_.samples, "S"};
+        std::uint64_t total = 0;
+        std::size_t held = 0;
+        while (!stop_requested()) {
+            const auto count =
+                recording.read_next(std::span{bytes}.subspan(held), std::chrono::milliseconds{50});
+            if (!count) {
+                break;
+            }
+            const std::size_t whole = (held + *count) / info_.stride();
+            held = (held + *count) % info_.stride();
+            decode_samples(info_.format, std::span{bytes}.first(whole * info_.stride()),
+                           std::span{reinterpret_cast<float*>(samples.data()), 2 * whole});
+            std::copy_n(bytes.data() + whole * info_.stride(), whole == 0 ? 0 : held, bytes.data());
+            report(receiver.push(std::span{samples}.first(whole)), outputs);
+            total += whole;
+            bar.advance(whole);
+        }
+        report(receiver.finish(), outputs);
+        return total;
+    }
+
+    void report(const std::vector<WifiFrame>& frames, Outputs& outputs) {
+        std::string text;
+        std::string json;
+        std::string pcap;
+        for (const WifiFrame& frame : frames) {
+            const double time = static_cast<double>(frame.start) / rate_;
+            ++counts_[frame.status];
+            text +=
+                fmt::format("{:>12} {:>6.3g} {:>6} {:>11.1f} {:>7.1f} {:>7.1f}  {}\n", frame.start,
+                            frame.mbps, frame.length, frame.offset / 1e3, frame.snr,
+                            decibels(frame.evm * frame.evm), to_string(frame.status));
+            const Json entry{{"start", frame.start},
+                             {"time", time},
+                             {"status", to_string(frame.status)},
+                             {"fcs_ok", frame.status == WifiStatus::ok},
+                             {"rate", frame.mbps},
+                             {"length", frame.length},
+                             {"offset", frame.offset},
+                             {"snr", frame.snr},
+                             {"evm", frame.evm},
+                             {"psdu", to_hex(frame.bytes)}};
+            json += (frames_++ == 0 ? "\n" : ",\n") + entry.dump();
+            if (!frame.bytes.empty()) {
+                const auto after = std::ranges::upper_bound(info_.captures, frame.start, {},
+                                                            &Capture::first_sample);
+                pcap += pcap_record(frame, info_.start_time.value_or(0), time,
+                                    std::prev(after)->center);
+            }
+        }
+        write(outputs, text, json, pcap);
+    }
+
+    static std::string to_hex(std::span<const std::uint8_t> bytes) {
+        constexpr std::string_view digits = "0123456789abcdef";
+        std::string text;
+        for (const std::uint8_t byte : bytes) {
+            text += digits[byte / 16];
+            text += digits[byte % 16];
+        }
+        return text;
+    }
+
+    std::string path_;
+    std::vector<std::string> output_paths_;
+    InputOptions input_;
+    std::string device_ = "cpu";
+    std::size_t threads_ = 0;
+    bool json_ = false;
+
+    RecordingInfo info_;
+    double rate_ = 0;
+    std::size_t frames_ = 0;
+    std::map<WifiStatus, std::size_t> counts_;
+};
+
+}  // namespace
+
+void add_wifi_rx(Command& wifi) {
+    attach<RxJob>(wifi.subcommand(
+        "rx", "Find and decode the frames in a recording or a stream",
+        {"twiddle wifi rx capture.ci16 -o frames.pcap",
+         "hackrf_transfer -s 20000000 -f 2437000000 -r - | twiddle wifi rx - --format ci8"}));
+}
+
+}  // namespace twiddle::cli

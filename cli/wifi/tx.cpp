@@ -1,0 +1,107 @@
+#include <fmt/core.h>
+
+#include <fstream>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "common_options.hpp"
+#include "console.hpp"
+#include "numbers.hpp"
+#include "outputs.hpp"
+#include "subcommands.hpp"
+#include "twiddle/wifi.hpp"
+#include "wifi/jobs.hpp"
+
+namespace twiddle::cli {
+namespace {
+
+class TxJob {
+public:
+    void declare(Command& command) {
+        const auto small_count = [](const std::string& text) {
+            return static_cast<unsigned>(count_between(0, 1000)(text));
+        };
+        command.option({"FILE", "", "The frame's bytes, up to 4091; - is standard input", true},
+                       path_, parse_text);
+        command.option({"-o,--output", "FILE",
+                        "NAME.sigmf-meta, or a raw file such as NAME.cf32 or NAME.ci16", true},
+                       output_, parse_text);
+        command.option({"--mbps", "N", "6, 9, 12, 18, 24, 36, 48 or 54 (6)"}, options_.mbps,
+                       small_count);
+        command.flag("--has-fcs", "The bytes end in their check sequence; add none", has_check_);
+        command.option({"--seed", "N", "Of the scrambler, from 1 to 127 (93)"}, options_.seed,
+                       small_count);
+        command.option({"--gap", "N", "Samples of silence before and after (0)"}, gap_,
+                       count_between(0, std::size_t{1} << 24));
+        declare_json(command, json_);
+    }
+
+    int run() {
+        check_usage([&] { options_.validate(); });
+        options_.add_check_sequence = !has_check_;
+        const bool is_sigmf = kind_of(output_).starts_with("sigmf-");
+        RecordingInfo info;
+        info.format = is_sigmf ? Format::cf32 : format_of_extension(output_).value_or(Format::rf32);
+        info.sample_rate = WifiReceiverOptions{}.sample_rate;
+        info.captures.resize(1);
+        if (!info.format.is_complex) {
+            throw UsageError(
+                "the output must end in .sigmf-meta, or in a complex type such as .cf32");
+        }
+        Outputs outputs{is_sigmf ? sigmf_pair(output_) : std::vector{output_}, {path_}};
+        const std::vector<std::uint8_t> bytes = read_payload();
+        std::vector<double> numbers(2 * gap_);
+        for (const std::complex<float> sample : make_wifi_frame(bytes, options_)) {
+            numbers.insert(numbers.end(), {sample.real(), sample.imag()});
+        }
+        numbers.resize(numbers.size() + 2 * gap_);
+        std::vector<std::byte> stored(numbers.size() * info.format.component_bytes());
+        encode_samples(info.format, numbers, stored);
+        outputs.files().front().write(stored);
+        if (is_sigmf) {
+            outputs.files().back().write(sigmf_metadata(
+                info, fmt::format("An 802.11a/g frame at {} Mbit/s", options_.mbps)));
+        }
+        outputs.commit();
+
+        const std::size_t length = bytes.size() + (has_check_ ? 0 : 4);
+        Json result = json_result("cpu");
+        result.update(
+            {{"rate", options_.mbps}, {"length", length}, {"samples", numbers.size() / 2}});
+        print(json_ ? to_line(result)
+                    : fmt::format("A frame of {} bytes at {} Mbit/s, in {} samples at 20 MS/s\n{}",
+                                  length, options_.mbps, numbers.size() / 2, outputs.summary()));
+        return 0;
+    }
+
+private:
+    /// It stops one byte past the most, which is enough to be refused.
+    [[nodiscard]] std::vector<std::uint8_t> read_payload() const {
+        std::ifstream file{path_ == "-" ? "" : path_, std::ios::binary};
+        std::istream& in = path_ == "-" ? std::cin : file;
+        std::vector<std::uint8_t> bytes(WifiFrameOptions::max_bytes + 1);
+        in.read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes));
+        if (in.fail() && !in.eof()) {
+            throw FileError(fmt::format("cannot read '{}': {}", path_,
+                                        lower_case(std::generic_category().message(errno))));
+        }
+        bytes.resize(static_cast<std::size_t>(in.gcount()));
+        return bytes;
+    }
+
+    std::string path_;
+    std::string output_;
+    WifiFrameOptions options_;
+    bool has_check_ = false;
+    std::size_t gap_ = 0;
+    bool json_ = false;
+};
+
+}  // namespace
+
+void add_wifi_tx(Command& wifi) {
+    attach<TxJob>(wifi.subcommand("tx", "Write a frame as a recording",
+                                  {"twiddle wifi tx frame.bin --mbps 54 -o frame.sigmf-meta"}));
+}
+
+}  // namespace twiddle::cli

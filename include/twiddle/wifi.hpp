@@ -1,0 +1,83 @@
+// 802.11a/g frames, sent and received on the CPU.
+#pragma once
+
+#include <complex>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "twiddle/error.hpp"
+
+namespace twiddle {
+
+struct WifiFrameOptions {
+    /// In a frame, with its check sequence.
+    static constexpr std::size_t max_bytes = 4095;
+
+    unsigned mbps = 6;   ///< 6, 9, 12, 18, 24, 36, 48 or 54, at 20 MS/s
+    unsigned seed = 93;  ///< the scrambler's first state, from 1 to 127
+    /// Without it the bytes are sent as they are, and should end in one.
+    bool add_check_sequence = true;
+
+    /// Throws ArgumentError if no frame can be made with these options.
+    void validate() const;
+};
+
+/// A frame's samples as the standard's worked example has them: at an RMS of 0.113, and with one
+/// sample of overlap at each edge of a symbol.
+std::vector<std::complex<float>> make_wifi_frame(std::span<const std::uint8_t> bytes,
+                                                 const WifiFrameOptions& options = {});
+
+enum class WifiStatus : std::uint8_t {
+    ok,
+    bad_check,        ///< it has its bytes, but they fail the check sequence
+    bad_header,       ///< a preamble with no valid SIGNAL field, and so no rate or length
+    high_throughput,  ///< 802.11n or ac, behind a header that gives only its duration
+    cut_short,        ///< by the end of the input
+};
+/// Such as "bad-check".
+std::string_view to_string(WifiStatus status);
+
+struct WifiFrame {
+    std::uint64_t start = 0;  ///< the first sample of its preamble
+    WifiStatus status = WifiStatus::ok;
+    double mbps = 0;         ///< half or a quarter of the usual in a narrow channel
+    std::size_t length = 0;  ///< in bytes, with the check sequence
+    double offset = 0;       ///< of the carrier, in hertz
+    double snr = 0;          ///< in decibels over the whole sampled band, from the long training
+    double evm = 0;          ///< the RMS distance from the nearest points, weighted by the channel
+    std::vector<std::uint8_t> bytes;
+
+    bool operator==(const WifiFrame&) const = default;
+};
+
+struct WifiReceiverOptions {
+    double sample_rate = 20e6;  ///< or 10e6 or 5e6, for the narrow channels
+    unsigned threads = 0;       ///< zero uses every core
+};
+
+/// Finds and decodes the frames in a stream, in bounded memory. They do not depend on how it is
+/// cut. It serves one thread at a time.
+class WifiReceiver {
+public:
+    explicit WifiReceiver(const WifiReceiverOptions& options = {});
+    WifiReceiver(const WifiReceiver&) = delete;
+    WifiReceiver& operator=(const WifiReceiver&) = delete;
+    WifiReceiver(WifiReceiver&& other) noexcept;
+    WifiReceiver& operator=(WifiReceiver&& other) noexcept;
+    ~WifiReceiver();
+
+    /// Returns the frames that are now complete, in order. A sample that is not finite counts as 0.
+    std::vector<WifiFrame> push(std::span<const std::complex<float>> samples);
+    /// Ends the stream, and returns its last frames. The next push starts a new one.
+    std::vector<WifiFrame> finish();
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+}  // namespace twiddle

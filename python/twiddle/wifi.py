@@ -1,0 +1,40 @@
+"""802.11a/g frames, sent and received on the CPU."""
+
+from . import _core
+from ._arrays import Array, choose_device, take, to_host
+from ._core import WifiFrame as Frame
+
+__all__ = ["Frame", "Receiver", "receive", "transmit"]
+
+# Samples go to the core this many at a time, so that Ctrl-C is heard between them.
+_PIECE = 2**21
+
+
+def transmit(data: bytes, mbps: int = 6, *, seed: int = 93, add_check: bool = True) -> Array:
+    """A frame's samples at 20 MS/s. Without `add_check` the data should end in a check sequence."""
+    return _core.make_wifi_frame(bytes(memoryview(data)), mbps, seed, add_check)
+
+
+class Receiver:
+    """Finds the frames in a stream at 20, 10 or 5 MS/s, however it is cut into pieces."""
+
+    def __init__(self, rate: float = 20e6) -> None:
+        self._core = _core.WifiReceiver(rate, choose_device("cpu").info.processors)
+
+    def push(self, samples: Array) -> list[Frame]:
+        """Takes complex samples, and returns the frames that are now complete."""
+        library, samples = take(samples)
+        if samples.ndim != 1 or library.dtype(samples).kind != "c":
+            raise _core.ArgumentError("the samples must be complex, and have one axis")
+        pieces = (samples[first : first + _PIECE] for first in range(0, len(samples), _PIECE))
+        return [each for piece in pieces for each in self._core.push(to_host(piece, "complex64"))]
+
+    def finish(self) -> list[Frame]:
+        """Ends the stream, and returns its last frames."""
+        return self._core.finish()
+
+
+def receive(samples: Array, rate: float = 20e6) -> list[Frame]:
+    """All the frames in complex samples, such as those of `twiddle.read(path).samples`."""
+    receiver = Receiver(rate)
+    return receiver.push(samples) + receiver.finish()

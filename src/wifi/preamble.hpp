@@ -1,0 +1,36 @@
+// Finding a frame by its training symbols.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "wifi/coding.hpp"
+
+namespace twiddle::wifi {
+
+/// One short period of the input against the next, each without its own mean, so that DC does not
+/// count.
+struct Block {
+    /// It reads two periods.
+    explicit Block(const Sample* samples);
+
+    std::complex<double> product;
+    double power;
+};
+
+struct Preamble {
+    int start;       ///< from the first sample of the blocks that found it
+    double turning;  ///< the carrier's offset, in radians per sample
+    Sample dc;
+};
+
+/// The samples that `find_preamble` may read, before and after the first block's start.
+inline constexpr int look_back = 96;
+inline constexpr int look_ahead = 416;
+inline constexpr std::size_t blocks_ahead = 18;
+
+/// Looks for a frame whose short training is under these blocks, which start at `samples`.
+std::optional<Preamble> find_preamble(std::span<const Block, blocks_ahead> blocks,
+                                      const Sample* samples);
+
+}  // namespace twiddle::wifi
