@@ -20,6 +20,14 @@ constexpr std::size_t frame_bits = std::size_t{8} * 1500;
 constexpr std::size_t steps = frame_bits + wifi::tail_bits;
 constexpr int frames = 40;
 
+TWIDDLE_EVERY_WIDTH void trace_back(const std::uint64_t* choices, std::uint8_t* bits) {
+    std::uint64_t state = 0;
+    for (std::size_t step = steps; step-- > 0;) {
+        bits[step] = static_cast<std::uint8_t>(state & 1);
+        state = state >> 1 | (choices[step] >> state & 1) << 5;
+    }
+}
+
 /// VOLK's forward pass, and the way back through its choices.
 class VolkDecoder {
 public:
@@ -39,13 +47,7 @@ public:
         volk_8u_x4_conv_k7_r2_8u(scores_.data() + 64, scores_.data(), soft.data(),
                                  reinterpret_cast<std::uint8_t*>(choices_.data()), frame_bits,
                                  wifi::tail_bits, table_.data());
-        std::uint8_t* const out = bits.data();
-        const std::uint64_t* const words = choices_.data();
-        std::uint64_t state = 0;
-        for (std::size_t step = steps; step-- > 0;) {
-            out[step] = static_cast<std::uint8_t>(state & 1);
-            state = state >> 1 | (words[step] >> state & 1) << 5;
-        }
+        trace_back(choices_.data(), bits.data());
     }
 
 private:

@@ -24,6 +24,7 @@ using Scores = hn::Vec<Tag>;
 constexpr std::size_t butterflies = 32;
 constexpr std::size_t lanes = hn::MaxLanes(Tag{});
 constexpr std::size_t vectors = butterflies / lanes;
+static_assert(lanes == 1 || lanes == 8 || lanes == 16);
 
 /// Gives the lanes of two vectors in turn.
 TWIDDLE_INLINE void interleave(Scores even, Scores odd, Scores& first, Scores& second) {
@@ -38,23 +39,18 @@ TWIDDLE_INLINE void interleave(Scores even, Scores odd, Scores& first, Scores& s
 #endif
 }
 
-/// Writes a bit for each lane of two masks in turn, from the state `2 * lanes * index` on.
-TWIDDLE_INLINE void store_choices(hn::Mask<Tag> even, hn::Mask<Tag> odd, std::size_t index,
-                                  std::uint64_t& word) {
-#if HWY_TARGET == HWY_SCALAR
-    word |= (hn::CountTrue(Tag{}, even) + 2 * std::uint64_t{hn::CountTrue(Tag{}, odd)})
-            << 2 * index;
-#else
-    const hn::Repartition<std::uint8_t, Tag> bytes;
-    const auto both = hn::OddEven(hn::BitCast(bytes, hn::VecFromMask(Tag{}, odd)),
-                                  hn::BitCast(bytes, hn::VecFromMask(Tag{}, even)));
-    std::uint64_t bits = 0;
-    hn::StoreMaskBits(bytes, hn::MaskFromVec(both), reinterpret_cast<std::uint8_t*>(&bits));
-    word |= bits << 2 * lanes * index;
-#endif
+/// Writes a bit for each lane, from bit `first` of a word that starts as zero.
+TWIDDLE_INLINE void store_choices(hn::Mask<Tag> mask, std::size_t first, std::uint64_t& word) {
+    if constexpr (lanes < 8) {
+        word |= std::uint64_t{hn::CountTrue(Tag{}, mask)} << first;
+    } else {
+        hn::StoreMaskBits(Tag{}, mask, reinterpret_cast<std::uint8_t*>(&word) + first / 8);
+        HWY_FENCE;  // Or GCC joins these stores with shifts, which are slower.
+    }
 }
 
-/// A bit of `choices` is set where a state was reached from the upper of its two.
+/// A bit of `choices` is set where a state was reached from the upper of its two. The even states
+/// have the low half of a word and the odd ones the high half.
 void search(const std::int16_t* soft, std::size_t steps, std::uint64_t* choices) {
     constexpr std::int16_t head_start = 32 * max_soft;
     // Scores gain at most 2 max_soft in a step, so they stay far within 16 bits.
@@ -72,30 +68,47 @@ void search(const std::int16_t* soft, std::size_t steps, std::uint64_t* choices)
     for (std::size_t index = 0; index < 2 * vectors; ++index) {
         scores[index] = hn::Load(d, first_scores + index * lanes);
     }
-    for (std::size_t step = 0; step < steps; ++step) {
-        const Scores first = hn::Set(d, soft[2 * step]);
-        const Scores second = hn::Set(d, soft[2 * step + 1]);
-        const Scores shift =
-            hn::Set(d, step % steps_between_shifts == 0 ? hn::GetLane(scores[0]) : std::int16_t{0});
-        Scores next[2 * vectors];
-        std::uint64_t word = 0;
-        TWIDDLE_UNROLL
-        for (std::size_t index = 0; index < vectors; ++index) {
-            const Scores metric = first * hn::Load(d, signs[0] + index * lanes) +
-                                  second * hn::Load(d, signs[1] + index * lanes);
-            const Scores lower = scores[index] - shift;
-            const Scores upper = scores[index + vectors] - shift;
-            store_choices(upper - metric > lower + metric, upper + metric > lower - metric, index,
-                          word);
-            interleave(hn::Max(lower + metric, upper - metric),
-                       hn::Max(lower - metric, upper + metric), next[2 * index],
-                       next[2 * index + 1]);
-        }
+    for (std::size_t step = 0; step < steps;) {
+        const Scores shift = hn::Set(d, hn::GetLane(scores[0]));
         TWIDDLE_UNROLL
         for (std::size_t index = 0; index < 2 * vectors; ++index) {
-            scores[index] = next[index];
+            scores[index] = scores[index] - shift;
         }
-        choices[step] = word;
+        for (const std::size_t end = std::min(steps, step + steps_between_shifts); step < end;
+             ++step) {
+            const Scores first = hn::Set(d, soft[2 * step]);
+            const Scores second = hn::Set(d, soft[2 * step + 1]);
+            Scores next[2 * vectors];
+            TWIDDLE_UNROLL
+            for (std::size_t index = 0; index < vectors; ++index) {
+                const Scores metric = first * hn::Load(d, signs[0] + index * lanes) +
+                                      second * hn::Load(d, signs[1] + index * lanes);
+                const Scores lower = scores[index];
+                const Scores upper = scores[index + vectors];
+                store_choices(upper - metric > lower + metric, index * lanes, choices[step]);
+                store_choices(upper + metric > lower - metric, butterflies + index * lanes,
+                              choices[step]);
+                interleave(hn::Max(lower + metric, upper - metric),
+                           hn::Max(lower - metric, upper + metric), next[2 * index],
+                           next[2 * index + 1]);
+            }
+            TWIDDLE_UNROLL
+            for (std::size_t index = 0; index < 2 * vectors; ++index) {
+                scores[index] = next[index];
+            }
+        }
+    }
+}
+
+/// Scalar, but built for each target, as the newer ones shift by a variable in one cycle.
+void trace_back(const std::uint64_t* choices, std::size_t steps, std::uint8_t* bits) {
+    std::uint64_t newest = 0;  // A state is its newest bit and the five before that.
+    std::uint64_t older = 0;
+    for (std::size_t step = steps; step-- > 0;) {
+        bits[step] = static_cast<std::uint8_t>(newest);
+        const std::uint64_t half = choices[step] >> 32 * newest << 4;
+        newest = older & 1;
+        older = older >> 1 | (half >> older & 16);
     }
 }
 
@@ -107,18 +120,13 @@ HWY_AFTER_NAMESPACE();
 namespace twiddle::wifi {
 
 HWY_EXPORT(search);
+HWY_EXPORT(trace_back);
 
 Bits viterbi(std::span<const std::int16_t> soft) {
     std::vector<std::uint64_t> choices(soft.size() / 2);
     HWY_DYNAMIC_DISPATCH(search)(soft.data(), choices.size(), choices.data());
     Bits bits(choices.size());
-    std::uint8_t* const out = bits.data();
-    const std::uint64_t* const words = choices.data();
-    std::uint64_t state = 0;
-    for (std::size_t step = choices.size(); step-- > 0;) {
-        out[step] = static_cast<std::uint8_t>(state & 1);
-        state = state >> 1 | (words[step] >> state & 1) << 5;
-    }
+    HWY_DYNAMIC_DISPATCH(trace_back)(choices.data(), choices.size(), bits.data());
     return bits;
 }
 
