@@ -71,6 +71,8 @@ def test_the_command_starts_without_a_driver_or_cufft():
 
 def test_a_wheel_in_a_clean_environment(monkeypatch):
     monkeypatch.setenv("CMAKE_ARGS", shlex.join(SETTINGS))
+    # Left alone, the wheel takes Python's name for the compiler, which ccache has not seen.
+    monkeypatch.setenv("CXX", os.environ.get("CXX", "c++"))
     call(ROOT / "dev", "wheel", "dist")
     (wheel,) = Path("dist").glob("*.whl")
     call(sys.executable, "-m", "venv", "--without-pip", "clean")
