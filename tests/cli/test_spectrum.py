@@ -132,6 +132,7 @@ def test_silence_and_nan_give_finite_numbers():
     assert "NaN" in found["warnings"][0]
 
 
+@pytest.mark.slow  # And a sanitizer's own memory would be counted.
 def test_memory_does_not_grow_with_the_file():
     with Path("huge.ci16").open("wb") as file:
         file.truncate(1 << 30)
