@@ -71,8 +71,8 @@ void search(const std::int16_t* soft, std::size_t steps, std::uint64_t* choices)
     for (std::size_t step = 0; step < steps;) {
         const Scores shift = hn::Set(d, hn::GetLane(scores[0]));
         TWIDDLE_UNROLL
-        for (std::size_t index = 0; index < 2 * vectors; ++index) {
-            scores[index] = scores[index] - shift;
+        for (Scores& score : scores) {
+            score = score - shift;
         }
         for (const std::size_t end = std::min(steps, step + steps_between_shifts); step < end;
              ++step) {
