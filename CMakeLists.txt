@@ -4,6 +4,7 @@ project(twiddle VERSION 0.1.0 LANGUAGES CXX
 
 set(TWIDDLE_CUDA AUTO CACHE STRING "Build the GPU back end: ON, OFF, or AUTO if nvcc is found")
 option(TWIDDLE_CLI "Build the twiddle command" ${PROJECT_IS_TOP_LEVEL})
+option(TWIDDLE_MPI "Also build twiddle-mpi, if MPI is found" ON)
 option(TWIDDLE_IO "Build twiddle::io, which reads files and needs HDF5 and libarchive" ON)
 option(TWIDDLE_PYTHON "Build the Python package, which needs nanobind" OFF)
 option(TWIDDLE_INSTALL "Make install rules" ${PROJECT_IS_TOP_LEVEL})

@@ -75,6 +75,7 @@ void cpu_fft(Suite& suite);
 void cpu_ofdm(Suite& suite);
 void cpu_wifi(Suite& suite);
 void cpu_render(Suite& suite);
+void ranks(Suite& suite);
 void gpu_spectrum(Suite& suite);
 void gpu_file(Suite& suite);
 void gpu_fft(Suite& suite);

@@ -3,6 +3,7 @@ twiddle_find_package(fmt libfmt-dev)
 twiddle_find_package(nlohmann_json nlohmann-json3-dev)
 twiddle_find_module(cairo libcairo2-dev)
 twiddle_find_module(cfitsio libcfitsio-dev)
+twiddle_find_module(cpp-httplib libcpp-httplib-dev)
 
 # What the command shares with the benchmark.
 add_library(twiddle_console STATIC command.cpp console.cpp numbers.cpp)
@@ -15,7 +16,17 @@ set_source_files_properties(command.cpp PROPERTIES
 add_library(twiddle_plot STATIC plot/axes.cpp plot/canvas.cpp plot/color_map.cpp)
 target_link_libraries(twiddle_plot PUBLIC twiddle_console PRIVATE PkgConfig::cairo)
 
-add_executable(twiddle_cli
+# The live pages' files, as the entries of a map from name to text.
+file(GLOB pages CONFIGURE_DEPENDS web/pages/*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
+foreach(page IN LISTS pages)
+  cmake_path(GET page FILENAME name)
+  file(READ "${page}" text)
+  string(APPEND entries "{\"${name}\", R\"page(${text})page\"sv},\n")
+endforeach()
+file(CONFIGURE OUTPUT pages.inc CONTENT "@entries@" @ONLY)
+
+add_library(twiddle_subcommands STATIC
   check.cpp
   common_options.cpp
   devices.cpp
@@ -24,7 +35,6 @@ add_executable(twiddle_cli
   fft/rows.cpp
   generate.cpp
   generate/halo.cpp
-  main.cpp
   ofdm.cpp
   ofdm/ber.cpp
   ofdm/loopback.cpp
@@ -37,26 +47,48 @@ add_executable(twiddle_cli
   render.cpp
   render/fits.cpp
   render/options.cpp
+  render/page.cpp
   render/picture.cpp
   render/summary.cpp
   spectrum.cpp
+  spectrum/feed.cpp
   spectrum/heat_maps.cpp
+  spectrum/page.cpp
   spectrum/picture.cpp
   spectrum/product_files.cpp
   spectrum/products.cpp
   spectrum/summary.cpp
   spectrum/tables.cpp
+  team.cpp
+  web/connections.cpp
+  web/server.cpp
   wifi.cpp
   wifi/pcap.cpp
   wifi/rx.cpp
   wifi/tx.cpp
 )
-set_target_properties(twiddle_cli PROPERTIES OUTPUT_NAME twiddle)
-target_link_libraries(twiddle_cli PRIVATE twiddle_plot PkgConfig::cfitsio
-                      Threads::Threads)
-twiddle_compile_quickly(twiddle_console twiddle_plot twiddle_cli)
+target_include_directories(twiddle_subcommands SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(twiddle_subcommands PUBLIC twiddle_plot
+                      PRIVATE PkgConfig::cfitsio PkgConfig::cpp-httplib Threads::Threads)
+twiddle_compile_quickly(twiddle_console twiddle_plot twiddle_subcommands)
 set_source_files_properties(fft/batches.cpp fft/rows.cpp PROPERTIES COMPILE_OPTIONS -O2)
 if(TWIDDLE_SANITIZE)
-  target_precompile_headers(twiddle_cli PRIVATE <complex> <filesystem> <fmt/format.h> <nlohmann/json.hpp>)
+  target_precompile_headers(twiddle_subcommands PRIVATE <complex> <filesystem> <fmt/format.h>
+                            <nlohmann/json.hpp>)
   set_source_files_properties(fft/batches.cpp fft/rows.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+endif()
+
+add_executable(twiddle_cli main.cpp)
+set_target_properties(twiddle_cli PROPERTIES OUTPUT_NAME twiddle)
+target_link_libraries(twiddle_cli PRIVATE twiddle_subcommands)
+
+if(TWIDDLE_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI 3 QUIET COMPONENTS CXX)
+endif()
+if(TWIDDLE_MPI AND MPI_FOUND)
+  add_executable(twiddle-mpi mpi/main.cpp mpi/world.cpp)
+  target_link_libraries(twiddle-mpi PRIVATE twiddle_subcommands MPI::MPI_CXX)
+  twiddle_compile_quickly(twiddle-mpi)
+  add_dependencies(twiddle_cli twiddle-mpi)
 endif()

@@ -35,6 +35,18 @@ void Command::on_run(Action action) {
     app_->callback([chosen = chosen_, action = std::move(action)] { *chosen = action; });
 }
 
+std::vector<std::string> Command::given_but(const std::set<std::string>& left_out) const {
+    std::vector<std::string> words;
+    for (const CLI::Option* const option : app_->get_options()) {
+        const std::string name = option->get_name();
+        if (option->count() != 0 && option->nonpositional() && !left_out.contains(name)) {
+            const bool is_flag = option->get_items_expected_max() == 0;
+            words.push_back(is_flag ? name : name + "=" + option->results().back());
+        }
+    }
+    return words;
+}
+
 void Command::flag(const std::string& names, const std::string& help, bool& target) {
     app_->add_flag(names, target, help);
 }
@@ -74,7 +86,10 @@ int parse_and_run(CLI::App& app, int argc, char** argv, const Command::Action& c
     try {
         app.parse(argc, argv);
     } catch (const CLI::Success& request) {
-        return app.exit(request);
+        std::ostringstream text;
+        const int status = app.exit(request, text);
+        print(text.str());
+        return status;
     } catch (const CLI::ParseError& error) {
         throw UsageError(fmt::format("{}; see '{} --help'", error.what(), deepest()));
     }
@@ -87,12 +102,14 @@ int parse_and_run(CLI::App& app, int argc, char** argv, const Command::Action& c
 }  // namespace
 
 int run_program(const std::string& name, const std::string& summary, int argc, char** argv,
-                const std::function<void(Command&)>& declare) {
+                const std::function<void(Command&)>& declare, const Conclusion& conclude) {
     constexpr int usage_status = 2;
     constexpr std::size_t help_column = 30;
     // Ignored, they come back as errors from the write, where they can be handled.
     std::signal(SIGPIPE, SIG_IGN);
     std::signal(SIGXFSZ, SIG_IGN);
+    int status = 1;
+    std::string problem;
     try {
         CLI::App app{summary, name};
         app.get_formatter()->column_width(help_column);
@@ -100,16 +117,22 @@ int run_program(const std::string& name, const std::string& summary, int argc, c
         Command::Action chosen;
         Command top{app, chosen};
         declare(top);
-        return parse_and_run(app, argc, argv, chosen);
+        status = parse_and_run(app, argc, argv, chosen);
     } catch (const UsageError& error) {
-        report_error(error.what());
-        return usage_status;
+        problem = error.what();
+        status = usage_status;
     } catch (const std::bad_alloc&) {
-        report_error("out of memory; use a smaller size");
+        problem = "out of memory; use a smaller size";
     } catch (const std::exception& error) {
-        report_error(error.what());
+        problem = error.what();
     }
-    return 1;
+    if (conclude) {
+        return conclude(status, problem);
+    }
+    if (!problem.empty()) {
+        report_error(problem);
+    }
+    return status;
 }
 
 }  // namespace twiddle::cli

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -42,6 +43,9 @@ public:
     /// What to do once this command's options are in. It returns the exit status.
     void on_run(Action action);
 
+    /// The options of this command that were given, but for these, as words for a command line.
+    [[nodiscard]] std::vector<std::string> given_but(const std::set<std::string>& left_out) const;
+
     void flag(const std::string& names, const std::string& help, bool& target);
 
     template <class T, class Parser>
@@ -62,8 +66,12 @@ private:
     Action* chosen_;
 };
 
-/// The whole of a `main`: declares the options, parses, runs, and reports any error in one line.
+/// Takes the exit status and the error, if there was one, and returns the status to end with.
+using Conclusion = std::function<int(int status, const std::string& error)>;
+
+/// The whole of a `main`: declares the options, parses and runs. Without a conclusion it reports
+/// any error in one line.
 int run_program(const std::string& name, const std::string& summary, int argc, char** argv,
-                const std::function<void(Command&)>& declare);
+                const std::function<void(Command&)>& declare, const Conclusion& conclude = {});
 
 }  // namespace twiddle::cli

@@ -6,6 +6,7 @@
 
 #include "console.hpp"
 #include "numbers.hpp"
+#include "team.hpp"
 
 namespace twiddle::cli {
 
@@ -15,13 +16,22 @@ void DeviceOptions::declare(Command& command) {
                    count_between(1, Device::max_threads));
 }
 
+unsigned DeviceOptions::thread_count() const {
+    return threads != 0 ? static_cast<unsigned>(threads)
+                        : std::max(Device::cpu().info().processors / team().ranks_on_cores, 1U);
+}
+
 Device DeviceOptions::open(double single_thread_seconds) const {
-    const auto count = static_cast<unsigned>(threads);
-    if (name == "auto") {
-        return Device::best_for(single_thread_seconds, count);
+    constexpr double gpu_start_seconds = 0.25;
+    Device device = Device::cpu(thread_count());
+    const auto workers = static_cast<double>(thread_count() * team().share.count);
+    if (name == "auto" && single_thread_seconds / workers < gpu_start_seconds) {
+        return device;
     }
-    Device device = Device::cpu();
-    check_usage([&] { device = Device::parse(name, count); });
+    if ((name == "auto" || name == "gpu") && !team().is_alone() && Device::count_gpus() > 1) {
+        return Device::gpu(static_cast<int>(team().rank_on_node) % Device::count_gpus());
+    }
+    check_usage([&] { device = Device::parse(name, thread_count()); });
     return device;
 }
 
@@ -59,11 +69,13 @@ void declare_json(Command& command, bool& json) {
 }
 
 std::string describe(const DeviceInfo& device) {
+    const std::string others =
+        team().is_alone() ? "" : fmt::format(", the first of {} ranks", team().share.count);
     if (device.id != "cpu") {
-        return fmt::format("{} ({})", device.id, device.name);
+        return fmt::format("{} ({}){}", device.id, device.name, others);
     }
-    return fmt::format("cpu ({} thread{}, {})", device.processors,
-                       device.processors == 1 ? "" : "s", device.architecture);
+    return fmt::format("cpu ({} thread{}, {}){}", device.processors,
+                       device.processors == 1 ? "" : "s", device.architecture, others);
 }
 
 }  // namespace twiddle::cli

@@ -11,7 +11,10 @@ namespace twiddle::cli {
 
 struct DeviceOptions {
     void declare(Command& command);
-    /// The device for a job that would take one CPU thread about this long.
+    /// Those asked for, or else this process's part of its cores.
+    [[nodiscard]] unsigned thread_count() const;
+    /// The device for a job that would take one CPU thread about this long. The ranks on a node
+    /// take its cards in turn, unless one is named.
     [[nodiscard]] Device open(double single_thread_seconds) const;
 
     std::string name = "auto";

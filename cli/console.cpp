@@ -19,6 +19,7 @@ namespace {
 
 std::atomic<bool> stopping = false;
 std::atomic<bool> outliving = false;
+std::atomic<bool> muted = false;
 std::atomic<bool> bar_is_shown = false;
 
 void write_error(const std::string& text) {
@@ -37,8 +38,8 @@ void print(std::string_view text) {
     static std::mutex mutex;
     const std::scoped_lock lock{mutex};
     clear_bar();
-    if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() &&
-        std::fflush(stdout) == 0) {
+    if (muted || (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() &&
+                  std::fflush(stdout) == 0)) {
         return;
     }
     if (errno != EPIPE) {
@@ -54,9 +55,19 @@ void outlive_closed_output() {
     outliving = true;
 }
 
+void say_errors_alone() {
+    muted = true;
+}
+
+void inform(std::string_view message) {
+    if (!muted) {
+        clear_bar();
+        write_error(fmt::format("twiddle: {}\n", printable(message)));
+    }
+}
+
 void warn(std::string_view message) {
-    clear_bar();
-    write_error(fmt::format("twiddle: warning: {}\n", printable(message)));
+    inform(fmt::format("warning: {}", message));
 }
 
 void report_error(std::string_view message) {
@@ -102,7 +113,7 @@ bool stop_requested() {
 }
 
 ProgressBar::ProgressBar(std::optional<std::uint64_t> total, std::string unit)
-    : total_(total), unit_(std::move(unit)), is_terminal_(isatty(STDERR_FILENO) != 0) {}
+    : total_(total), unit_(std::move(unit)), is_terminal_(!muted && isatty(STDERR_FILENO) != 0) {}
 
 ProgressBar::~ProgressBar() {
     clear_bar();

@@ -17,8 +17,11 @@ using Json = nlohmann::ordered_json;
 void print(std::string_view text);
 /// For work that also writes files: from now on a closed pipe does not stop it.
 void outlive_closed_output();
+void inform(std::string_view message);
 void warn(std::string_view message);
 void report_error(std::string_view message);
+/// From now on nothing else is written.
+void say_errors_alone();
 
 /// The start of every JSON result.
 Json json_result(std::string_view device);

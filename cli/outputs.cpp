@@ -7,6 +7,7 @@
 
 #include "command.hpp"
 #include "console.hpp"
+#include "team.hpp"
 
 namespace twiddle::cli {
 namespace {
@@ -46,6 +47,9 @@ std::function<std::string(const std::string&)> output_of_kind(std::vector<std::s
 }
 
 Outputs::Outputs(const std::vector<std::string>& paths, const std::vector<fs::path>& inputs) {
+    if (!team().leads()) {
+        return;
+    }
     for (const std::string& path : paths) {
         if (std::ranges::any_of(inputs,
                                 [&](const fs::path& input) { return same_file(path, input); })) {

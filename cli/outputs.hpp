@@ -20,7 +20,7 @@ std::vector<std::string> sigmf_pair(std::filesystem::path path);
 std::function<std::string(const std::string&)> output_of_kind(std::vector<std::string> kinds);
 
 /// A command's output files. They are opened before the work, so that a bad path fails early, and
-/// none appears until all are written.
+/// none appears until all are written. Only a team's leader has any.
 class Outputs {
 public:
     /// Throws UsageError if an output is an input or another output.

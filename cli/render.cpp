@@ -9,7 +9,7 @@
 #include "numbers.hpp"
 #include "outputs.hpp"
 #include "render/options.hpp"
-#include "render/report.hpp"
+#include "render/page.hpp"
 #include "subcommands.hpp"
 #include "twiddle/error.hpp"
 #include "twiddle/npy.hpp"
@@ -43,7 +43,7 @@ std::vector<std::size_t> sample_bins(const Camera& camera) {
     return indices;
 }
 
-class RenderJob {
+class RenderJob : SharedJob {
 public:
     void declare(Command& command) {
         command.option({"INPUT", "", "A snapshot, any one of its parts, or a table", true},
@@ -69,19 +69,23 @@ public:
                        frames_, count_between(1, most_frames));
         command.flag("--verify",
                      "Check sampled frequencies against a direct sum in double precision", verify_);
+        serve_.declare(command, "Then orbit and zoom it in a browser");
         device_.declare(command);
         declare_json(command, json_);
+        command_ = command;
     }
 
     int run() {
         view_.check();
+        serve_.check();
+        if (serve_.is_on && frames_) {
+            throw UsageError("--serve starts from one view; leave out --frames");
+        }
         check_usage([&] { report_.options.validate(); });
         // Opened and dropped, so that a bad path fails before a long read.
         const std::string wrote = Outputs{paths(0), {report_.name}}.summary();
-        snapshot_.threads = static_cast<unsigned>(device_.threads);
-        report_.snapshot = read_snapshot(report_.name, snapshot_);
-        report_.field = snapshot_.field;
-        report_.options.kernel = report_.snapshot.kernel;
+        auto server = serve_.is_on ? std::make_unique<web::Server>(serve_, "render.html") : nullptr;
+        read();
         report_.camera = view_.camera(report_.snapshot, frames_ > 1);
         const Device device = device_.open(cpu_seconds());
         report_.device = device.info();
@@ -101,11 +105,31 @@ public:
                                      ? fmt::format("and {} more frames\n", report_.frames - 1)
                                      : "";
         print(json_ ? to_json(report_) : summary(report_) + wrote + more);
+        if (server) {
+            const std::vector<std::string> words = command_.value().given_but(
+                {"--serve", "--host", "--port", "--output", "--spectrum", "--json", "--verify",
+                 "--center", "--width", "--rotate", "--range"});
+            RenderPage{report_, renderer, view_, range_, words}.serve(std::move(server));
+        }
         return 0;
     }
 
 private:
     static constexpr std::size_t most_frames = 10000;
+
+    void read() {
+        const Share& share = team().share;
+        snapshot_.threads = device_.thread_count();
+        snapshot_.share = share;
+        report_.snapshot = read_snapshot(report_.name, snapshot_);
+        const Particles& particles = report_.snapshot.particles;
+        report_.particles =
+            static_cast<std::size_t>(share.sum(static_cast<double>(particles.size())));
+        report_.mass = share.sum(particles.mass());
+        report_.field = snapshot_.field;
+        report_.options.kernel = report_.snapshot.kernel;
+        report_.options.share = share;
+    }
 
     /// A frame's outputs, with the spectrum last.
     [[nodiscard]] std::vector<std::string> paths(std::size_t frame) const {
@@ -120,7 +144,7 @@ private:
     }
 
     [[nodiscard]] double cpu_seconds() const {
-        const auto particles = static_cast<double>(report_.snapshot.particles.size());
+        const auto particles = static_cast<double>(report_.particles);
         const auto pixels = static_cast<double>(report_.camera.columns * report_.camera.rows);
         const double each = report_.options.method == RenderMethod::direct
                                 ? 1e-9 * particles * pixels
@@ -129,10 +153,15 @@ private:
     }
 
     void verify(Renderer& renderer) {
-        const std::vector<std::complex<double>> spectrum = renderer.spectrum(report_.camera);
+        std::vector<std::complex<double>> spectrum = renderer.spectrum(report_.camera);
         const std::vector<std::size_t> indices = sample_bins(report_.camera);
-        const auto exact = exact_bins(report_.snapshot.particles, report_.options.kernel,
-                                      report_.camera, indices, snapshot_.threads);
+        auto exact = exact_bins(report_.snapshot.particles, report_.options.kernel, report_.camera,
+                                indices, snapshot_.threads);
+        team().merge(spectrum);
+        team().merge(exact);
+        if (!team().leads()) {
+            return;
+        }
         double error = 0;
         double size = 0;
         for (std::size_t index = 0; index < indices.size(); ++index) {
@@ -156,7 +185,8 @@ private:
         double first_mass = 0;
         stop_on_signals();
         ProgressBar bar{frames_, " frames"};
-        for (std::size_t frame = 0; frame < frames_ && (frame == 0 || !stop_requested()); ++frame) {
+        for (std::size_t frame = 0;
+             frame < frames_ && (frame == 0 || !team().share.any(stop_requested())); ++frame) {
             report_.camera.rotation = first.rotation.turned(
                 {0, 360 * static_cast<double>(frame) / static_cast<double>(*frames_), 0});
             draw(renderer, frame);
@@ -171,15 +201,21 @@ private:
         const Camera& camera = report_.camera;
         Outputs outputs{paths(frame), report_.snapshot.files};
         const Stopwatch stopwatch;
-        report_.image =
-            report_.field.empty() ? renderer.image(camera) : renderer.weighted_mean(camera);
+        report_.image = make_image(report_, renderer, camera);
         report_.seconds += stopwatch.seconds();
         ++report_.frames;
+        std::vector<std::complex<double>> bins;
+        if (spectrum_path_) {
+            bins = renderer.spectrum(camera);
+            team().merge(bins);
+        }
+        if (!team().leads()) {
+            return;
+        }
         for (std::size_t index = 0; index < output_paths_.size(); ++index) {
             write(outputs.files()[index]);
         }
         if (spectrum_path_) {
-            const std::vector<std::complex<double>> bins = renderer.spectrum(camera);
             outputs.files().back().write(
                 npy_header({'c', sizeof(bins[0])}, {camera.rows, camera.columns / 2 + 1}));
             outputs.files().back().write(std::as_bytes(std::span{bins}));
@@ -197,7 +233,7 @@ private:
             file.write(kind == "fits" ? to_fits(report_) : to_json(report_));
         } else {
             // An orbit keeps the colours of its first frame.
-            range_ = range_ ? range_ : suggest_range(report_);
+            range_ = range_ ? range_ : suggest_range(report_, report_.image);
             file.write(to_picture(report_, *range_, kind));
         }
     }
@@ -207,6 +243,8 @@ private:
     SnapshotOptions snapshot_;
     ViewOptions view_;
     DeviceOptions device_;
+    web::ServeOptions serve_;
+    std::optional<Command> command_;
     std::optional<ColorRange> range_;
     std::optional<std::size_t> frames_;
     bool verify_ = false;
@@ -217,13 +255,25 @@ private:
 
 }  // namespace
 
+Image make_image(const RenderReport& report, Renderer& renderer, const Camera& camera) {
+    if (report.field.empty()) {
+        Image image = renderer.image(camera);
+        team().merge(image);
+        return image;
+    }
+    WeightedImage images = renderer.weighted(camera);
+    team().merge(images);
+    return images.mean();
+}
+
 void add_render(Command& program) {
     attach<RenderJob>(program.subcommand(
         "render", "The column density of a snapshot's particles, or a weighted map",
         {"twiddle render snapshot_042.hdf5 -o gas.png --types gas --periodic",
          "twiddle render halo.npy --width 4 --rotate 30,0,0 --size 1920x1080 -o halo.png -o "
          "halo.fits",
-         "twiddle render galaxy.tipsy --weight temperature --frames 120 -o orbit.png"}));
+         "twiddle render galaxy.tipsy --weight temperature --frames 120 -o orbit.png",
+         "twiddle render halo.npy --serve"}));
 }
 
 }  // namespace twiddle::cli

@@ -7,6 +7,7 @@
 #include "common_options.hpp"
 #include "numbers.hpp"
 #include "outputs.hpp"
+#include "spectrum/page.hpp"
 #include "spectrum/products.hpp"
 #include "subcommands.hpp"
 #include "twiddle/error.hpp"
@@ -14,7 +15,7 @@
 namespace twiddle::cli {
 namespace {
 
-class SpectrumJob {
+class SpectrumJob : SharedJob {
 public:
     void declare(Command& command) {
         SpectrumOptions& options = report_.options;
@@ -54,6 +55,7 @@ public:
              "For those rows and the waterfall: max, mean or min (max; in a survey, mean)"},
             report_.trace,
             one_of<Trace>({{"max", &Traces::max}, {"mean", &Traces::mean}, {"min", &Traces::min}}));
+        serve_.declare(command, "Show it live in a browser; a file plays at its own rate");
         device_.declare(command);
         declare_json(command, json_);
     }
@@ -69,7 +71,8 @@ public:
         }
         products_.check(recordings_, output_paths_);
         for (const Recording& recording : recordings_) {
-            wanted_.push_back(products_.wanted(report_, recording.info(), output_paths_));
+            wanted_.push_back(
+                products_.wanted(report_, recording.info(), output_paths_, serve_.is_on));
             if (wanted_.back().waterfall && report_.trace == &Traces::min && !interval_) {
                 throw UsageError("a waterfall shows the max or the mean; leave out --trace min");
             }
@@ -79,19 +82,25 @@ public:
         Outputs outputs{paths, files};
         const Device device = device_.open(cpu_seconds());
         report_.device = device.info();
+        if (serve_.is_on) {
+            page_.emplace(serve_, report_, recordings_);
+        }
 
         const bool all_well = analyze_all(device);
         if (report_.inputs.empty()) {
             return 1;
         }
-        for (std::size_t index = 0; index < paths.size(); ++index) {
+        for (std::size_t index = 0; index < outputs.files().size(); ++index) {
             outputs.files()[index].write(index < output_paths_.size()
                                              ? render(kind_of(paths[index]))
                                              : products_.render(report_, paths[index]));
         }
         outputs.commit();
-        if (!interval_) {
+        if (!interval_ && team().leads()) {
             print(json_ ? to_json(report_) : summary(report_) + outputs.summary());
+        }
+        if (page_) {
+            web::Server::wait_for_stop();
         }
         return all_well ? 0 : 1;
     }
@@ -114,17 +123,26 @@ private:
         if (std::ranges::count(paths_, "-") > 1) {
             throw UsageError("standard input can be read only once");
         }
+        if (std::ranges::count(paths_, "-") != 0 && !team().is_alone()) {
+            throw UsageError("ranks cannot share standard input; save it, or use twiddle");
+        }
+        serve_.check();
     }
 
     [[nodiscard]] double interval_samples(const RecordingInfo& info) const {
         constexpr double longest = 0x1p62;
-        return std::min(std::round(interval_.value_or(0) * info.sample_rate.value_or(0)), longest);
+        const double rate = info.sample_rate.value_or(0);
+        if (page_ && !interval_) {
+            const auto hop = static_cast<double>(report_.options.hop());
+            return std::min(std::ceil(rate / SpectrumPage::rows_per_second / hop) * hop, longest);
+        }
+        return std::min(std::round(interval_.value_or(0) * rate), longest);
     }
 
     void check_interval(const RecordingInfo& info) const {
-        if (interval_ && !info.sample_rate) {
-            throw UsageError(
-                fmt::format("--interval needs the sample rate of '{}'; give --rate", info.name));
+        if ((interval_ || serve_.is_on) && !info.sample_rate) {
+            throw UsageError(fmt::format("{} needs the sample rate of '{}'; give --rate",
+                                         interval_ ? "--interval" : "--serve", info.name));
         }
         if (interval_ && interval_samples(info) < static_cast<double>(report_.options.hop())) {
             throw UsageError(
@@ -154,7 +172,8 @@ private:
                points_per_second;
     }
 
-    /// Reads each input on a thread of its own, and returns whether all succeeded.
+    /// Reads each input on a thread of its own or, in a team, one after another. Returns whether
+    /// all succeeded.
     bool analyze_all(const Device& device) {
         stop_on_signals();
         if (interval_ && !json_) {
@@ -163,12 +182,15 @@ private:
             print(interval_csv_header(any_complex ? report_.options.fft_size
                                                   : report_.options.fft_size / 2 + 1));
         }
+        team().meet();
         const Stopwatch stopwatch;
-        ProgressBar bar{total_samples(), "S"};
+        const std::optional<std::uint64_t> total = total_samples();
+        ProgressBar bar{total ? std::optional{team().share.of(*total).count} : std::nullopt, "S"};
+        const std::launch launch = team().is_alone() ? std::launch::async : std::launch::deferred;
         std::vector<std::future<std::optional<InputReport>>> results;
         for (std::size_t index = 0; index < recordings_.size(); ++index) {
-            results.push_back(std::async(std::launch::async, &SpectrumJob::analyze_one, this,
-                                         device, index, std::ref(bar)));
+            results.push_back(
+                std::async(launch, &SpectrumJob::analyze_one, this, device, index, std::ref(bar)));
         }
         for (auto& result : results) {
             if (std::optional<InputReport> input = result.get()) {
@@ -176,49 +198,75 @@ private:
             }
         }
         report_.seconds = stopwatch.seconds();
-        report_.interrupted = stop_requested();
+        report_.interrupted = team().share.any(stop_requested());
         return failures_ == 0;
     }
 
-    /// An error ends this input alone, and is reported as it happens.
+    /// An error ends this input alone, and is reported as it happens. In a team it ends the job.
     std::optional<InputReport> analyze_one(const Device& shared, std::size_t index,
                                            ProgressBar& bar) {
         Recording& recording = recordings_[index];
         InputReport input{index, recording.info(), {}};
-        const unsigned cores =
-            Device::cpu(static_cast<unsigned>(device_.threads)).info().processors;
-        const unsigned threads = std::max(cores / static_cast<unsigned>(recordings_.size()), 1U);
-        AnalysisOptions options{
-            .spectrum = report_.options, .products = wanted_[index], .threads = threads};
+        const auto at_once = static_cast<unsigned>(team().is_alone() ? recordings_.size() : 1);
+        AnalysisOptions options{.spectrum = report_.options,
+                                .products = wanted_[index],
+                                .threads = std::max(device_.thread_count() / at_once, 1U),
+                                .live = serve_.is_on,
+                                .share = team().share};
         options.progress = [&, reported = std::uint64_t{0}](std::uint64_t samples) mutable {
             bar.advance((samples - std::exchange(reported, samples)) * input.info.channels);
             return !stop_requested();
         };
         options.interval = static_cast<std::uint64_t>(interval_samples(input.info));
+        std::string held_rows;  // until the shares before this one have printed theirs
         options.on_interval = [&](const Interval& interval) {
-            for (const ChannelSpectrum& spectrum : interval.spectra) {
-                const IntervalReport line{report_, input, interval.first_sample, spectrum};
-                print(json_
-                          ? to_json(line)
-                          : to_csv(line, report_.trace != nullptr ? report_.trace : &Traces::max));
+            if (page_) {
+                page_->add(index, interval);
+            }
+            if (interval_ && team().leads()) {
+                print(rows_of(input, interval));
+            } else if (interval_) {
+                held_rows += rows_of(input, interval);
             }
         };
         try {
             input.analysis = analyze(shared, recording, options);
         } catch (const Error& error) {
+            if (!team().is_alone()) {
+                throw;
+            }
+            if (page_) {
+                page_->end(index, error.what());
+            }
             // An input that had sent nothing when the user stopped the run is no failure.
             const bool was_cut_off = stop_requested() && recordings_.size() > 1;
             (was_cut_off ? warn : report_error)(error.what());
             failures_ += was_cut_off ? 0 : 1;
             return std::nullopt;
         }
-        if (!interval_ && input.analysis.samples < input.info.samples) {
+        if (page_) {
+            page_->end(index, "the input has ended");
+        }
+        team().print_in_turn(held_rows);
+        team().merge(input.analysis);
+        if (!interval_ && !page_ && input.analysis.samples < input.info.samples) {
             input.analysis.warnings.push_back(
                 fmt::format("stopped after {} of the {} samples of '{}'", input.analysis.samples,
                             input.info.samples.value_or(0), input.info.name));
         }
         std::ranges::for_each(input.analysis.warnings, warn);
         return input;
+    }
+
+    /// What --interval prints.
+    [[nodiscard]] std::string rows_of(const InputReport& input, const Interval& interval) const {
+        std::string text;
+        for (const ChannelSpectrum& spectrum : interval.spectra) {
+            const IntervalReport line{report_, input, interval.first_sample, spectrum};
+            text += json_ ? to_json(line)
+                          : to_csv(line, report_.trace != nullptr ? report_.trace : &Traces::max);
+        }
+        return text;
     }
 
     [[nodiscard]] std::string render(const std::string& kind) const {
@@ -238,6 +286,7 @@ private:
     std::vector<std::string> output_paths_;
     InputOptions input_;
     DeviceOptions device_;
+    web::ServeOptions serve_;
     std::optional<double> interval_;
     ProductChoices products_;
     bool json_ = false;
@@ -246,6 +295,7 @@ private:
     std::vector<ProductOptions> wanted_;  // of each
     SpectrumReport report_;
     std::atomic<int> failures_ = 0;
+    std::optional<SpectrumPage> page_;
 };
 
 }  // namespace
@@ -255,7 +305,9 @@ void add_spectrum(Command& program) {
         "spectrum", "Max-hold, mean and min of every frame of a recording or a stream",
         {"twiddle spectrum g001_433.92M_250k.cu8 -o spectrum.png",
          "twiddle spectrum capture.bin --format ci16 --rate 20M --center 2.44G --fft 4096 --json",
-         "rtl_sdr -s 2.4M - | twiddle spectrum - --format cu8 --rate 2.4M --interval 1 --json"}));
+         "rtl_sdr -s 2.4M - | twiddle spectrum - --format cu8 --rate 2.4M --interval 1 --json",
+         "rtl_sdr -s 2.4M -f 100M - | twiddle spectrum - --format cu8 --rate 2.4M --center 100M "
+         "--serve"}));
 }
 
 }  // namespace twiddle::cli

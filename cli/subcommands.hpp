@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "command.hpp"
+#include "team.hpp"
 
 namespace twiddle::cli {
 
@@ -17,12 +18,23 @@ void add_halo(Command& generate);
 void add_devices(Command& program);
 void add_check(Command& program);
 
+inline void add_subcommands(Command& program) {
+    for (const auto add : {add_spectrum, add_fft, add_ofdm, add_wifi, add_render, add_generate,
+                           add_devices, add_check}) {
+        add(program);
+    }
+}
+
+/// The base of a job that a team shares. Any other is run by the leader alone.
+struct SharedJob {};
+
 /// Ties a job, which has `declare(command)` and `run()`, to a command.
 template <class Job, class... Arguments>
 void attach(Command command, const Arguments&... arguments) {
     const auto job = std::make_shared<Job>(arguments...);
     job->declare(command);
-    command.on_run([job] { return job->run(); });
+    command.on_run(
+        [job] { return std::is_base_of_v<SharedJob, Job> || team().leads() ? job->run() : 0; });
 }
 
 }  // namespace twiddle::cli

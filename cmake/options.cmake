@@ -15,14 +15,14 @@ if(TWIDDLE_SANITIZE)
                       -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${TWIDDLE_SANITIZE})
 endif()
-if(TWIDDLE_SANITIZE STREQUAL "thread")
-  add_compile_definitions(HWY_COMPILE_ONLY_STATIC)  # A race does not depend on the vector width.
+if(TWIDDLE_SANITIZE MATCHES "thread|fuzzer")  # Neither a race nor a parser depends on the vector width.
+  add_compile_definitions(HWY_COMPILE_ONLY_STATIC)
 endif()
 
 # For targets with no inner loops of their own, which then build in half the time.
 function(twiddle_compile_quickly)
   set(level -O1)
-  if(TWIDDLE_SANITIZE)
+  if(TWIDDLE_SANITIZE AND NOT TWIDDLE_SANITIZE MATCHES fuzzer)
     set(level -O0)
   endif()
   foreach(target IN LISTS ARGN)

@@ -25,6 +25,7 @@ add_library(twiddle STATIC
   core/cpu_backend.cpp
   core/device.cpp
   core/shape.cpp
+  core/share.cpp
   core/staging.cpp
   core/text.cpp
   core/thread_pool.cpp
@@ -57,6 +58,7 @@ add_library(twiddle STATIC
   render/cpu/engine.cpp
   render/cpu/kernels.cpp
   render/exact.cpp
+  render/image.cpp
   render/kernel.cpp
   render/neighbors.cpp
   render/painter.cpp
@@ -135,6 +137,8 @@ if(TWIDDLE_IO)
     spectrum/chunk_reader.cpp
     spectrum/cpu/clipping.cpp
     spectrum/lane.cpp
+    spectrum/merge.cpp
+    spectrum/relay.cpp
   )
   add_library(twiddle::io ALIAS twiddle_io)
   target_link_libraries(twiddle_io PUBLIC twiddle PRIVATE $<BUILD_INTERFACE:twiddle_internal>

@@ -12,6 +12,7 @@ add_executable(twiddle-tests
   products_test.cpp
   render_accuracy_test.cpp
   render_test.cpp
+  share_test.cpp
   spectrum_reference_test.cpp
   spectrum_test.cpp
   support/devices.cpp
@@ -34,6 +35,10 @@ if(TWIDDLE_HAS_CUDA)
   target_sources(twiddle-tests PRIVATE cuda_test.cu)
 endif()
 gtest_discover_tests(twiddle-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
+
+if(TWIDDLE_CLI)
+  add_subdirectory(fuzz)
+endif()
 
 # The compiler must refuse each mistake at the line that makes it.
 add_library(mistakes OBJECT compile/mistakes.cpp)

@@ -191,7 +191,7 @@ TEST_P(Render, ABeamWidensAGaussian) {
 TEST_P(Render, AWeightedMeanIsTheQuotientOfTwoImages) {
     Particles particles{
         {{-0.1, 0, 0}, {0.1, 0, 0}, {0, 0.05, 0}}, {1, 3, 0.1}, {0.3, 0.3, 0.05}, {1e4, 3e4, 9e4}};
-    const Image mean = Renderer{device, particles}.weighted_mean(square(64));
+    const Image mean = Renderer{device, particles}.weighted(square(64)).mean();
     const std::vector<double> density = splatted_image(particles, Kernel::cubic, square(64));
     std::ranges::transform(particles.masses, particles.values, particles.masses.begin(),
                            std::multiplies{});
@@ -248,7 +248,7 @@ TEST_P(Render, MistakesAreNamed) {
     EXPECT_THAT(fault_of({.rotation = {.right = {1, 1, 0}}}), HasSubstr("orthonormal"));
     EXPECT_THAT(fault_of({.box = Vector3{1e-3, 1e-3, 1e-3}}), HasSubstr("copies"));
     EXPECT_THAT(fault_of({.beam = 10}), HasSubstr("beam"));
-    EXPECT_THROW((void)renderer.weighted_mean(square(8)), ArgumentError);
+    EXPECT_THROW((void)renderer.weighted(square(8)), ArgumentError);
     EXPECT_NEAR(renderer.image(square(8)).mass_in_view, 1, 1e-5);
 }
 

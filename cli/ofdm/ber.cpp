@@ -47,7 +47,7 @@ LinkOptions parse_channel(const std::string& text) {
     return options;
 }
 
-class BerJob {
+class BerJob : SharedJob {
 public:
     void declare(Command& command) {
         constexpr std::size_t most_points = 1000;
@@ -80,6 +80,7 @@ public:
     int run() {
         link_.layout = waveform_.layout();
         link_.seed = seed_;
+        link_.share = team().share;
         double samples = 0;
         for (const Modulation modulation : modulations_) {
             link_.constellation = waveform_.constellation(modulation);
@@ -97,9 +98,11 @@ public:
                     : fmt::format("{}, on {}\n{:<10} {:>6} {:>15} {:>10} {:>10}  {:<22} {:>9}\n",
                                   describe(link_), describe(device.info()), "modulation", "Eb/N0",
                                   "bits", "errors", "BER", "95% interval", "theory"));
+        const Stopwatch stopwatch;
         for (BerCurve& curve : curves_) {
             simulate(device, curve);
         }
+        seconds_ = stopwatch.seconds();
         for (OutputFile& file : outputs.files()) {
             const std::string kind = kind_of(file.path());
             file.write(kind == "json"  ? to_json(device)
@@ -130,7 +133,8 @@ private:
 
     void simulate(const Device& device, BerCurve& curve) const {
         LinkSimulator simulator{device, curve.link};
-        for (auto ebn0 = ebn0_.begin(); ebn0 != ebn0_.end() && !stop_requested(); ++ebn0) {
+        for (auto ebn0 = ebn0_.begin(); ebn0 != ebn0_.end() && !link_.share.any(stop_requested());
+             ++ebn0) {
             const BerPoint& point = curve.points.emplace_back([&] {
                 ProgressBar bar{static_cast<std::uint64_t>(expected_bits(curve.link, *ebn0)),
                                 "bit"};
@@ -168,7 +172,10 @@ private:
 
     [[nodiscard]] std::string to_json(const Device& device) const {
         Json result = json_result(device.info().id);
-        result.update({{"seed", seed_}, {"interrupted", stop_requested()}, {"points", points()}});
+        result.update({{"seed", seed_},
+                       {"seconds", seconds_},
+                       {"interrupted", stop_requested()},
+                       {"points", points()}});
         return to_line(result);
     }
 
@@ -194,6 +201,7 @@ private:
     DeviceOptions device_;
     bool json_ = false;
     std::vector<BerCurve> curves_;
+    double seconds_ = 0;
 };
 
 }  // namespace

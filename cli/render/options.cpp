@@ -7,6 +7,7 @@
 
 #include "console.hpp"
 #include "numbers.hpp"
+#include "team.hpp"
 #include "twiddle/error.hpp"
 
 namespace twiddle::cli {
@@ -110,7 +111,7 @@ Camera ViewOptions::camera(const Snapshot& snapshot, bool orbits) const {
         std::ranges::transform(*camera.box, camera.center.begin(),
                                [](double side) { return side / 2; });
     } else {
-        camera.center = suggest_center(snapshot.particles);
+        camera.center = suggest_center(snapshot.particles, team().share);
     }
     camera.width = width_.value_or(0);
     // Half a turn in these steps shows every outline of an orbit.
@@ -118,9 +119,9 @@ Camera ViewOptions::camera(const Snapshot& snapshot, bool orbits) const {
     for (int degrees = 0; !width_ && degrees < (orbits ? 180 : step); degrees += step) {
         Camera turned = camera;
         turned.rotation = camera.rotation.turned({0, static_cast<double>(degrees), 0});
-        camera.width =
-            std::max(camera.width, camera.box ? shadow(*camera.box, turned.rotation.right)
-                                              : suggest_width(snapshot.particles, turned));
+        camera.width = std::max(
+            camera.width, camera.box ? shadow(*camera.box, turned.rotation.right)
+                                     : suggest_width(snapshot.particles, turned, team().share));
     }
     check_usage([&] { camera.validate(); });
     return camera;

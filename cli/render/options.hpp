@@ -21,6 +21,8 @@ public:
     void check() const;
     /// The camera, framed where the options are silent. For an orbit it suits every frame.
     [[nodiscard]] Camera camera(const Snapshot& snapshot, bool orbits) const;
+    [[nodiscard]] const Rotation& axis() const { return axis_; }
+    [[nodiscard]] const Vector3& degrees() const { return degrees_; }
 
 private:
     Camera camera_;

@@ -39,17 +39,13 @@ plot::Axis side_axis(const Camera& camera, bool is_up, double points) {
 
 std::vector<plot::Color> colors_of(const Image& image, const ColorRange& range) {
     constexpr plot::Color no_value = 0x909090;
-    const auto scaled = [&](double value) { return range.first > 0 ? std::log(value) : value; };
-    const double low = scaled(range.first);
-    const double span = scaled(range.second) - low;
+    const ColorScale scale{range};
     std::vector<plot::Color> colors;
     colors.reserve(image.pixels.size());
     for (std::size_t row = image.rows; row-- > 0;) {
         for (const double value :
              std::span{image.pixels}.subspan(row * image.columns, image.columns)) {
-            colors.push_back(std::isnan(value)
-                                 ? no_value
-                                 : plot::heat((scaled(std::max(value, range.first)) - low) / span));
+            colors.push_back(std::isnan(value) ? no_value : plot::heat(scale(value)));
         }
     }
     return colors;
@@ -57,10 +53,10 @@ std::vector<plot::Color> colors_of(const Image& image, const ColorRange& range) 
 
 }  // namespace
 
-ColorRange suggest_range(const RenderReport& report) {
+ColorRange suggest_range(const RenderReport& report, const Image& image) {
     const bool is_density = report.field.empty();
-    const double noise = report.options.method == RenderMethod::hybrid ? 4 * report.image.noise : 0;
-    std::vector<double> values = report.image.pixels;
+    const double noise = report.options.method == RenderMethod::hybrid ? 4 * image.noise : 0;
+    std::vector<double> values = image.pixels;
     std::erase_if(values,
                   [&](double value) { return is_density ? value <= noise : std::isnan(value); });
     if (values.empty()) {
@@ -109,7 +105,7 @@ std::string to_picture(const RenderReport& report, const ColorRange& range,
     plot::draw_heading(
         canvas, {box.left, box.top, side, 0},
         std::filesystem::path{report.name}.filename().string(),
-        fmt::format("{} particles, {} kernel, {} method{}{}", report.snapshot.particles.size(),
+        fmt::format("{} particles, {} kernel, {} method{}{}", report.particles,
                     to_string(report.snapshot.kernel), to_string(report.options.method),
                     camera.depth ? fmt::format(", depth {:.4g}", *camera.depth) : "",
                     camera.beam > 0 ? fmt::format(", beam {:.4g}", camera.beam) : ""));

@@ -1,6 +1,8 @@
 // The result of a render, and the forms that it is written in.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <optional>
 #include <string>
 #include <utility>
@@ -17,6 +19,8 @@ using ColorRange = std::pair<double, double>;
 struct RenderReport {
     std::string name;
     Snapshot snapshot;
+    std::size_t particles = 0;  ///< in all shares
+    double mass = 0;            ///< likewise
     std::string field;
     RenderOptions options;
     DeviceInfo device;
@@ -46,7 +50,29 @@ std::string to_string(RenderMethod method);
 std::string summary(const RenderReport& report);
 std::string to_json(const RenderReport& report);
 std::string to_fits(const RenderReport& report);
-ColorRange suggest_range(const RenderReport& report);
+/// For an image of this report's kind.
+ColorRange suggest_range(const RenderReport& report, const Image& image);
+/// From a value to its place on the colour bar, which runs from 0 to 1.
+class ColorScale {
+public:
+    explicit ColorScale(const ColorRange& range)
+        : floor_(range.first), low_(scaled(range.first)), span_(scaled(range.second) - low_) {}
+
+    double operator()(double value) const {
+        return (scaled(std::max(value, floor_)) - low_) / span_;
+    }
+
+private:
+    [[nodiscard]] double scaled(double value) const { return floor_ > 0 ? std::log(value) : value; }
+
+    double floor_;
+    double low_;
+    double span_;
+};
+
+/// The image that the report is of, with the particles of all shares.
+Image make_image(const RenderReport& report, Renderer& renderer, const Camera& camera);
+
 std::string to_picture(const RenderReport& report, const ColorRange& range,
                        const std::string& kind);
 

@@ -33,11 +33,10 @@ std::string to_string(RenderMethod method) {
 std::string summary(const RenderReport& report) {
     const Snapshot& snapshot = report.snapshot;
     const Camera& camera = report.camera;
-    const double mass = snapshot.particles.mass();
     std::string text = fmt::format(
         "{}: {}{}, {} particles\n", printable(report.name), snapshot.format,
         snapshot.files.size() > 1 ? fmt::format(" in {} parts", snapshot.files.size()) : "",
-        snapshot.particles.size());
+        report.particles);
     for (const ParticleGroup& group : snapshot.groups) {
         text += fmt::format(
             "  {:>10} {:<11} radius: {}{}\n", group.count, group.type, printable(group.radius),
@@ -51,7 +50,8 @@ std::string summary(const RenderReport& report) {
                         camera.box     ? ", periodic"
                         : snapshot.box ? "; the file has a box, which --periodic wraps"
                                        : "");
-    text += fmt::format("Mass: {:.7g}, with {:.7g} in view\n", mass, report.image.mass_in_view);
+    text +=
+        fmt::format("Mass: {:.7g}, with {:.7g} in view\n", report.mass, report.image.mass_in_view);
     if (report.verified_error) {
         text +=
             fmt::format("Verified: the sampled frequencies are within {:.1e} of the direct sum\n",
@@ -71,8 +71,8 @@ std::string to_json(const RenderReport& report) {
                        {"format", snapshot.format},
                        {"parts", snapshot.files.size()},
                        {"box", or_null(snapshot.box)}};
-    result["particles"] = snapshot.particles.size();
-    result["mass"] = snapshot.particles.mass();
+    result["particles"] = report.particles;
+    result["mass"] = report.mass;
     result["mass_in_view"] = report.image.mass_in_view;
     for (const ParticleGroup& group : snapshot.groups) {
         result["types"].push_back(

@@ -68,7 +68,7 @@ void ProductChoices::declare(Command& command, SpectrumReport& report) {
         {"--survey", "FILE", "A .csv in rtl_power's form, with rows a second or more apart"},
         survey_path_, output_of_kind({"csv"}));
     command.flag("--traces-only",
-                 "No times of peaks and no waterfall in the picture, which is faster",
+                 "No times of peaks, waterfall in the picture or persistence on the page",
                  traces_only_);
 }
 
@@ -100,7 +100,8 @@ void ProductChoices::check(std::span<const Recording> recordings,
 }
 
 ProductOptions ProductChoices::wanted(const SpectrumReport& report, const RecordingInfo& info,
-                                      const std::vector<std::string>& outputs) const {
+                                      const std::vector<std::string>& outputs,
+                                      bool is_served) const {
     constexpr std::size_t picture_columns = 2048;
     constexpr std::size_t fine_rows = 4096;
     ProductOptions options{.max_times = !traces_only_};
@@ -116,7 +117,11 @@ ProductOptions ProductChoices::wanted(const SpectrumReport& report, const Record
             rows_.value_or(std::clamp<std::size_t>(room, 1, is_fine ? fine_rows : waterfall.rows));
         options.waterfall = waterfall;
     }
-    if (persistence_path_) {
+    // Past this many bins the page's persistence would cost more than the transforms.
+    constexpr std::size_t most_glowing_bins = 16384;
+    const bool glows = is_served && !traces_only_ &&
+                       count_spectra(info) * report.options.fft_size <= most_glowing_bins;
+    if (persistence_path_ || glows) {
         options.persistence =
             levels_.value_or(PersistenceOptions{.edge = report.threshold.value_or(0)});
     } else if (report.threshold) {

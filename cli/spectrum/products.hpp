@@ -17,7 +17,8 @@ public:
                const std::vector<std::string>& outputs) const;
     /// What one recording's pass must make, for these options and the other outputs.
     [[nodiscard]] ProductOptions wanted(const SpectrumReport& report, const RecordingInfo& info,
-                                        const std::vector<std::string>& outputs) const;
+                                        const std::vector<std::string>& outputs,
+                                        bool is_served) const;
 
     /// The bytes of one of `paths()`.
     [[nodiscard]] std::string render(const SpectrumReport& report, const std::string& path) const;

@@ -37,6 +37,7 @@ Json input_json(const SpectrumReport& report, const InputReport& input) {
             {"samples", input.analysis.samples},
             {"first_sample", info.skipped_samples},
             {"clipped", input.analysis.clipped},
+            {"dropped", input.analysis.dropped},
             {"sample_rate", optional_json(info.sample_rate)},
             {"center", info.captures.front().center.value_or(0)},
             {"origins",

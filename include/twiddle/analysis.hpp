@@ -10,6 +10,7 @@
 
 #include "twiddle/device.hpp"
 #include "twiddle/recording.hpp"
+#include "twiddle/share.hpp"
 #include "twiddle/spectrum.hpp"
 
 namespace twiddle {
@@ -25,6 +26,10 @@ struct ChannelSpectrum {
 struct Interval {
     std::uint64_t first_sample = 0;
     std::vector<ChannelSpectrum> spectra;  ///< one for each channel
+    std::uint64_t dropped = 0;             ///< samples, since the start of the recording
+    /// A channel's persistence of all frames so far, if there is one. It works during the call
+    /// alone.
+    std::function<Persistence(std::size_t channel)> persistence{};
 };
 
 struct AnalysisOptions {
@@ -44,14 +49,25 @@ struct AnalysisOptions {
     /// If not zero, `on_interval` hears of every this many samples as soon as their frames are in.
     std::uint64_t interval = 0;
     std::function<void(const Interval&)> on_interval{};
+
+    /// Keeps to the clock. A file is read no faster than its sample rate. A stream is never kept
+    /// waiting: when 64 MiB of it have queued up, they are dropped and counted.
+    bool live = false;
+    /// It gets a run of the frames, in whole intervals, and reads no more than their samples. Of a
+    /// compressed archive the first share gets all. A stream cannot be shared.
+    Share share{};
 };
 
 struct Analysis {
     std::vector<ChannelSpectrum> spectra;  ///< one for each centre frequency and channel
     std::uint64_t samples = 0;             ///< read from each channel
     std::uint64_t clipped = 0;             ///< numbers, of all channels, that were at the rails
-    std::vector<std::string> warnings;     ///< besides the recording's own
+    std::uint64_t dropped = 0;             ///< of those samples, by a live analysis
+    std::vector<std::string> warnings;     ///< besides the recording's own, and for all shares
 };
+
+/// Adds the analysis of a later share, products included.
+void merge(Analysis& analysis, const Analysis& later);
 
 /// Reads a recording once, in parallel where it can, in memory that does not grow with its length.
 /// Throws FileError if it holds no whole frame of finite samples.

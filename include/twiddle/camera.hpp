@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "twiddle/particles.hpp"
+#include "twiddle/share.hpp"
 
 namespace twiddle {
 
@@ -47,10 +48,12 @@ struct Camera {
     void validate() const;
 };
 
+// Given a share of the particles, these answer for those of all shares.
+
 /// The middle of the bulk of the particles.
-Vector3 suggest_center(const Particles& particles);
+Vector3 suggest_center(const Particles& particles, const Share& share = {});
 /// A width that shows all the particles about this camera's centre or, if a few lie far out, the
 /// bulk of them.
-double suggest_width(const Particles& particles, const Camera& camera);
+double suggest_width(const Particles& particles, const Camera& camera, const Share& share = {});
 
 }  // namespace twiddle

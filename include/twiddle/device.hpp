@@ -50,8 +50,8 @@ public:
     static Device gpu(int index = 0);
     /// The first usable GPU, or else the CPU.
     static Device best(unsigned threads = 0);
-    /// As `best`, but stays on the CPU for a job that it would end before a GPU had started.
-    static Device best_for(double single_thread_seconds, unsigned threads = 0);
+    /// How many cards there are, usable or not. It starts none.
+    static int count_gpus();
     /// From "cpu", "gpu", "gpu:N" or "auto".
     static Device parse(std::string_view name, unsigned threads = 0);
 

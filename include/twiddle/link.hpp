@@ -11,6 +11,7 @@
 #include "twiddle/constellation.hpp"
 #include "twiddle/device.hpp"
 #include "twiddle/ofdm_layout.hpp"
+#include "twiddle/share.hpp"
 
 namespace twiddle {
 
@@ -33,6 +34,8 @@ struct LinkOptions {
     std::uint64_t seed = 1;
     /// About how many symbols run between two looks at the counts. It changes no result.
     std::size_t batch_symbols = 0;
+    /// Shares divide each batch, and every one gets the counts of all: those of one process.
+    Share share{};
 
     /// Throws ArgumentError if no link can be made with these options.
     void validate() const;

@@ -58,6 +58,8 @@ struct NeighborOptions {
     std::optional<Vector3> box{};  ///< the sides of a periodic box
     unsigned threads = 0;          ///< zero uses every core
     Checkpoint checkpoint{};
+    /// If the positions are a share of some, all of those.
+    std::span<const Vector3> among{};
 };
 
 /// The distance from each position to its nth neighbour or, if there are fewer, to its farthest.

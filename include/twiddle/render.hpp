@@ -34,6 +34,9 @@ struct RenderOptions {
     double tolerance = 1e-4;  ///< the most relative L2 error in a spectrum
     CudaStream stream = nullptr;
     Checkpoint checkpoint{};
+    /// Says that the particles, which may be none, are a share of some. All shares then use the
+    /// same grids, so that their merged results are those of one process, to rounding.
+    Share share{};
 
     /// Throws ArgumentError if no Renderer can be made with these options.
     void validate() const;
@@ -47,6 +50,23 @@ struct Image {
     /// The depth of the most negative column density. Any as small as this is noise.
     double noise = 0;
 };
+
+/// The two images of which a weighted mean is the quotient.
+struct WeightedImage {
+    Image density;
+    std::vector<double> weighted;  ///< in a unit of its own, which all shares have in common
+    double lowest = 0;             ///< of the particles' values
+    double highest = 0;
+
+    /// It is NaN where there is only noise.
+    [[nodiscard]] Image mean() const;
+};
+
+// Each adds the same view of other particles, and throws ArgumentError if its size differs.
+void merge(Image& image, const Image& other);
+void merge(WeightedImage& image, const WeightedImage& other);
+void merge(std::vector<std::complex<double>>& spectrum,
+           const std::vector<std::complex<double>>& other);
 
 /// Holds particles on a device, and draws any number of views of them.
 ///
@@ -65,8 +85,8 @@ public:
     /// The same into rows x columns on the device. On a GPU it may return before the work is done.
     void image(const Camera& camera, const View<double>& pixels);
 
-    /// The mass-weighted mean of the particles' values. It is NaN where there is only noise.
-    [[nodiscard]] Image weighted_mean(const Camera& camera);
+    /// Its `mean()` is the mass-weighted mean of the particles' values.
+    [[nodiscard]] WeightedImage weighted(const Camera& camera);
 
     /// The sum of mass x kernel_transform(|f| radius) x exp(-2 pi i f . (position - centre)) over
     /// all particles in the slab, at f = (kx / width, ky / height). It has the layout of

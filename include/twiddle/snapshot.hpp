@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "twiddle/particles.hpp"
+#include "twiddle/share.hpp"
 
 namespace twiddle {
 
@@ -26,12 +27,15 @@ struct SnapshotOptions {
 
     unsigned threads = 0;  ///< zero uses every core
     Checkpoint checkpoint{};
+    /// It gets a run of each type in each file, and reads no more than that, unless the file is
+    /// text or the type's radii come from neighbours.
+    Share share{};
 };
 
-/// A run of a snapshot's particles that are of one type.
+/// A snapshot's particles of one type.
 struct ParticleGroup {
     std::string type;
-    std::size_t count = 0;
+    std::size_t count = 0;            ///< in all shares
     std::string radius;               ///< where theirs came from, such as "2 x h"
     bool masses_are_assumed = false;  ///< to be 1, as the file has none
 };

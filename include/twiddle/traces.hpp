@@ -36,6 +36,10 @@ struct Traces {
     Scale scale = Scale::power;
 };
 
+/// Adds other frames. Throws ArgumentError unless they have the same bins, window, scale and
+/// traces.
+void merge(Traces& traces, const Traces& other);
+
 inline constexpr double decibel_floor = -300;
 
 /// 10 log10(power), and never under `decibel_floor`.

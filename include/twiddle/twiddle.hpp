@@ -15,6 +15,7 @@
 #include "twiddle/output_file.hpp"
 #include "twiddle/recording.hpp"
 #include "twiddle/render.hpp"
+#include "twiddle/share.hpp"
 #include "twiddle/signal.hpp"
 #include "twiddle/snapshot.hpp"
 #include "twiddle/spectrum.hpp"

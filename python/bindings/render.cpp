@@ -43,7 +43,7 @@ public:
 
     nb::object weighted_mean(const Camera& camera) {
         return to_numpy_as<double>(
-            interrupt_.run([&] { return renderer_.weighted_mean(camera).pixels; }),
+            interrupt_.run([&] { return renderer_.weighted(camera).mean().pixels; }),
             {camera.rows, camera.columns});
     }
 
@@ -80,8 +80,13 @@ void bind_render(nb::module_& module) {
                  particles.validate();
                  new (self) Particles{std::move(particles)};
              })
-        .def("suggest_center", suggest_center, WithoutGil{})
-        .def("suggest_width", suggest_width, WithoutGil{});
+        .def(
+            "suggest_center", [](const Particles& self) { return suggest_center(self); },
+            WithoutGil{})
+        .def(
+            "suggest_width",
+            [](const Particles& self, const Camera& camera) { return suggest_width(self, camera); },
+            WithoutGil{});
     nb::class_<InterruptibleRenderer>(module, "Renderer")
         .def(nb::init<const Device&, const Particles&, std::string_view, RenderMethod, double>())
         .def("image", &InterruptibleRenderer::fill<double>)

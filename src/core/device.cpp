@@ -100,11 +100,12 @@ Device Device::best(unsigned threads) {
     return choice;
 }
 
-Device Device::best_for(double single_thread_seconds, unsigned threads) {
-    constexpr double gpu_start_seconds = 0.25;
-    const Device host = cpu(threads);
-    const bool quick = single_thread_seconds / host.info().processors < gpu_start_seconds;
-    return quick ? host : best(threads);
+int Device::count_gpus() {
+    try {
+        return detail::count_gpus();
+    } catch (const DeviceError&) {
+        return 0;
+    }
 }
 
 Device Device::parse(std::string_view name, unsigned threads) {

@@ -23,6 +23,7 @@ constexpr std::size_t max_blocks = 4096;
 
 LinkOptions validated(LinkOptions options) {
     options.validate();
+    options.share.validate();
     return options;
 }
 
@@ -63,14 +64,24 @@ struct LinkSimulator::State {
                          backend->is_gpu() ? most : 16 * least, most});
     }
 
-    [[nodiscard]] std::span<const unsigned> count_errors(const modem::Trials& trials) const {
-        const std::span counts{detail::as<unsigned>(host_errors),
-                               divide_up(trials.symbols, trials.block_symbols)};
-        queue->fill(errors.get(), 0, counts.size_bytes());
-        engine->run(tables.get(), trials, detail::as<unsigned>(errors));
-        queue->copy(counts.data(), errors.get(), counts.size_bytes());
-        queue->wait();
-        return counts;
+    /// The errors in each block of the next batch, which ends by symbol `end`.
+    [[nodiscard]] std::vector<double> count_errors(modem::Trials trials, std::uint64_t end) const {
+        const Share& share = options.share;
+        const std::size_t block = trials.block_symbols;
+        const auto wanted = static_cast<double>(batch_blocks(trials.first / share.count, block));
+        const auto each = static_cast<std::size_t>(std::ranges::min(share.all({wanted})));
+        const Share::Range own =
+            share.of(std::min(each * share.count, divide_up(end - trials.first, block)));
+        const std::span counts{detail::as<unsigned>(host_errors), own.count};
+        if (!counts.empty()) {
+            trials.first += own.first * block;
+            trials.symbols = static_cast<unsigned>(std::min(own.count * block, end - trials.first));
+            queue->fill(errors.get(), 0, counts.size_bytes());
+            engine->run(tables.get(), trials, detail::as<unsigned>(errors));
+            queue->copy(counts.data(), errors.get(), counts.size_bytes());
+            queue->wait();
+        }
+        return share.all({counts.begin(), counts.end()});
     }
 
     std::atomic_flag busy;
@@ -114,17 +125,14 @@ BerPoint LinkSimulator::run(double ebn0_db, const StopRule& stop, const Progress
 
     BerPoint point{.ebn0_db = ebn0_db};
     while (trials.first < symbols && point.errors < stop.errors) {
-        const std::size_t blocks = state->batch_blocks(trials.first, trials.block_symbols);
-        trials.symbols =
-            static_cast<unsigned>(std::min(blocks * trials.block_symbols, symbols - trials.first));
-        for (const unsigned errors : state->count_errors(trials)) {
+        for (const double errors : state->count_errors(trials, symbols)) {
             if (point.errors < stop.errors) {
-                point.errors += errors;
+                point.errors += static_cast<std::uint64_t>(errors);
                 trials.first = std::min(trials.first + trials.block_symbols, symbols);
             }
         }
         point.bits = trials.first * symbol_bits;
-        if (progress && !progress(point)) {
+        if (options.share.any(progress && !progress(point))) {
             break;
         }
     }

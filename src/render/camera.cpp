@@ -21,23 +21,42 @@ void check_length(const char* what, double length) {
     }
 }
 
+/// The least of all shares' numbers, and the least that is left without so many strays.
+std::pair<double, double> least(std::vector<double> numbers, std::size_t strays,
+                                const Share& share) {
+    const auto keep_least = [&] {
+        if (numbers.size() > strays) {
+            std::ranges::nth_element(numbers,
+                                     numbers.begin() + static_cast<std::ptrdiff_t>(strays));
+            numbers.resize(strays + 1);
+        }
+    };
+    keep_least();
+    numbers = share.all(numbers);
+    keep_least();
+    return {std::ranges::min(numbers), numbers.back()};
+}
+
 /// The span of some numbers, or of all but a few of them if that is much less.
-std::pair<double, double> bulk(std::vector<double> lows, std::vector<double> highs) {
+std::pair<double, double> bulk(std::vector<double> lows, std::vector<double> highs,
+                               const Share& share) {
     constexpr std::size_t one_in = 200;
-    const auto strays = static_cast<std::ptrdiff_t>(lows.size() / one_in);
-    const double lowest = std::ranges::min(lows);
-    const double highest = std::ranges::max(highs);
-    std::ranges::nth_element(lows, lows.begin() + strays);
-    std::ranges::nth_element(highs, highs.begin() + strays, std::greater{});
-    const double low = lows.begin()[strays];
-    const double high = highs.begin()[strays];
-    const bool has_strays = high > low && highest - lowest > 2 * (high - low);
-    return has_strays ? std::pair{low, high} : std::pair{lowest, highest};
+    const auto count = static_cast<std::size_t>(share.sum(static_cast<double>(lows.size())));
+    if (count == 0) {
+        return {0, 0};
+    }
+    std::ranges::transform(highs, highs.begin(), std::negate{});
+    const auto [lowest, low] = least(std::move(lows), count / one_in, share);
+    const auto [minus_highest, minus_high] = least(std::move(highs), count / one_in, share);
+    const double span = -minus_high - low;
+    const bool has_strays = span > 0 && -minus_highest - lowest > 2 * span;
+    return has_strays ? std::pair{low, -minus_high} : std::pair{lowest, -minus_highest};
 }
 
 /// The bulk of the particles' balls, of which `middle(position)` gives one coordinate.
 template <class Middle>
-std::pair<double, double> extent(const Particles& particles, const Middle& middle) {
+std::pair<double, double> extent(const Particles& particles, const Share& share,
+                                 const Middle& middle) {
     std::vector<double> lows(particles.size());
     std::vector<double> highs(particles.size());
     for (std::size_t index = 0; index < particles.size(); ++index) {
@@ -45,7 +64,7 @@ std::pair<double, double> extent(const Particles& particles, const Middle& middl
         lows[index] = place - particles.radii.at(index);
         highs[index] = place + particles.radii[index];
     }
-    return lows.empty() ? std::pair{0.0, 0.0} : bulk(std::move(lows), std::move(highs));
+    return bulk(std::move(lows), std::move(highs), share);
 }
 
 }  // namespace
@@ -109,25 +128,27 @@ void Camera::validate() const {
     }
 }
 
-Vector3 suggest_center(const Particles& particles) {
+Vector3 suggest_center(const Particles& particles, const Share& share) {
     Vector3 center{};
     for (std::size_t axis = 0; axis < 3; ++axis) {
-        const auto [low, high] = extent(particles, [&](const Vector3& at) { return at[axis]; });
+        const auto [low, high] =
+            extent(particles, share, [&](const Vector3& at) { return at[axis]; });
         center[axis] = (low + high) / 2;
     }
     return center;
 }
 
-double suggest_width(const Particles& particles, const Camera& camera) {
+double suggest_width(const Particles& particles, const Camera& camera, const Share& share) {
     const auto reach = [&](const Vector3& direction) {
         const double middle = dot(camera.center, direction);
-        const auto [low, high] =
-            extent(particles, [&](const Vector3& at) { return dot(at, direction) - middle; });
+        const auto [low, high] = extent(
+            particles, share, [&](const Vector3& at) { return dot(at, direction) - middle; });
         return std::max(-low, high);
     };
     constexpr double air = 1.04;
     const double aspect = static_cast<double>(camera.columns) / static_cast<double>(camera.rows);
-    const double half = std::max(reach(camera.rotation.right), reach(camera.rotation.up) * aspect);
+    const double across = reach(camera.rotation.right);
+    const double half = std::max(across, reach(camera.rotation.up) * aspect);
     return half > 0 ? 2 * air * half : 1;
 }
 

@@ -125,6 +125,21 @@ std::vector<std::uint64_t> curve_order(std::span<const Vector3> points) {
     return order;
 }
 
+/// The positions in this order, and inside the box.
+std::vector<Vector3> arrange(std::span<const Vector3> positions,
+                             const std::vector<std::uint64_t>& order,
+                             const std::optional<Vector3>& box) {
+    std::vector<Vector3> points(positions.size());
+    std::ranges::transform(order, points.begin(), [&](std::uint64_t index) {
+        Vector3 point = positions[index];
+        for (std::size_t axis = 0; box && axis < 3; ++axis) {
+            point[axis] -= (*box)[axis] * std::floor(point[axis] / (*box)[axis]);
+        }
+        return point;
+    });
+    return points;
+}
+
 void check_input(std::span<const Vector3> positions, const NeighborOptions& options) {
     constexpr std::size_t most_neighbors = 1024;
     if (options.neighbors == 0 || options.neighbors > most_neighbors) {
@@ -150,20 +165,17 @@ void check_input(std::span<const Vector3> positions, const NeighborOptions& opti
 std::vector<double> neighbor_radii(std::span<const Vector3> positions,
                                    const NeighborOptions& options) {
     check_input(positions, options);
+    check_input(options.among, options);
     std::vector<double> radii(positions.size());
     if (positions.empty()) {
         return radii;
     }
     const std::vector<std::uint64_t> order = curve_order(positions);
-    std::vector<Vector3> points(positions.size());
-    std::ranges::transform(order, points.begin(), [&](std::uint64_t index) {
-        Vector3 point = positions[index];
-        for (std::size_t axis = 0; options.box && axis < 3; ++axis) {
-            point[axis] -= (*options.box)[axis] * std::floor(point[axis] / (*options.box)[axis]);
-        }
-        return point;
-    });
-    const Cloud cloud{points};
+    const std::vector<Vector3> points = arrange(positions, order, options.box);
+    const std::vector<Vector3> others =
+        options.among.empty() ? std::vector<Vector3>{}
+                              : arrange(options.among, curve_order(options.among), options.box);
+    const Cloud cloud{others.empty() ? points : others};
     constexpr std::size_t leaf_points = 24;
     const Tree tree{3, cloud, {leaf_points}};
 
@@ -171,7 +183,8 @@ std::vector<double> neighbor_radii(std::span<const Vector3> positions,
     const Device cpu = Device::cpu(options.threads);
     const auto search = [&](std::size_t first, std::size_t last) {
         // A point is the first of its own neighbours.
-        Nearest nearest{std::min(options.neighbors + 1, points.size()), points, options.box};
+        Nearest nearest{std::min(options.neighbors + 1, cloud.points.size()), cloud.points,
+                        options.box};
         for (std::size_t index = first; index < last; ++index) {
             if (index % grain == 0 && options.checkpoint) {
                 options.checkpoint();

@@ -101,8 +101,9 @@ void Painter::paint(const Camera& camera, bool weighted, double* pixels) {
 void Painter::add(Shot shot, const Canvas& canvas) {
     Sorted sorted = scene_.sort(shot);
     // With no padding, none of a layer's faint ripples is cropped, and so its mass is exact.
-    if (shot.edges == Edges::padded && sorted.census->crosses_an_edge == 0 &&
-        !sorted.is_empty(sorted.plan.layers.front())) {
+    const Share& share = workshop_.share();
+    if (shot.edges == Edges::padded && !share.any(sorted.census->crosses_an_edge != 0) &&
+        share.any(!sorted.is_empty(sorted.plan.layers.front()))) {
         shot.edges = Edges::tight;
         sorted = scene_.sort(shot);
     }

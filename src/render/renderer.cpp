@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <limits>
 #include <numeric>
 
 #include "core/allocation.hpp"
 #include "core/exclusive.hpp"
+#include "render/image.hpp"
 #include "render/painter.hpp"
 #include "twiddle/render.hpp"
 
@@ -23,15 +23,16 @@ Shape spectrum_shape(const Camera& camera) {
 std::size_t checked_count(const Particles& particles, const RenderOptions& options) {
     options.validate();
     particles.validate();
-    if (particles.size() == 0) {
+    if (!options.share.any(particles.size() != 0)) {
         throw ArgumentError("there are no particles to render");
     }
-    return particles.size();
+    return std::max<std::size_t>(particles.size(), 1);  // An engine has room for at least one.
 }
 
 }  // namespace
 
 void RenderOptions::validate() const {
+    share.validate();
     if (std::isnan(tolerance) || tolerance < min_tolerance || tolerance > max_tolerance) {
         throw ArgumentError(concat("the tolerance must be from 1e-5 to 1e-2, not ", tolerance));
     }
@@ -91,11 +92,9 @@ struct Renderer::State {
     Image image(const Camera& camera) {
         camera.validate();
         Image image{camera.rows, camera.columns, paint(camera, false)};
-        for (const double pixel : image.pixels) {
-            image.mass_in_view += pixel;
-            image.noise = pixel < -image.noise ? -pixel : image.noise;
-        }
-        image.mass_in_view *= camera.pixel() * camera.pixel();
+        image.noise = render::noise_of(image.pixels);
+        image.mass_in_view =
+            std::reduce(image.pixels.begin(), image.pixels.end()) * camera.pixel() * camera.pixel();
         if (!std::isfinite(image.mass_in_view)) {
             throw ArgumentError("the column density overflows; use other units of mass or length");
         }
@@ -140,20 +139,13 @@ void Renderer::image(const Camera& camera, const View<double>& pixels) {
                          state->claim(pixels.region(), {camera.rows, camera.columns}));
 }
 
-Image Renderer::weighted_mean(const Camera& camera) {
+WeightedImage Renderer::weighted(const Camera& camera) {
     const detail::Exclusive state{state_};
-    if (!state->scene.has_values()) {
+    const auto& values = state->scene.value_range();
+    if (!values) {
         throw ArgumentError("a weighted mean needs particles that have values");
     }
-    Image image = state->image(camera);
-    // Where a ripple is not a small part of the density, the quotient means nothing.
-    const double least = 10 * image.noise;
-    std::ranges::transform(state->paint(camera, true), image.pixels, image.pixels.begin(),
-                           [&](double weighted, double density) {
-                               return density > least ? state->scene.value_of(weighted / density)
-                                                      : std::numeric_limits<double>::quiet_NaN();
-                           });
-    return image;
+    return {state->image(camera), state->paint(camera, true), values->first, values->second};
 }
 
 std::vector<std::complex<double>> Renderer::spectrum(const Camera& camera) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "render/image.hpp"
 #include "render/kernel.hpp"
 
 namespace twiddle::render {
@@ -11,6 +12,20 @@ using detail::as;
 
 float share_of(double number, double unit) {
     return unit > 0 ? static_cast<float>(number / unit) : 0;
+}
+
+/// The lowest and the highest of all shares' numbers, if they have any.
+std::optional<std::pair<double, double>> range_of(const std::vector<double>& numbers,
+                                                  const Share& share) {
+    std::vector<double> ends;
+    if (!numbers.empty()) {
+        ends = {std::ranges::min(numbers), std::ranges::max(numbers)};
+    }
+    ends = share.all(ends);
+    if (ends.empty()) {
+        return std::nullopt;
+    }
+    return {{std::ranges::min(ends), std::ranges::max(ends)}};
 }
 
 /// Device memory with `make(index)` for each index, sent a piece at a time.
@@ -37,8 +52,9 @@ detail::Memory upload_each(Workshop& workshop, std::size_t count, const Make& ma
 Scene::Scene(const Particles& particles, Kernel kernel, Workshop& workshop)
     : workshop_(workshop),
       count_(particles.size()),
-      mass_unit_(std::ranges::max(particles.masses)),
-      support_unit_(std::ranges::max(particles.radii) * reach(kernel)),
+      mass_unit_(range_of(particles.masses, workshop.share()).value().second),
+      support_unit_(range_of(particles.radii, workshop.share()).value().second * reach(kernel)),
+      value_range_(range_of(particles.values, workshop.share())),
       keys_(workshop.backend().allocate(count_ * sizeof(Key))),
       splats_(workshop.backend().allocate(count_ * sizeof(Splat))),
       levels_(workshop.backend().allocate(max_levels * sizeof(Level))),
@@ -50,23 +66,18 @@ Scene::Scene(const Particles& particles, Kernel kernel, Workshop& workshop)
                      share_of(particles.radii[index] * reach(kernel), support_unit_),
                      share_of(particles.masses[index], mass_unit_)};
     });
-    if (particles.values.empty()) {
+    if (!value_range_) {
         return;
     }
-    const auto [lowest, highest] = std::ranges::minmax(particles.values);
-    lowest_value_ = lowest;
-    highest_value_ = highest;
-    // Values are measured from the one nearest zero, so that none loses digits to an offset.
-    value_origin_ = std::clamp(0.0, lowest, highest);
+    if (particles.values.size() != count_) {
+        throw ArgumentError("some shares of the particles have values, and this one has none");
+    }
+    const double origin = value_origin(value_range_->first, value_range_->second);
+    const double span = value_range_->second - value_range_->first;
     weighted_masses_ = upload_each(workshop, count_, [&](std::size_t index) {
         return share_of(particles.masses[index], mass_unit_) *
-               share_of(particles.values[index] - value_origin_, highest_value_ - lowest_value_);
+               share_of(particles.values[index] - origin, span);
     });
-}
-
-double Scene::value_of(double ratio) const {
-    return std::clamp(value_origin_ + ratio * (highest_value_ - lowest_value_), lowest_value_,
-                      highest_value_);
 }
 
 Sorted Scene::sort(const Shot& shot) {
@@ -81,6 +92,10 @@ Sorted Scene::sort(const Shot& shot) {
     Sorted sorted{
         {shot.width, shot.height, shot.edges, largest, shot.scheme}, {}, as<Census>(host_census_)};
     const Plan& plan = sorted.plan;
+    if (count_ == 0) {
+        *as<Census>(host_census_) = {};
+        return sorted;
+    }
 
     detail::Queue& queue = *workshop_.queue();
     RenderEngine& engine = workshop_.engine();

@@ -44,18 +44,15 @@ public:
     /// What a splat's mass of 1 stands for.
     [[nodiscard]] double mass_unit() const { return mass_unit_; }
     [[nodiscard]] double largest_support() const { return support_unit_; }
-    [[nodiscard]] bool has_values() const { return weighted_masses_ != nullptr; }
-    /// The value that a weighted image over the plain one stands for.
-    [[nodiscard]] double value_of(double ratio) const;
+    /// The lowest and the highest value of all shares, if the particles have any.
+    [[nodiscard]] const auto& value_range() const { return value_range_; }
 
 private:
     Workshop& workshop_;
     std::size_t count_;
     double mass_unit_ = 0;
     double support_unit_ = 0;
-    double lowest_value_ = 0;
-    double highest_value_ = 0;
-    double value_origin_ = 0;
+    std::optional<std::pair<double, double>> value_range_;
     detail::Memory points_;
     detail::Memory weighted_masses_;
     detail::Memory keys_;

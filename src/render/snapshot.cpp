@@ -16,6 +16,7 @@ using detail::quote;
 using io::Species;
 
 SnapshotOptions checked(SnapshotOptions options) {
+    options.share.validate();
     const double scale = options.radius_per_length.value_or(1);
     if (!std::isfinite(scale) || scale < 0) {
         throw ArgumentError(concat("a radius cannot be ", scale, " smoothing lengths"));
@@ -47,7 +48,7 @@ void select(std::vector<Species>& all, const SnapshotOptions& options, const std
         throw FileError(name + " holds no particles");
     }
     const auto lacks_field = [&](const Species& species) {
-        return !options.field.empty() && species.particles.values.empty();
+        return !options.field.empty() && !species.has_values;
     };
     const auto lacking = std::ranges::find_if(all, lacks_field);
     if (lacking != all.end() && (!options.types.empty() || std::ranges::all_of(all, lacks_field))) {
@@ -67,16 +68,32 @@ bool holds(const Vector3& box, const Species& species) {
     });
 }
 
-/// Returns where they came from.
-std::string make_radii(Species& species, const SnapshotOptions& options,
-                       const std::optional<Vector3>& box) {
-    std::vector<double>& radii = species.particles.radii;
+/// Whether no share has a length for any particle of this type.
+bool lacks_lengths(const Species& species, const Share& share) {
     // Initial conditions have a block of lengths that is still all zeros.
-    const bool is_unset = species.type != "particles" &&
-                          std::ranges::all_of(radii, [](double radius) { return radius == 0; });
-    if (radii.empty() || is_unset || options.neighbors) {
+    const auto is_set = [](double length) { return length != 0; };
+    return species.length_name.empty() ||
+           (species.type != "particles" &&
+            !share.any(std::ranges::any_of(species.particles.radii, is_set)));
+}
+
+/// A share's neighbours may be in any other, so it needs all positions of their type.
+std::vector<Vector3> read_positions(const std::filesystem::path& path, const Species& species) {
+    std::vector<std::filesystem::path> files;
+    io::Part part = io::read_parts(path, {.types = {std::to_string(species.number)}}, files);
+    return std::move(
+        std::ranges::find(part.species, species.number, &Species::number)->particles.positions);
+}
+
+/// Returns where they came from.
+std::string make_radii(Species& species, const std::filesystem::path& path,
+                       const SnapshotOptions& options, const std::optional<Vector3>& box) {
+    std::vector<double>& radii = species.particles.radii;
+    if (options.neighbors || lacks_lengths(species, options.share)) {
+        const bool needs_others = options.share.count > 1 && species.particles.size() != 0;
+        const auto among = needs_others ? read_positions(path, species) : std::vector<Vector3>{};
         const NeighborOptions search{options.neighbors.value_or(NeighborOptions{}.neighbors), box,
-                                     options.threads, options.checkpoint};
+                                     options.threads, options.checkpoint, among};
         radii = neighbor_radii(species.particles.positions, search);
         return concat("the distance to neighbour ", search.neighbors,
                       box ? ", across the box" : "");
@@ -90,6 +107,7 @@ std::string make_radii(Species& species, const SnapshotOptions& options,
 
 Snapshot read_snapshot(const std::filesystem::path& path, const SnapshotOptions& given) {
     const SnapshotOptions options = checked(given);
+    const Share& share = options.share;
     const std::string name = quote(path.string());
     Snapshot snapshot;
     io::Part part = io::read_parts(path, options, snapshot.files);
@@ -98,21 +116,20 @@ Snapshot read_snapshot(const std::filesystem::path& path, const SnapshotOptions&
     snapshot.kernel = options.kernel.value_or(part.kernel.value_or(Kernel::cubic));
     snapshot.kernel_is_assumed = !options.kernel && !part.kernel;
     snapshot.box = options.box ? options.box : part.box;
+    const auto sticks_out = [&](const Species& species) { return !holds(*part.box, species); };
     const bool wraps =
-        options.box || (part.box && std::ranges::all_of(part.species, [&](const Species& species) {
-                            return holds(*part.box, species);
-                        }));
+        options.box || (part.box && !share.any(std::ranges::any_of(part.species, sticks_out)));
     for (Species& species : part.species) {
         try {
             const std::string radius =
-                make_radii(species, options, wraps ? snapshot.box : std::nullopt);
+                make_radii(species, path, options, wraps ? snapshot.box : std::nullopt);
             species.particles.validate();
             snapshot.groups.push_back(
                 {species.type, species.count, radius, species.masses_are_assumed});
         } catch (const ArgumentError& error) {
-            throw FileError(concat("in ", name,
-                                   species.type == "particles" ? "" : ", type " + species.type,
-                                   ", ", error.what()));
+            throw FileError(concat(
+                "in ", share.count > 1 ? concat("share ", share.index, " of ") : "", name,
+                species.type == "particles" ? "" : ", type " + species.type, ", ", error.what()));
         }
         io::append(snapshot.particles, std::move(species.particles));
     }

@@ -33,12 +33,14 @@ public:
         : backend_(device.backend()),
           queue_(backend_->make_queue(options.stream)),
           checkpoint_(options.checkpoint),
+          share_(options.share),
           engine_(device.is_gpu() ? make_gpu_renderer(particles, *backend_, *queue_)
                                   : make_cpu_renderer(particles, *backend_)) {}
 
     [[nodiscard]] detail::Backend& backend() const { return *backend_; }
     [[nodiscard]] const std::shared_ptr<detail::Queue>& queue() const { return queue_; }
     [[nodiscard]] RenderEngine& engine() const { return *engine_; }
+    [[nodiscard]] const Share& share() const { return share_; }
 
     void checkpoint() const {
         if (checkpoint_) {
@@ -90,6 +92,7 @@ private:
     std::shared_ptr<detail::Backend> backend_;
     std::shared_ptr<detail::Queue> queue_;
     Checkpoint checkpoint_;
+    Share share_;
     std::unique_ptr<RenderEngine> engine_;
     std::array<std::pair<detail::Memory, std::size_t>, areas> areas_;
     std::map<std::tuple<Direction, int, int>, std::unique_ptr<detail::FftEngine>> plans_;

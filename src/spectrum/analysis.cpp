@@ -37,27 +37,20 @@ public:
           name_(info_.name == "standard input" ? info_.name : quote(info_.name)),
           backend_(*device.backend()),
           setup_(spectrum_options(options.spectrum), options.products),
-          reader_(recording, setup_, options.progress),
+          reader_(recording, setup_, options.progress, options.live),
           pool_(count_threads(device, options.threads)) {
         find_tunings();
         plan_lanes(recording.is_seekable());
+        plan_share(recording.is_seekable());
     }
 
     Analysis run() {
         const std::vector<Capture>& captures = info_.captures;
         for (std::size_t index = 0; index < captures.size() && !reader_.has_ended(); ++index) {
             const bool is_last = index + 1 == captures.size();
-            Tuning& tuning = tunings_[tuning_of_.at(captures[index].center)];
-            reader_.start_capture(is_last ? length()
-                                          : std::min(captures[index + 1].first_sample, length()));
-            do {
-                read_interval(tuning);
-            } while (!reader_.is_capture_done());
-
-            const std::uint64_t end = reader_.samples_read();
-            const std::uint64_t samples = end - std::min(end, captures[index].first_sample);
-            tuning.unused_samples += samples - setup_.span_of(setup_.frames_in(samples));
-            longest_capture_ = std::max(longest_capture_, samples);
+            read_capture(tunings_[tuning_of_.at(captures[index].center)],
+                         std::min(captures[index].first_sample, length()),
+                         is_last ? length() : std::min(captures[index + 1].first_sample, length()));
         }
         lanes_.clear();
         return result();
@@ -71,6 +64,12 @@ private:
     [[nodiscard]] SpectrumOptions spectrum_options(SpectrumOptions options) const {
         options.format = info_.format;
         options.sample_rate = info_.sample_rate;
+        if (options_.live && !info_.sample_rate) {
+            throw ArgumentError("a live analysis needs the sample rate of " + name_);
+        }
+        if (options_.share.count > 1 && !info_.samples) {
+            throw FileError(name_ + " is a stream, which several processes cannot share; save it");
+        }
         for (const Capture& capture : info_.captures) {
             options.center = capture.center.value_or(0);
             options.validate();
@@ -131,10 +130,54 @@ private:
             std::clamp<std::size_t>(std::min(memory_budget / lane_bytes, useful), 1, pool_.size()));
     }
 
+    [[nodiscard]] std::uint64_t interval_samples() const {
+        return options_.on_interval ? options_.interval : 0;
+    }
+
+    void plan_share(bool is_seekable) {
+        const Share& share = options_.share;
+        share.validate();
+        if (share.count == 1 || !is_seekable) {
+            own_ = {0, share.index == 0 ? length() : 0};
+            return;
+        }
+        const std::uint64_t unit = std::max<std::uint64_t>(interval_samples(), 1);
+        const Share::Range units = share.of(divide_up(length(), unit));
+        own_ = {units.first * unit, units.count * unit};
+    }
+
+    /// Reads those frames of a capture that start in this share. The samples after its last frame
+    /// go with that frame.
+    void read_capture(Tuning& tuning, std::uint64_t start, std::uint64_t end) {
+        const std::uint64_t frames = setup_.frames_in(end - start);
+        const auto frames_before = [&](std::uint64_t sample) {
+            const std::uint64_t offset = sample - std::min(sample, start);
+            return offset == 0 ? 0 : std::min((offset - 1) / setup_.hop + 1, frames);
+        };
+        const std::uint64_t skipped = frames_before(own_.first);
+        const std::uint64_t count = frames_before(own_.end()) - skipped;
+        const std::uint64_t last_start =
+            start + (std::max<std::uint64_t>(frames, 1) - 1) * setup_.hop;
+        const bool has_tail = last_start >= own_.first && last_start < own_.end();
+        if (count == 0 && !has_tail) {
+            return;
+        }
+        const std::uint64_t first = start + skipped * setup_.hop;
+        reader_.start_capture(first, has_tail ? end : first + setup_.span_of(count));
+        do {
+            read_interval(tuning);
+        } while (!reader_.is_capture_done());
+
+        const std::uint64_t samples = reader_.samples_read() - first;
+        samples_ += has_tail ? samples : std::min(samples, count * setup_.hop);
+        tuning.unused_samples += samples - setup_.span_of(setup_.frames_in(samples));
+        longest_capture_ = std::max(longest_capture_, samples);
+    }
+
     /// Reads to the end of the interval or the capture, and adds the frames to the tuning.
     void read_interval(Tuning& tuning) {
         constexpr auto never = std::numeric_limits<std::uint64_t>::max();
-        const std::uint64_t interval = options_.on_interval ? options_.interval : 0;
+        const std::uint64_t interval = interval_samples();
         const std::uint64_t start =
             interval != 0 ? reader_.next_frame_start() / interval * interval : 0;
         const std::uint64_t end = interval != 0 ? start + interval : never;
@@ -154,7 +197,11 @@ private:
                 }
             }
         } while (!reader_.is_capture_done() && reader_.next_frame_start() < end);
-        Interval report{start, {}};
+        Interval report{start, {}, reader_.dropped(), [&](std::size_t channel) {
+                            return tuning.stores.empty()
+                                       ? Persistence{}
+                                       : tuning.stores.at(channel)->read_persistence();
+                        }};
         for (std::size_t channel = 0; channel < info_.channels; ++channel) {
             tuning.totals[channel].merge(totals[channel]);
             if (interval != 0 && totals[channel].frames != 0) {
@@ -188,7 +235,8 @@ private:
     }
 
     [[nodiscard]] Products products(const ProductStore& store, const Traces& traces) const {
-        Products products = store.read(traces, setup_.frames_in(reader_.samples_read()));
+        const std::uint64_t samples = options_.share.count > 1 ? length() : reader_.samples_read();
+        Products products = store.read(traces, setup_.frames_in(samples));
         // A capture's frames start where it does, which need not be on a whole hop.
         for (std::uint64_t& sample : products.max_sample) {
             const auto after = std::ranges::lower_bound(info_.captures, sample + setup_.hop, {},
@@ -198,17 +246,23 @@ private:
         return products;
     }
 
+    [[nodiscard]] std::uint64_t in_all_shares(std::uint64_t count) const {
+        return static_cast<std::uint64_t>(options_.share.sum(static_cast<double>(count)));
+    }
+
     Analysis result() {
-        Analysis analysis{{}, reader_.samples_read(), reader_.clipped(), {}};
-        if (longest_capture_ < setup_.size) {
-            refuse_short(longest_capture_, setup_.size);
+        Analysis analysis{{}, samples_, reader_.clipped(), reader_.dropped(), {}};
+        const auto longest =
+            static_cast<std::uint64_t>(options_.share.max(static_cast<double>(longest_capture_)));
+        if (longest < setup_.size) {
+            refuse_short(longest, setup_.size);
         }
         std::uint64_t skipped = 0;
         for (const Tuning& tuning : tunings_) {
             for (std::size_t channel = 0; channel < info_.channels; ++channel) {
                 Traces whole = traces(tuning, tuning.totals[channel], tuning.unused_samples);
                 skipped += whole.skipped_frames;
-                if (whole.frames != 0) {
+                if (options_.share.any(whole.frames != 0)) {
                     Products made = tuning.stores.empty()
                                         ? Products{}
                                         : products(*tuning.stores[channel], whole);
@@ -222,27 +276,38 @@ private:
                                    " holds a NaN or an infinity; check that ",
                                    to_string(info_.format), " is its sample type"));
         }
+        analysis.warnings = warnings(in_all_shares(skipped), analysis.spectra.size());
+        return analysis;
+    }
+
+    [[nodiscard]] std::vector<std::string> warnings(std::uint64_t skipped,
+                                                    std::size_t spectra) const {
+        std::vector<std::string> texts;
         if (skipped != 0) {
-            analysis.warnings.push_back(concat(skipped, " frame(s) of ", name_,
-                                               " hold a NaN or an infinity and are left out"));
+            texts.push_back(concat(skipped, " frame(s) of ", name_,
+                                   " hold a NaN or an infinity and are left out"));
         }
-        if (analysis.clipped != 0) {
-            const auto numbers =
-                static_cast<double>(analysis.samples * info_.channels * info_.format.components());
-            analysis.warnings.push_back(
-                concat(analysis.clipped, " value(s) of ", name_, ", or ",
-                       std::ceil(1e4 * static_cast<double>(analysis.clipped) / numbers) / 100,
+        if (const std::uint64_t clipped = in_all_shares(reader_.clipped())) {
+            const auto numbers = static_cast<double>(in_all_shares(samples_) * info_.channels *
+                                                     info_.format.components());
+            texts.push_back(
+                concat(clipped, " value(s) of ", name_, ", or ",
+                       std::ceil(1e4 * static_cast<double>(clipped) / numbers) / 100,
                        "%, are at full scale; if they were clipped, some peaks may be false"));
         }
-        if (const auto missing = tunings_.size() * info_.channels - analysis.spectra.size()) {
-            analysis.warnings.push_back(concat(missing, " of the spectra of ", name_,
-                                               " have no whole, finite frame and are left out"));
+        if (const auto missing = tunings_.size() * info_.channels - spectra) {
+            texts.push_back(concat(missing, " of the spectra of ", name_,
+                                   " have no whole, finite frame and are left out"));
         }
         if (reader_.partial_bytes() != 0) {
-            analysis.warnings.push_back(concat(name_, " ends inside a sample; its last ",
-                                               reader_.partial_bytes(), " byte(s) are left out"));
+            texts.push_back(concat(name_, " ends inside a sample; its last ",
+                                   reader_.partial_bytes(), " byte(s) are left out"));
         }
-        return analysis;
+        if (reader_.dropped() != 0) {
+            texts.push_back(concat(reader_.dropped(), " samples of ", name_,
+                                   " came too fast and were dropped; use less --overlap or a GPU"));
+        }
+        return texts;
     }
 
     const AnalysisOptions& options_;
@@ -256,6 +321,8 @@ private:
     std::vector<Tuning> tunings_;
     std::vector<std::unique_ptr<Lane>> lanes_;  // they end before the stores that they write to
     std::map<std::optional<double>, std::size_t> tuning_of_;
+    Share::Range own_;  // the samples at which this share's frames start
+    std::uint64_t samples_ = 0;
     std::uint64_t longest_capture_ = 0;
 };
 

@@ -18,20 +18,29 @@ void copy_every(const std::byte* source, std::size_t stride, std::span<std::byte
 
 }  // namespace
 
-ChunkReader::ChunkReader(Recording& recording, const SpectrumSetup& setup, const Progress& progress)
+ChunkReader::ChunkReader(Recording& recording, const SpectrumSetup& setup, const Progress& progress,
+                         bool is_live)
     : recording_(recording),
       setup_(setup),
       progress_(progress),
-      stride_(recording.info().stride()) {}
+      stride_(recording.info().stride()) {
+    if (is_live && recording.info().samples) {
+        replay_start_ = std::chrono::steady_clock::now();
+    } else if (is_live) {
+        relay_.emplace(recording);
+    }
+}
 
-void ChunkReader::start_capture(std::uint64_t end) {
-    next_frame_start_ = capture_end_;
+void ChunkReader::start_capture(std::uint64_t first, std::uint64_t end) {
+    next_frame_start_ = first;
+    bytes_read_ = first * stride_;
     capture_end_ = end;
     carried_.clear();
 }
 
 ChunkReader::Chunk ChunkReader::read(std::span<std::byte> buffer) {
     std::unique_lock lock{mutex_};
+    catch_up();
     const std::uint64_t first = next_frame_start_;
     if (ended_ || first >= pause_) {
         return {first, 0};
@@ -47,6 +56,7 @@ ChunkReader::Chunk ChunkReader::read(std::span<std::byte> buffer) {
         const std::size_t held = carried_.size();
         samples = (held + fill(buffer.first(samples * stride_).subspan(held))) / stride_;
     }
+    keep_time();
     const std::uint64_t frames = setup_.frames_in(samples);
     next_frame_start_ += frames * setup_.hop;
     if (recording_.is_seekable()) {
@@ -84,7 +94,8 @@ std::size_t ChunkReader::fill(std::span<std::byte> bytes) {
     std::size_t filled = 0;
     while (filled < bytes.size() && !ended_) {
         const std::optional<std::size_t> count =
-            recording_.read_next(bytes.subspan(filled), patience);
+            relay_ ? relay_->read_next(bytes.subspan(filled), patience)
+                   : recording_.read_next(bytes.subspan(filled), patience);
         ended_ = !count;
         filled += count.value_or(0);
         bytes_read_ += count.value_or(0);
@@ -96,6 +107,37 @@ std::size_t ChunkReader::fill(std::span<std::byte> bytes) {
 void ChunkReader::report() {
     if (progress_ && !progress_(samples_read())) {
         ended_ = true;
+    }
+}
+
+void ChunkReader::keep_time() {
+    using Seconds = std::chrono::duration<double>;
+    constexpr Seconds longest_nap{0.05};
+    while (replay_start_ && !ended_) {
+        const Seconds due{static_cast<double>(samples_read()) / setup_.options.sample_rate.value()};
+        const Seconds early = due - (std::chrono::steady_clock::now() - *replay_start_);
+        if (early.count() <= 0) {
+            return;
+        }
+        std::this_thread::sleep_for(std::min(early, longest_nap));
+        report();
+    }
+}
+
+void ChunkReader::catch_up() {
+    const std::size_t backlog = relay_ && !ended_ ? relay_->backlog() : 0;
+    if (backlog < Relay::backlog_limit) {
+        return;
+    }
+    const std::uint64_t arrived = std::min((bytes_read_ + backlog) / stride_, capture_end_);
+    const std::uint64_t start =
+        next_frame_start_ + (arrived - next_frame_start_) / setup_.hop * setup_.hop;
+    if (start * stride_ > bytes_read_) {
+        relay_->skip(start * stride_ - bytes_read_);
+        dropped_ += start - samples_read();
+        next_frame_start_ = start;
+        bytes_read_ = start * stride_;
+        carried_.clear();
     }
 }
 

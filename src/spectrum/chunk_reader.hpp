@@ -9,6 +9,7 @@
 #include <span>
 #include <vector>
 
+#include "spectrum/relay.hpp"
 #include "spectrum/setup.hpp"
 #include "twiddle/recording.hpp"
 
@@ -21,12 +22,13 @@ class ChunkReader {
 public:
     using Progress = std::function<bool(std::uint64_t samples)>;
 
-    ChunkReader(Recording& recording, const SpectrumSetup& setup, const Progress& progress);
+    ChunkReader(Recording& recording, const SpectrumSetup& setup, const Progress& progress,
+                bool is_live);
 
     // These may be called only while no thread is reading.
 
-    /// Moves on to the next capture, which ends at sample `end`.
-    void start_capture(std::uint64_t end);
+    /// Moves on to the samples of a capture from `first` to `end`. Only a file's may leave a gap.
+    void start_capture(std::uint64_t first, std::uint64_t end);
     /// Holds back the frames that start at this sample or later.
     void pause_at(std::uint64_t sample) { pause_ = sample; }
     [[nodiscard]] std::uint64_t next_frame_start() const { return next_frame_start_; }
@@ -38,6 +40,8 @@ public:
     [[nodiscard]] std::size_t partial_bytes() const { return bytes_read_ % stride_; }
     /// How many numbers were at the rails.
     [[nodiscard]] std::uint64_t clipped() const { return clipped_; }
+    /// How many samples of a live stream were passed over.
+    [[nodiscard]] std::uint64_t dropped() const { return dropped_; }
 
     struct Chunk {
         std::uint64_t first_sample;
@@ -53,6 +57,10 @@ private:
     /// Reads the stream into the span until it is full or the stream ends, and returns the count.
     std::size_t fill(std::span<std::byte> bytes);
     void report();
+    /// Waits until the clock has come to the samples that have been read from a live file.
+    void keep_time();
+    /// Drops whole hops of a live stream that has got too far ahead.
+    void catch_up();
     /// The first `own` bytes are those that no later chunk has.
     void read_file(std::uint64_t first_sample, std::span<std::byte> bytes, std::size_t own);
     void look_for_clipping(std::span<const std::byte> bytes);
@@ -61,6 +69,8 @@ private:
     const SpectrumSetup& setup_;
     const Progress& progress_;
     std::size_t stride_;
+    std::optional<Relay> relay_;
+    std::optional<std::chrono::steady_clock::time_point> replay_start_;
     std::atomic<std::uint64_t> clipped_ = 0;
 
     std::mutex mutex_;  // guards all below
@@ -68,6 +78,7 @@ private:
     std::uint64_t capture_end_ = 0;
     std::uint64_t pause_ = 0;
     std::uint64_t bytes_read_ = 0;
+    std::uint64_t dropped_ = 0;
     std::vector<std::byte> carried_;  // what a stream has given from the next frame's start on
     bool ended_ = false;
 };

@@ -175,13 +175,26 @@ Waterfall ProductStore::read_waterfall(const Traces& traces, std::uint64_t slots
     return waterfall;
 }
 
+void ProductStore::put_in_order(std::span<Count> bins) const {
+    std::ranges::rotate(bins, bins.end() - targets_.zero_index);
+}
+
+Persistence ProductStore::read_persistence() const {
+    const auto& options = setup_.products.persistence;
+    if (!options) {
+        return {};
+    }
+    std::vector<Count> counts = download(targets_.counts, options->levels * setup_.bins);
+    for (std::size_t level = 0; level < options->levels; ++level) {
+        put_in_order(std::span{counts}.subspan(level * setup_.bins, setup_.bins));
+    }
+    return {low_, options->step, options->levels, setup_.bins, {counts.begin(), counts.end()}};
+}
+
 Products ProductStore::read(const Traces& traces, std::uint64_t slots) const {
-    const auto in_order = [&](std::span<Count> bins) {
-        std::ranges::rotate(bins, bins.end() - targets_.zero_index);
-    };
     Products products;
     std::vector<Count> keys = download(targets_.peaks, setup_.bins);
-    in_order(keys);
+    put_in_order(keys);
     for (const Count key : keys) {
         products.max_sample.push_back(key == 0 ? 0
                                                : (~key & ProductTargets::last_slot) * setup_.hop);
@@ -189,14 +202,7 @@ Products ProductStore::read(const Traces& traces, std::uint64_t slots) const {
     if (setup_.products.waterfall) {
         products.waterfall = read_waterfall(traces, slots);
     }
-    if (const auto& options = setup_.products.persistence) {
-        std::vector<Count> counts = download(targets_.counts, options->levels * setup_.bins);
-        for (std::size_t level = 0; level < options->levels; ++level) {
-            in_order(std::span{counts}.subspan(level * setup_.bins, setup_.bins));
-        }
-        products.persistence = {
-            low_, options->step, options->levels, setup_.bins, {counts.begin(), counts.end()}};
-    }
+    products.persistence = read_persistence();
     return products;
 }
 

@@ -30,6 +30,8 @@ public:
     void make_room(std::uint64_t slot);
     void reset();
 
+    /// It is empty if it was not asked for.
+    [[nodiscard]] Persistence read_persistence() const;
     /// With the rows of the first `slots`. It takes its frequencies from the traces.
     [[nodiscard]] Products read(const Traces& traces, std::uint64_t slots) const;
 
@@ -41,6 +43,8 @@ private:
     template <class T, class Join>
     void join_rows(T* array, std::size_t columns, const Join& join);
 
+    /// From the FFT's order of bins to that of frequency.
+    void put_in_order(std::span<Count> bins) const;
     void set_up_levels(const PersistenceOptions& options);
     [[nodiscard]] Waterfall read_waterfall(const Traces& traces, std::uint64_t slots) const;
 

@@ -96,12 +96,14 @@ public:
         Particles& particles = species.particles;
         const Block& positions = block("POS");
         const std::size_t bytes = float_bytes(positions, 3 * sum_before(all_, types));
-        check_count(file_.source.name(), static_cast<double>(species.count));
-        particles.positions = file_.vectors(positions.offset + 3 * bytes * sum_before(all_, type),
-                                            species.count, bytes, 3 * bytes);
+        const Range own = options.share.of(species.count);
+        check_count(file_.source.name(), static_cast<double>(own.count));
+        particles.positions =
+            file_.vectors(positions.offset + 3 * bytes * (sum_before(all_, type) + own.first),
+                          own.count, bytes, 3 * bytes);
         particles.masses = with_mass_[type] != 0
-                               ? scalars(block("MASS"), with_mass_, type)
-                               : std::vector(species.count, header<double>(masses_at + 8 * type));
+                               ? scalars(block("MASS"), with_mass_, type, options.share)
+                               : std::vector(own.count, header<double>(masses_at + 8 * type));
         for (const Block& each : blocks_) {
             if (holders(each)[type] != 0) {
                 species.fields.push_back(each.name);
@@ -109,13 +111,15 @@ public:
         }
         if (const auto field = find_field(species.fields, options.field)) {
             const Block& found = block(species.fields[*field]);
-            particles.values = scalars(found, holders(found), type);
+            particles.values = scalars(found, holders(found), type, options.share);
+            species.has_values = true;
         }
         if (type == 0 && std::ranges::count(blocks_, "HSML", &Block::name) != 0) {
             species.length_name = "HSML";
             particles.radii = scalars(
                 block("HSML"),
-                find_field(species.fields, "HSML") ? holders(block("HSML")) : Counts{all_[0]}, 0);
+                find_field(species.fields, "HSML") ? holders(block("HSML")) : Counts{all_[0]}, 0,
+                options.share);
         }
         return species;
     }
@@ -178,10 +182,11 @@ private:
     }
 
     [[nodiscard]] std::vector<double> scalars(const Block& block, const Counts& counts,
-                                              std::size_t type) const {
+                                              std::size_t type, const Share& share) const {
+        const Range own = share.of(counts[type]);
         const std::size_t bytes = float_bytes(block, sum_before(counts, types));
-        return file_.floats(block.offset + bytes * sum_before(counts, type), counts[type], bytes,
-                            bytes);
+        return file_.floats(block.offset + bytes * (sum_before(counts, type) + own.first),
+                            own.count, bytes, bytes);
     }
 
     BinaryFile file_;

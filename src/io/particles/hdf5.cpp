@@ -88,7 +88,7 @@ private:
 
     void read_species(const std::string& group, Species& species) {
         Particles& particles = species.particles;
-        particles.positions = file_.vectors(group + "/Coordinates");
+        particles.positions = file_.vectors(group + "/Coordinates", options_.share);
         species.fields = file_.scalar_fields(group, species.count);
         const auto first_of = [&](std::initializer_list<const char*> names) -> std::string {
             const auto* const found = std::ranges::find_if(
@@ -96,15 +96,16 @@ private:
             return found != names.end() ? *found : "";
         };
         const auto read = [&](const std::string& name) {
-            return file_.numbers(concat(group, '/', name), species.count);
+            return file_.numbers(concat(group, '/', name), species.count, options_.share);
         };
 
         const double mass = entry(header("MassTable"), static_cast<std::size_t>(species.number));
         const std::string masses = first_of({"Masses", "Mass", "DynamicalMasses"});
-        particles.masses =
-            mass != 0 ? std::vector(species.count, mass) : read(masses.empty() ? "Masses" : masses);
+        particles.masses = mass != 0 ? std::vector(particles.size(), mass)
+                                     : read(masses.empty() ? "Masses" : masses);
         if (const auto field = find_field(species.fields, options_.field)) {
             particles.values = read(species.fields[*field]);
+            species.has_values = true;
         }
         species.length_name = first_of({"SmoothingLengths", "SmoothingLength"});
         const std::string density = first_of({"Density", "Densities"});
@@ -148,23 +149,27 @@ Species read_sinks(const Hdf5File& file, const SnapshotOptions& options) {
                   .count = sizes.empty() ? 0 : sizes[0],
                   .length_name = "the accretion radius"};
     if (sinks.is_wanted(options)) {
-        sinks.particles = {file.vectors("sinks/xyz"), file.numbers("sinks/m", sinks.count),
-                           file.numbers("sinks/h", sinks.count)};
+        sinks.particles = {file.vectors("sinks/xyz", options.share),
+                           file.numbers("sinks/m", sinks.count, options.share),
+                           file.numbers("sinks/h", sinks.count, options.share)};
     }
     return sinks;
 }
 
+/// The types are mixed, so every share reads all the types and lengths, to count each type's
+/// living.
 Part read_phantom(const Hdf5File& file, const SnapshotOptions& options) {
-    const std::vector<Vector3> positions = file.vectors("particles/xyz");
-    const std::size_t count = positions.size();
+    const std::vector<Vector3> positions = file.vectors("particles/xyz", options.share);
+    const std::size_t count = file.size("particles/xyz") / 3;
+    const Range own = options.share.of(count);
     const std::vector<double> lengths = file.numbers("particles/h", count);
     const std::vector<double> masses = file.numbers("header/massoftype");
     const auto types = file.has("particles/itype") ? file.numbers("particles/itype", count)
                                                    : std::vector<double>(count, 1);
     const std::vector<std::string> fields = file.scalar_fields("particles", count);
     const auto field = find_field(fields, options.field);
-    const auto values =
-        field ? file.numbers("particles/" + fields[*field], count) : std::vector<double>{};
+    const auto values = field ? file.numbers("particles/" + fields[*field], count, options.share)
+                              : std::vector<double>{};
 
     std::map<std::size_t, Species> by_type;
     for (std::size_t index = 0; index < count; ++index) {
@@ -178,15 +183,19 @@ Part read_phantom(const Hdf5File& file, const SnapshotOptions& options) {
         }
         if (!by_type.contains(type)) {
             const auto number = static_cast<int>(type);
-            by_type[type] = {phantom_type(number), number, 0, {}, "h", 2, fields};
+            by_type[type] = {phantom_type(number), number, 0, {}, "h", 2, fields, false,
+                             field.has_value()};
         }
         Species& species = by_type[type];
         ++species.count;
-        species.particles.positions.push_back(positions[index]);
+        if (index < own.first || index >= own.end()) {
+            continue;
+        }
+        species.particles.positions.push_back(positions[index - own.first]);
         species.particles.masses.push_back(masses[type - 1]);
         species.particles.radii.push_back(lengths[index]);
         if (field) {
-            species.particles.values.push_back(values[index]);
+            species.particles.values.push_back(values[index - own.first]);
         }
     }
     Part part{"Phantom HDF5"};
@@ -201,10 +210,12 @@ Part read_phantom(const Hdf5File& file, const SnapshotOptions& options) {
 Part read_plain(const Hdf5File& file, const SnapshotOptions& options) {
     const std::vector<std::string> children = file.children("/");
     std::vector<Vector3> positions;
+    std::size_t count = 0;
     Table table{"HDF5", {}, {}};
     for (const char* const name : {"coordinates", "positions", "position", "pos", "xyz"}) {
         if (const auto found = find_field(children, name); found && table.names.empty()) {
-            positions = file.vectors(children[*found]);
+            positions = file.vectors(children[*found], options.share);
+            count = file.size(children[*found]) / 3;
             table.names = {"x", "y", "z"};
         }
     }
@@ -214,18 +225,19 @@ Part read_plain(const Hdf5File& file, const SnapshotOptions& options) {
         throw FileError(concat(file.name(), " has no PartType groups, Coordinates or x; it has ",
                                listed(children)));
     }
-    const std::size_t count = axes != 0 ? positions.size() : file.numbers(children[*x]).size();
+    count = axes != 0 ? count : file.size(children[*x]);
     table.names.insert(table.names.end(), children.begin(), children.end());
     table.read = [&](std::span<const std::size_t> wanted) {
         Columns columns;
         for (const std::size_t column : wanted) {
-            columns.push_back(column < axes ? std::vector<double>(count)
-                                            : file.numbers(table.names[column], count));
-            for (std::size_t index = 0; column < axes && index < count; ++index) {
+            columns.push_back(column < axes
+                                  ? std::vector<double>(positions.size())
+                                  : file.numbers(table.names[column], count, options.share));
+            for (std::size_t index = 0; column < axes && index < positions.size(); ++index) {
                 columns.back()[index] = positions[index][column];
             }
         }
-        return columns;
+        return Table::Rows{std::move(columns), count};
     };
     return read_table(table, file.name(), options);
 }

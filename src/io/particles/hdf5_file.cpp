@@ -143,50 +143,69 @@ std::vector<std::uint64_t> Hdf5File::require(const std::string& path) const {
     if (sizes.empty()) {
         throw FileError(concat(name_, " has no dataset ", path));
     }
-    const double rest =
-        std::accumulate(sizes.begin() + 1, sizes.end(), 1.0, std::multiplies<double>{});
-    check_count(name_, static_cast<double>(sizes[0]) * std::max(rest / 3, 1.0));
-    const Handle dataset = state_->dataset(path);
-    if (sizes[0] != 0 && H5Dget_storage_size(dataset) == 0 &&
-        H5Pget_layout(Handle{H5Dget_create_plist(dataset)}) != H5D_VIRTUAL) {
-        throw FileError(concat(name_, " is damaged: nothing was ever written to ", path));
+    if (std::accumulate(sizes.begin(), sizes.end(), 1.0, std::multiplies<double>{}) > 0x1p53) {
+        throw FileError(concat(name_, " is damaged: ", path, " claims over 2^53 numbers"));
     }
     return sizes;
 }
 
-void Hdf5File::read(const std::string& path, double* numbers) const {
-    const Handle dataset = state_->dataset(path);
-    if (H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, numbers) < 0) {
-        throw FileError(concat("cannot read ", path, " in ", name_, ": ", last_error()));
-    }
-}
-
-std::vector<double> Hdf5File::numbers(const std::string& path,
-                                      std::optional<std::size_t> count) const {
+template <class T>
+std::vector<T> Hdf5File::read(const std::string& path, const Share& share,
+                              std::size_t width) const {
     const std::vector<std::uint64_t> sizes = require(path);
-    const std::size_t size =
-        std::accumulate(sizes.begin(), sizes.end(), std::size_t{1}, std::multiplies{});
-    if (count.value_or(size) != size) {
-        throw FileError(
-            concat(path, " in ", name_, " has ", size, " numbers for ", *count, " particles"));
+    const Range rows = share.of(sizes[0]);
+    if (rows.count * width == 0) {
+        return {};
     }
-    std::vector<double> result(size);
-    if (size != 0) {
-        read(path, result.data());
+    check_count(name_, static_cast<double>(rows.count * width));
+    const Handle dataset = state_->dataset(path);
+    if (H5Dget_storage_size(dataset) == 0 &&
+        H5Pget_layout(Handle{H5Dget_create_plist(dataset)}) != H5D_VIRTUAL) {
+        throw FileError(concat(name_, " is damaged: nothing was ever written to ", path));
+    }
+    std::vector<hsize_t> counts(sizes.begin(), sizes.end());
+    counts[0] = rows.count;
+    const hsize_t starts[H5S_MAX_RANK]{rows.first};
+    const Handle stored{H5Dget_space(dataset)};
+    if (rows.count != sizes[0]) {
+        H5Sselect_hyperslab(stored, H5S_SELECT_SET, starts, nullptr, counts.data(), nullptr);
+    }
+    const Handle wanted{H5Screate_simple(static_cast<int>(counts.size()), counts.data(), nullptr)};
+    std::vector<T> result(rows.count * width);
+    if (H5Dread(dataset, H5T_NATIVE_DOUBLE, wanted, stored, H5P_DEFAULT, result.data()) < 0) {
+        throw FileError(concat("cannot read ", path, " in ", name_, ": ", last_error()));
     }
     return result;
 }
 
-std::vector<Vector3> Hdf5File::vectors(const std::string& path) const {
+std::size_t Hdf5File::size(const std::string& path) const {
+    const std::vector<std::uint64_t> sizes = require(path);
+    return std::accumulate(sizes.begin(), sizes.end(), std::size_t{1}, std::multiplies{});
+}
+
+std::vector<double> Hdf5File::numbers(const std::string& path, std::optional<std::size_t> count,
+                                      const Share& share) const {
+    const std::size_t all = size(path);
+    if (count.value_or(all) != all) {
+        throw FileError(
+            concat(path, " in ", name_, " has ", all, " numbers for ", *count, " particles"));
+    }
+    const std::size_t rows = require(path)[0];
+    if (rows == all) {
+        return read<double>(path, share, 1);
+    }
+    // Such as 1 x N, whose rows are not particles.
+    const std::vector<double> whole = read<double>(path, {}, all / rows);
+    const Range own = share.of(all);
+    return {whole.data() + own.first, whole.data() + own.end()};
+}
+
+std::vector<Vector3> Hdf5File::vectors(const std::string& path, const Share& share) const {
     const std::vector<std::uint64_t> sizes = require(path);
     if (sizes.size() != 2 || sizes[1] != 3) {
         refuse_dimensions(name_, sizes.size() > 1 ? static_cast<double>(sizes[1]) : 1);
     }
-    std::vector<Vector3> result(sizes[0]);
-    if (!result.empty()) {
-        read(path, reinterpret_cast<double*>(result.data()));
-    }
-    return result;
+    return read<Vector3>(path, share, 1);
 }
 
 std::vector<double> Hdf5File::attribute(const std::string& group, const std::string& name) const {

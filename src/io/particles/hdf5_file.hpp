@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "twiddle/particles.hpp"
+#include "twiddle/share.hpp"
 
 namespace twiddle::io {
 
@@ -32,10 +33,13 @@ public:
     [[nodiscard]] std::vector<std::string> scalar_fields(const std::string& group,
                                                          std::size_t count) const;
 
-    /// With a `count`, it must have so many.
+    /// How many numbers a dataset has. It must be there.
+    [[nodiscard]] std::size_t size(const std::string& path) const;
+    /// A share of them. With a `count`, there must be so many in all.
     [[nodiscard]] std::vector<double> numbers(const std::string& path,
-                                              std::optional<std::size_t> count = {}) const;
-    [[nodiscard]] std::vector<Vector3> vectors(const std::string& path) const;
+                                              std::optional<std::size_t> count = {},
+                                              const Share& share = {}) const;
+    [[nodiscard]] std::vector<Vector3> vectors(const std::string& path, const Share& share) const;
 
     /// An attribute. They are empty if there is none.
     [[nodiscard]] std::vector<double> attribute(const std::string& group,
@@ -43,9 +47,12 @@ public:
     [[nodiscard]] std::string text(const std::string& group, const std::string& name) const;
 
 private:
-    /// Checks that a dataset is there and fits in memory, and returns its extents.
+    /// Checks that a dataset is there, and returns its extents.
     [[nodiscard]] std::vector<std::uint64_t> require(const std::string& path) const;
-    void read(const std::string& path, double* numbers) const;
+    /// A share of its rows, each of which holds `width` elements.
+    template <class T>
+    [[nodiscard]] std::vector<T> read(const std::string& path, const Share& share,
+                                      std::size_t width) const;
 
     std::string name_;
     struct State;

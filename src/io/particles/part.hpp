@@ -14,17 +14,21 @@
 
 namespace twiddle::io {
 
-/// The particles of one type. Those that were not asked for have a count and no data.
+using Range = Share::Range;
+
+/// The particles of one type. The count is the file's, and the data are those of one share of it.
+/// A type that was not asked for has none.
 struct Species {
     std::string type;
     int number = 0;  ///< the file's own for the type
     std::size_t count = 0;
 
-    Particles particles{};  ///< their radii are the stored lengths, or are empty
-    std::string length_name{};
+    Particles particles{};      ///< their radii are the stored lengths, or are empty
+    std::string length_name{};  ///< empty if it has none
     double radius_per_length = 1;
     std::vector<std::string> fields{};  ///< all that could give values
     bool masses_are_assumed = false;
+    bool has_values = false;
 
     [[nodiscard]] bool is_wanted(const SnapshotOptions& options) const {
         const auto has = [&](const std::string& word) {

@@ -65,6 +65,9 @@ Part read_part(const fs::path& path, const SnapshotOptions& options) {
     if (file->size() == 0) {
         throw FileError(file->name() + " is empty");
     }
+    if (!file->is_seekable() && options.share.count > 1) {
+        throw FileError(file->name() + " is a pipe, which several processes cannot share; save it");
+    }
     std::optional<Part> part;
     if (file->is_seekable()) {
         part = read_hdf5(*file, path, options);
@@ -104,13 +107,12 @@ void join(Part& whole, Part part, const fs::path& path) {
         if (all.count == 0) {
             all = std::move(more);
         } else if (more.count != 0) {
-            if (all.length_name != more.length_name ||
-                all.particles.values.empty() != more.particles.values.empty()) {
+            if (all.length_name != more.length_name || all.has_values != more.has_values) {
                 throw FileError(concat(
                     name, " does not have the fields of the other parts, for type ", all.type));
             }
             all.count += more.count;
-            check_count(name, static_cast<double>(all.count));
+            check_count(name, static_cast<double>(all.particles.size() + more.particles.size()));
             io::append(all.particles, std::move(more.particles));
         }
     }

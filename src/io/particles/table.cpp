@@ -42,23 +42,36 @@ std::vector<std::string> usual_names(std::size_t width, const std::string& name)
     return names;
 }
 
-Columns read_records(const NpyArray& array, std::span<const NpyField> fields, std::size_t stride,
-                     std::span<const std::size_t> wanted) {
-    const std::size_t count = array.shape[0];
+Table::Rows read_records(const NpyArray& array, std::span<const NpyField> fields,
+                         std::size_t stride, std::span<const std::size_t> wanted,
+                         const Share& share) {
+    const auto [start, count] = share.of(array.shape[0]);
     const std::size_t each = detail::divide_up(detail::mebibyte, stride);
     Columns columns(wanted.size(), std::vector<double>(count));
     std::vector<std::byte> piece;
     for (std::size_t first = 0; first < count; first += each) {
         const std::size_t rows = std::min(each, count - first);
         piece.resize(rows * stride);
-        array.elements->read_exactly(first * stride, piece);
+        array.elements->read_exactly((start + first) * stride, piece);
         for (std::size_t index = 0; index < wanted.size(); ++index) {
             const NpyField& field = fields[wanted[index]];
             convert_numbers(field.type, &piece[field.offset], stride,
                             std::span{columns[index]}.subspan(first, rows));
         }
     }
-    return columns;
+    return {std::move(columns), array.shape[0]};
+}
+
+/// Text has no index of its rows, so every share reads them all.
+Table::Rows read_lines(TextTable& text, std::span<const std::size_t> wanted, const Share& share) {
+    Columns columns = text.read(wanted);
+    const std::size_t rows = columns.front().size();
+    const Range own = share.of(rows);
+    for (std::vector<double>& column : columns) {
+        column.resize(own.end());
+        column.erase(column.begin(), column.begin() + static_cast<std::ptrdiff_t>(own.first));
+    }
+    return {std::move(columns), rows};
 }
 
 }  // namespace
@@ -107,18 +120,19 @@ Part read_table(const Table& table, const std::string& name, const SnapshotOptio
             throw FileError(concat(name, " has two columns named ", detail::quote(names[column])));
         }
     }
-    Columns columns = table.read(wanted);
+    auto [columns, rows] = table.read(wanted);
     Species species{.type = "particles",
-                    .count = columns[0].size(),
+                    .count = rows,
                     .fields = names,
-                    .masses_are_assumed = !mass};
+                    .masses_are_assumed = !mass,
+                    .has_values = value.has_value()};
     Particles& particles = species.particles;
-    particles.positions.resize(species.count);
-    for (std::size_t index = 0; index < species.count; ++index) {
+    particles.positions.resize(columns[0].size());
+    for (std::size_t index = 0; index < particles.size(); ++index) {
         particles.positions[index] = {columns[0][index], columns[1][index], columns[2][index]};
     }
     auto next = columns.begin() + 3;
-    particles.masses = mass ? std::move(*next++) : std::vector<double>(species.count, 1);
+    particles.masses = mass ? std::move(*next++) : std::vector<double>(particles.size(), 1);
     if (length) {
         particles.radii = std::move(*next++);
         species.length_name = names[*length];
@@ -151,9 +165,10 @@ std::optional<Part> read_npy(Source& file, const std::filesystem::path& path,
             stride += array.type.bytes;
         }
     }
-    check_count(file.name(), static_cast<double>(array.shape[0]));
-    Table table{
-        "NumPy", {}, [&](auto wanted) { return read_records(array, fields, stride, wanted); }};
+    check_count(file.name(), static_cast<double>(options.share.of(array.shape[0]).count));
+    Table table{"NumPy", {}, [&](auto wanted) {
+                    return read_records(array, fields, stride, wanted, options.share);
+                }};
     std::ranges::transform(fields, std::back_inserter(table.names), &NpyField::name);
     return read_table(table, file.name(), options);
 }
@@ -171,7 +186,7 @@ std::optional<Part> read_csv(Source& file, const SnapshotOptions& options) {
     }
     return read_table(
         {"CSV", text.names().empty() ? usual_names(text.width(), file.name()) : text.names(),
-         [&](auto wanted) { return text.read(wanted); }},
+         [&](auto wanted) { return read_lines(text, wanted, options.share); }},
         file.name(), options);
 }
 

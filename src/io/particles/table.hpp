@@ -11,9 +11,12 @@ namespace twiddle::io {
 using Columns = std::vector<std::vector<double>>;
 
 struct Table {
+    /// The share's rows of some columns, and how many rows there are in all.
+    using Rows = std::pair<Columns, std::size_t>;
+
     std::string format;
     std::vector<std::string> names;
-    std::function<Columns(std::span<const std::size_t>)> read;
+    std::function<Rows(std::span<const std::size_t> columns)> read;
 };
 
 Part read_table(const Table& table, const std::string& name, const SnapshotOptions& options);

@@ -47,20 +47,22 @@ std::optional<Part> read_tipsy(Source& file, const SnapshotOptions& options) {
                                        ": its Tipsy header calls for ", bytes + unpadded_header + 4,
                                        " bytes, and it has ", size));
     }
-    check_count(file.name(), static_cast<double>(word(0)));
+    check_count(file.name(), static_cast<double>(options.share.of(word(0)).count));
     std::uint64_t offset = size - bytes;
     for (Species& species : part.species) {
         const std::size_t stride = species.fields.size() * sizeof(float);
+        const Range own = options.share.of(species.count);
+        const std::uint64_t start = offset + own.first * stride;
         const auto column = [&](std::size_t index) {
-            return binary.floats(offset + index * sizeof(float), species.count, sizeof(float),
-                                 stride);
+            return binary.floats(start + index * sizeof(float), own.count, sizeof(float), stride);
         };
         if (species.is_wanted(options)) {
             species.particles.masses = column(0);
             species.particles.positions =
-                binary.vectors(offset + sizeof(float), species.count, sizeof(float), stride);
+                binary.vectors(start + sizeof(float), own.count, sizeof(float), stride);
             if (const auto field = find_field(species.fields, options.field)) {
                 species.particles.values = column(*field);
+                species.has_values = true;
             }
         }
         offset += species.count * stride;

@@ -1,0 +1,157 @@
+#include "spectrum/page.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "common_options.hpp"
+
+namespace twiddle::cli {
+namespace {
+
+constexpr std::size_t max_sources = 16;
+constexpr std::size_t max_columns = 65536;
+constexpr std::size_t max_number = std::size_t{1} << 53;
+
+void append(std::string& arrays, const std::vector<float>& levels) {
+    arrays.append(reinterpret_cast<const char*>(levels.data()), levels.size() * sizeof(float));
+}
+
+/// The latest max, and the held max, mean and min, of the bins between two shares of the band.
+Json add_traces(std::string& arrays, const FeedState& state, double low, double high,
+                std::size_t most_columns) {
+    const std::size_t bins = state.held.max.size();
+    const auto count = static_cast<double>(bins);
+    // A bin more on each side lets a line run to the edges of the plot.
+    const auto first = static_cast<std::size_t>(std::max(low * count - 1, 0.0));
+    const std::size_t end = std::min(static_cast<std::size_t>(high * count) + 2, bins);
+    const std::size_t columns = std::min(most_columns, end - first);
+    append(arrays, shrink(state.latest, &Traces::max, first, end, columns));
+    for (const Trace trace : {&Traces::max, &Traces::mean, &Traces::min}) {
+        append(arrays, shrink(state.held, trace, first, end, columns));
+    }
+    return {{"columns", columns},
+            {"low", static_cast<double>(first) / count},
+            {"high", static_cast<double>(end) / count}};
+}
+
+Json add_rows(std::string& arrays, const FeedState& state, std::uint64_t known) {
+    const std::size_t count = std::min<std::uint64_t>(state.row_count - known, state.rows.size());
+    for (const FeedState::Row& row : std::span{state.rows}.last(count)) {
+        append(arrays, *row);
+    }
+    return {{"count", count}, {"total", state.row_count}, {"columns", state.rows.back()->size()}};
+}
+
+/// The levels that have any light.
+Json add_glow(std::string& arrays, const Glow& glow) {
+    const std::size_t first =
+        std::min(glow.shades.find_first_not_of('\0'), glow.shades.size() - 1) / glow.columns;
+    const std::size_t end =
+        std::max((glow.shades.find_last_not_of('\0') + glow.columns) / glow.columns, first + 1);
+    arrays.append(glow.shades, first * glow.columns, (end - first) * glow.columns);
+    return {{"number", glow.number},
+            {"columns", glow.columns},
+            {"levels", end - first},
+            {"low", glow.low + static_cast<double>(first) * glow.step},
+            {"step", glow.step}};
+}
+
+}  // namespace
+
+SpectrumPage::SpectrumPage(const web::ServeOptions& options, const SpectrumReport& report,
+                           std::span<const Recording> recordings)
+    : report_(report), server_(options, "spectrum.html") {
+    std::size_t channels = 0;
+    for (std::size_t input = 0; input < recordings.size(); ++input) {
+        const RecordingInfo& info = recordings[input].info();
+        channels += info.channels;
+        for (std::size_t channel = 0; channel < info.channels && sources_.size() < max_sources;
+             ++channel) {
+            sources_.emplace_back(input, channel, info);
+        }
+    }
+    if (channels > max_sources) {
+        warn(fmt::format("the page offers the first {} of the {} channels", max_sources, channels));
+    }
+    server_.on_get("/setup", [this](const web::Query& /*query*/) { return setup(); });
+    server_.on_get("/frame", std::bind_front(&SpectrumPage::frame, this));
+    server_.on_post("/reset", [this](const web::Query& query) {
+        source(query).feed.reset();
+        return web::pack(Json::object());
+    });
+    server_.start();
+}
+
+void SpectrumPage::add(std::size_t input, const Interval& interval) {
+    for (Source& each : sources_) {
+        const auto spectrum =
+            std::ranges::find(interval.spectra, each.channel, &ChannelSpectrum::channel);
+        if (each.input == input && spectrum != interval.spectra.end()) {
+            each.feed.add(interval, *spectrum, seconds_at(each.info, interval.first_sample),
+                          report_.trace != nullptr ? report_.trace : &Traces::max);
+        }
+    }
+}
+
+void SpectrumPage::end(std::size_t input, const std::string& why) {
+    for (Source& each : sources_) {
+        if (each.input == input) {
+            each.ending = printable(why);
+            each.has_ended = true;
+        }
+    }
+}
+
+SpectrumPage::Source& SpectrumPage::source(const web::Query& query) {
+    return sources_[query.whole("source", 0, sources_.size() - 1)];
+}
+
+std::string SpectrumPage::setup() const {
+    Json json{{"frames", describe_frames(report_.options)},
+              {"device", describe(report_.device)},
+              {"palette", web::palette(256)}};
+    for (const Source& each : sources_) {
+        const std::string channel =
+            each.info.channels > 1 ? fmt::format(", channel {}", each.channel) : "";
+        json["sources"].push_back({{"name", printable(each.info.name) + channel},
+                                   {"sample_rate", each.info.sample_rate.value()},
+                                   {"level_unit", level_unit(report_, each.info)}});
+    }
+    return web::pack(json);
+}
+
+std::string SpectrumPage::frame(const web::Query& query) {
+    Source& chosen = source(query);
+    const std::uint64_t known_rows = query.whole("rows", 0, max_number);
+    const std::uint64_t known_glow = query.whole("glow", 0, max_number);
+    const std::size_t columns = query.whole("columns", 1, max_columns);
+    const double low = query.number("low", 0, 1);
+    const double high = query.number("high", low, 1);
+
+    Json json{{"ending", chosen.has_ended ? Json(chosen.ending) : Json()}};
+    std::string arrays;
+    if (const std::shared_ptr<const FeedState> state = chosen.feed.state_after(known_rows)) {
+        const Band band = whole_band(state->held);
+        json.update({{"time", state->time},
+                     {"frames", state->held.frames},
+                     {"dropped", state->dropped},
+                     {"low", band.low},
+                     {"high", band.high},
+                     {"bins", state->held.max.size()},
+                     {"peaks", Json::array()}});
+        for (const Peak& peak : find_peaks(state->held, report_.peaks)) {
+            json["peaks"].push_back({{"frequency", peak.frequency}, {"level", peak.level}});
+        }
+        json["traces"] = add_traces(arrays, *state, low, high, columns);
+        json["rows"] = add_rows(arrays, *state, known_rows);
+        if (state->glow && state->glow->number != known_glow) {
+            json["glow"] = add_glow(arrays, *state->glow);
+        }
+    }
+    return web::pack(json, arrays);
+}
+
+}  // namespace twiddle::cli

@@ -1,0 +1,211 @@
+"""Both live pages in Chromium, with a real mouse. Each test leaves a screenshot in its folder."""
+
+import io
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from serving import serve
+from support import TONE, encode, noise, run
+
+sync_api = pytest.importorskip("playwright.sync_api")
+expect = sync_api.expect
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not shutil.which("chromium"), reason="there is no Chromium"),
+]
+expect.set_options(timeout=30000)
+
+MARKUP = "<img src=x onerror=alert(1)> it's"
+# Repeats a file on standard output, at so many bytes a second, and never waits for its reader.
+RADIO = """
+import sys, time
+piece, rate = open(sys.argv[1], "rb").read(), float(sys.argv[2])
+start, sent = time.monotonic(), 0
+while True:
+    sent += sys.stdout.buffer.write(piece)
+    time.sleep(max(start + sent / rate - time.monotonic(), 0))
+"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@contextmanager
+def visit(browser, served):
+    """The page must raise no error, open no dialog and fetch nothing from elsewhere."""
+    page = browser.new_page(viewport={"width": 1200, "height": 720})
+    faults = []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("dialog", lambda dialog: faults.append(dialog.message))
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    try:
+        # The page's own policy turns any fetch from elsewhere into an error on the console.
+        assert "default-src 'self'" in page.goto(served.url).headers["content-security-policy"]
+        yield page
+        page.screenshot(path="page.png")
+        assert faults == []
+    finally:
+        page.close()
+
+
+def drag(page, start, end):
+    page.mouse.move(*start)
+    page.mouse.down()
+    page.mouse.move(*end, steps=5)
+    page.mouse.up()
+
+
+def number(page, name):
+    return float(re.search(r"-?[\d.]+", page.inner_text(name))[0])
+
+
+def pixels(page, name):
+    return np.asarray(Image.open(io.BytesIO(page.locator(name).screenshot())).convert("RGB"), int)
+
+
+def test_the_spectrum_page(browser):
+    flags = ["--format", "cf32", "--rate", "61440", "--center", "100M"]
+    with serve("spectrum", "-", *flags) as served, visit(browser, served) as page:
+
+        def send(samples, frames):
+            for half in np.split(np.tile(samples, 8) + noise(65536) / 100, 2):
+                served.process.stdin.write(half.tobytes())
+                page.wait_for_timeout(150)
+            expect(page.locator("#held")).to_have_text(f"{frames} frames held")
+
+        expect(page.locator("#status")).to_have_text("waiting for samples")
+        send(TONE, 126)
+        expect(page.locator("#peaks span").first).to_have_text("1: 100.00768 MHz, -6.0 dBFS")
+
+        # The tone is in bin 640 of 1024. The plot has margins of 70 and 12 pixels.
+        box = page.locator("#plot").bounding_box()
+        tone = 70 + (box["width"] - 82) * 640.5 / 1024
+        page.mouse.move(box["x"] + tone, box["y"] + 100)
+        expect(page.locator("#cursor")).to_contain_text("100.00768 MHz: now -6.0, max -6.0")
+        page.mouse.move(box["x"] + tone, 0)
+        expect(page.locator("#cursor")).to_be_empty()
+        picture = pixels(page, "#plot")
+        waterfall = picture[round(0.55 * box["height"]) + 30 :][:50, 70:].sum(axis=(0, 2))
+        assert abs(70 + waterfall.argmax() - tone) <= 1
+        page.click("#show-glow")
+        page.wait_for_timeout(200)
+        assert (pixels(page, "#plot") != picture).any(axis=2).mean() > 0.02
+
+        page.mouse.move(box["x"] + tone, box["y"] + 100)
+        page.mouse.wheel(0, -400)
+        expect(page.locator("#span")).to_have_text("span 22.60 kHz")  # 61.44 / e
+        expect(page.locator("#cursor")).to_contain_text("100.00768 MHz")
+        drag(page, (box["x"] + tone, 300), (box["x"] + tone - 200, 300))
+        expect(page.locator("#cursor")).to_contain_text("100.00768 MHz")
+        page.click("#whole")
+        expect(page.locator("#span")).to_have_text("span 61.44 kHz")
+
+        page.click("#pause")
+        expect(page.locator("#status")).to_have_text("paused")
+        send(TONE.conj() / 10, 126)
+        served.frame(lambda frame: frame["frames"] == 254)
+        page.wait_for_timeout(300)
+        assert number(page, "#held") == 126
+        page.click("#pause")
+        expect(page.locator("#held")).to_have_text("254 frames held")
+        expect(page.locator("#peaks")).to_contain_text("-6.0 dBFS")
+
+        with page.expect_response("**/reset*"):
+            page.click("#reset")
+        send(TONE.conj() / 10, 128)
+        expect(page.locator("#peaks span").first).to_have_text("1: 99.99232 MHz, -26.0 dBFS")
+        served.process.stdin.close()
+        expect(page.locator("#status")).to_have_text("the input has ended")
+
+
+def test_names_stay_text_and_each_input_can_be_chosen(browser):
+    TONE.tofile(f"{MARKUP}.cf32")
+    (TONE / 10).tofile("second.cf32")
+    job = ["spectrum", f"{MARKUP}.cf32", "second.cf32", "--rate", "80k"]
+    with serve(*job) as served, visit(browser, served) as page:
+        expect(page.locator("#name")).to_have_text(f"{MARKUP}.cf32")
+        assert page.locator("img").count() == 0
+        page.select_option("#source", index=1)
+        expect(page.locator("#peaks span").first).to_have_text("1: 10.00 kHz, -26.0 dBFS")
+
+
+def test_20_million_samples_a_second_at_30_frames_with_no_drops(browser):
+
+    Path("piece").write_bytes(encode(np.tile(TONE, 16) + noise(2**17) / 2, "ci16_le"))
+    words = [sys.executable, "-c", RADIO, "piece", "80e6"]
+    stream = ["spectrum", "-", "--format", "ci16", "--rate", "20M"]
+    with (
+        subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as radio,
+        serve(*stream, stdin=radio.stdout) as served,
+        visit(browser, served) as page,
+    ):
+        radio.stdout.close()
+        expect(page.locator("#status")).to_have_text("live")
+        readings = []
+        for _ in range(6):
+            page.wait_for_timeout(1000)
+            readings.append([number(page, name) for name in ["#rate", "#time", "#dropped"]])
+        rates, times, dropped = np.transpose(readings)
+        print(f"frames a second: {rates}")
+        assert np.median(rates) >= 30
+        assert times[-1] - times[0] > 4.8
+        assert dropped[-1] == 0
+
+
+def test_the_render_page(browser):
+    # A heavy ball in front of a light one, so that an orbit parts them.
+    np.save(f"{MARKUP}.npy", [[0, 0, 1, 10, 0.3], [0, 0, -1, 1, 0.3]])
+    job = ["render", f"{MARKUP}.npy", "--size", 128, "--width", 4, "--kernel", "quintic"]
+    with serve(*job) as served, visit(browser, served) as page:
+        command = page.locator("#command")
+
+        def settled(part):
+            expect(command).to_contain_text(part)
+            expect(page.locator("#image")).to_have_attribute("aria-busy", "false")
+            script = "c => [...c.getContext('2d').getImageData(0, 0, 128, 128).data]"
+            return np.reshape(page.locator("#image").evaluate(script), (128, 128, 4)).sum(axis=2)
+
+        def brightest(image):
+            return np.argwhere(image >= image.max() - 1e-9).mean(axis=0)
+
+        expect(page.locator("#name")).to_have_text(f"{MARKUP}.npy")
+        assert brightest(settled("--rotate=0,0,0")) == pytest.approx([63.5, 63.5], abs=1)
+        expect(page.locator("#frame")).to_have_text(re.compile(r"128 . 128 in [\d.]+ ms"))
+
+        # The near side follows the mouse, at 0.4 degrees a pixel: 32 pixels to a unit of length.
+        drag(page, (500, 400), (575, 400))
+        assert brightest(settled("--rotate=0,30,0")) == pytest.approx([63.5, 79.5], abs=1)
+        drag(page, (500, 400), (500, 625))
+        assert brightest(settled("--rotate=90,0,30")) == pytest.approx([91.2, 79.5], abs=1)
+        page.mouse.wheel(0, -100)
+        settled("--width=3.1152")
+        page.keyboard.down("Shift")
+        drag(page, (500, 400), (460, 360))
+        page.keyboard.up("Shift")
+        expect(command).not_to_contain_text("--center=0,0,0")
+        for name, value in [("#high", "400"), ("#low", "0.5")]:
+            page.fill(name, value)
+            page.press(name, "Enter")
+        shown = settled("--range=0.5,400")
+
+        words = shlex.split(command.inner_text())
+        assert words[:3] == ["twiddle", "render", f"{MARKUP}.npy"]
+        run(*words[1:], "-o", "view.npy")
+        density = np.load("view.npy")[::-1]
+        assert brightest(shown) == pytest.approx(brightest(density), abs=1)
+        assert (density[shown > shown.min()] > 0.5).all()
+        assert (shown[density > 0.6] > shown.min()).all()
+
+        page.click("#home")
+        settled("--width=4 --rotate=0,0,0")

@@ -1,0 +1,9 @@
+# Every build of the tests compiles the targets, and the fuzz preset links them to libFuzzer.
+add_library(twiddle_fuzz_targets OBJECT parsers.cpp)
+target_link_libraries(twiddle_fuzz_targets PUBLIC twiddle_console)
+twiddle_compile_quickly(twiddle_fuzz_targets)
+if(TWIDDLE_SANITIZE MATCHES fuzzer)
+  add_executable(twiddle-fuzz ../../cli/ofdm/transmission.cpp)
+  target_link_libraries(twiddle-fuzz PRIVATE twiddle_fuzz_targets)
+  target_link_options(twiddle-fuzz PRIVATE -fsanitize=fuzzer)
+endif()

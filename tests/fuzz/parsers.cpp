@@ -1,0 +1,116 @@
+// A libFuzzer target for each parser. TWIDDLE_FUZZ names the one to run, and tools/fuzz.sh runs
+// all. Any input may be refused, but only with the errors that a caller is told to expect.
+#include <cstdlib>
+#include <fstream>
+#include <map>
+
+#include "numbers.hpp"
+#include "ofdm/transmission.hpp"
+#include "twiddle/twiddle.hpp"
+
+namespace {
+
+using namespace twiddle;
+namespace fs = std::filesystem;
+
+/// Files go in the working folder.
+fs::path save(const fs::path& name, std::string_view bytes) {
+    std::ofstream{name, std::ios::binary} << bytes;
+    return name;
+}
+
+template <class Parse>
+void attempt(const Parse& parse) {
+    try {
+        parse();
+    } catch (const Error&) {
+        return;
+    } catch (const cli::UsageError&) {
+        return;
+    }
+}
+
+void read_recording(const fs::path& path, const RecordingOptions& options = {}) {
+    attempt([&] {
+        Recording recording{path, options};
+        std::vector<std::byte> piece(1 << 12);
+        for (int count = 0; count < 64 && recording.read_next(piece, {}); ++count) {
+        }
+        sigmf_annotations(recording.info(), {{.samples = 1, .label = "", .comment = ""}});
+        cli::Transmission::read(recording.info());
+    });
+}
+
+void read_particles(const fs::path& path) {
+    attempt([&] { read_snapshot(path, {.threads = 1}); });
+    attempt([&] { read_snapshot(path, {.field = "mass", .threads = 1}); });
+}
+
+void sigmf(const std::string& bytes) {
+    static const fs::path data = save("fuzz.sigmf-data", std::string(1000, '\1'));
+    read_recording(save("fuzz.sigmf-meta", bytes));
+}
+
+void archive(const std::string& bytes) {
+    read_recording(save("fuzz.sigmf", bytes));
+}
+
+void wav(const std::string& bytes) {
+    read_recording(save("fuzz.wav", bytes));
+}
+
+void npy(const std::string& bytes) {
+    const fs::path path = save("fuzz.npy", bytes);
+    read_recording(path);
+    read_particles(path);
+    attempt([&] {
+        const NpyFile file{path};
+        std::vector<double> numbers(file.shape().size() * (file.type().is_complex() ? 2 : 1));
+        file.read(0, numbers);
+    });
+}
+
+void table(const std::string& bytes) {
+    const fs::path path = save("fuzz.csv", bytes);
+    read_recording(path);
+    read_particles(path);
+}
+
+/// GADGET and Tipsy, which are told apart by their content.
+void snapshot(const std::string& bytes) {
+    if (bytes.find("\x89HDF") == std::string::npos) {  // That parser is HDF5's own.
+        read_particles(save("fuzz.snapshot", bytes));
+    }
+}
+
+/// The text of options, the name of a file, and the text file beside one.
+void words(const std::string& text) {
+    attempt([&] { cli::parse_number(text); });
+    attempt([&] { cli::parse_seconds(text); });
+    attempt([&] { cli::parse_count(text); });
+    attempt([&] { cli::parse_series(text, 1000); });
+    attempt([&] { parse_format(text); });
+    attempt([&] { parse_window(text); });
+    attempt([&] { parse_kernel(text); });
+    attempt([&] { parse_modulation(text); });
+    save("side.txt", text);
+    read_recording(save("side.c16", "12345678"));
+    if (text.size() < 200 && text.find_first_of(std::string{"/\0", 2}) == std::string::npos) {
+        const fs::path path = save("_" + text, "12345678");
+        read_recording(path);
+        fs::remove(path);
+    }
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(readability-identifier-naming): the name is libFuzzer's
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+    static const auto target =
+        std::map<std::string, void (*)(const std::string&)>{
+            {"sigmf", sigmf}, {"archive", archive}, {"wav", wav},        {"npy", npy},
+            {"table", table}, {"gadget", snapshot}, {"tipsy", snapshot}, {"words", words}}
+            .at(std::getenv("TWIDDLE_FUZZ"));
+    target({data, size});
+    return 0;
+}
