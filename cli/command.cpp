@@ -54,8 +54,11 @@ void Command::flag(const std::string& names, const std::string& help, bool& targ
 void Command::add(const Option& option, bool repeats,
                   std::function<void(const std::string&)> take) {
     const std::string name = option.names.substr(option.names.rfind(',') + 1);
-    const auto take_all = [name, take = std::move(take)](const CLI::results_t& texts) {
+    const auto take_all = [name, repeats, take = std::move(take)](const CLI::results_t& texts) {
         try {
+            if (!repeats && texts.size() > 1) {
+                throw UsageError("it is given more than once, and this command writes one");
+            }
             check_usage([&] { std::ranges::for_each(texts, take); });
         } catch (const UsageError& error) {
             throw UsageError(fmt::format("{}: {}", name, error.what()));
@@ -68,8 +71,10 @@ void Command::add(const Option& option, bool repeats,
     if (repeats && !name.starts_with('-')) {
         added->expected(-1)->allow_extra_args();
     }
-    added->multi_option_policy(repeats ? CLI::MultiOptionPolicy::TakeAll
-                                       : CLI::MultiOptionPolicy::TakeLast);
+    // A later value replaces an earlier one, but no file that was asked for may go unwritten.
+    added->multi_option_policy(repeats || option.value == "FILE"
+                                   ? CLI::MultiOptionPolicy::TakeAll
+                                   : CLI::MultiOptionPolicy::TakeLast);
 }
 
 namespace {

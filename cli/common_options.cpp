@@ -47,11 +47,20 @@ void InputOptions::declare(Command& command) {
         recording.full_scale, parse_positive);
     command.option({"--zero", "N", "The stored number that is zero, such as 127.4 or 128"},
                    recording.zero, parse_number);
+    command.option({"--rate", "HZ", "Sample rate"}, recording.sample_rate, parse_positive);
+    command.option({"--center", "HZ", "Centre frequency"}, recording.center, parse_number);
+    command.option({"--start", "TIME", "Leave out this much at the beginning (0)"}, recording.start,
+                   parse_seconds);
+    command.option({"--duration", "TIME", "Read no more than this (all)"}, recording.duration,
+                   parse_seconds);
 }
 
 Recording InputOptions::open(const std::string& path) const {
     if (iq && real) {
         throw UsageError("--iq and --real contradict each other; give one of them");
+    }
+    if (recording.duration == 0) {
+        throw UsageError("--duration must be more than zero");
     }
     RecordingOptions options = recording;
     if (iq || real) {

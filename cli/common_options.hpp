@@ -22,6 +22,7 @@ struct DeviceOptions {
 };
 
 struct InputOptions {
+    /// Those that say what the file is, and which part of it to read.
     void declare(Command& command);
     /// Opens a recording, and prints its warnings.
     [[nodiscard]] Recording open(const std::string& path) const;

@@ -82,9 +82,10 @@ public:
 private:
     [[nodiscard]] std::unique_ptr<LineReader> open() const {
         if (kind_of(path_) == "npy") {
-            if (input_.recording.format || input_.recording.channels || input_.iq) {
+            if (input_.recording != RecordingOptions{} || input_.iq) {
                 throw UsageError(
-                    "--format, --channels and --iq are for recordings; an array has its own type");
+                    "--format, --iq, --start and their like are for recordings; an array is taken "
+                    "whole and as it is");
             }
             return read_array(path_);
         }
@@ -92,7 +93,12 @@ private:
             throw UsageError("a recording has one axis to transform; leave out --dims");
         }
         const bool has_half_rows = length_ && task_.has_real_output();
-        return cut_recording(input_.open(path_), has_half_rows ? *length_ / 2 + 1 : length_);
+        InputOptions input = input_;
+        // Two columns of text do not say what they are, and here --real settles it.
+        const std::string kind = kind_of(path_);
+        input.real = task_.has_real_input() && !input.iq &&
+                     (kind == "csv" || kind == "tsv" || kind == "txt");
+        return cut_recording(input.open(path_), has_half_rows ? *length_ / 2 + 1 : length_);
     }
 
     [[nodiscard]] Shape transform_shape(const LineFormat& format) const {
@@ -162,7 +168,7 @@ private:
             result["stage_seconds"][stage] = seconds;
         }
         if (task_.verify) {
-            result["error"] = outcome.error.value_or(0);
+            result["verify"] = {{"error", outcome.error.value_or(0)}};
         }
         return to_line(result);
     }

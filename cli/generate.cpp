@@ -37,7 +37,7 @@ public:
                 {"--frequency", "HZ", "Offset from the centre; repeat it for more (rate / 8)"},
                 frequencies_, parse_number);
             command.option({"--noise", "RMS", "Level of added white noise (0)"}, noise_,
-                           parse_positive);
+                           parse_at_least_zero);
         }
         if (kind_ != Kind::demo) {
             command.option({"--amplitude", "A", "Of each tone (0.5), or the RMS of noise (0.1)"},
@@ -89,6 +89,8 @@ public:
     }
 
 private:
+    static constexpr std::array<std::string_view, 7> containers{"wav", "npy",   "csv", "tsv",
+                                                                "txt", "sigmf", "zip"};
     static constexpr std::uint64_t max_samples = std::uint64_t{1} << 48;
 
     [[nodiscard]] bool is_sigmf() const { return kind_of(output_).starts_with("sigmf-"); }
@@ -101,7 +103,13 @@ private:
                             "name in .sigmf-data or a type such as .cf32",
                             output_));
         }
-        if (named && format_ && named->component != format_->component) {
+        if (const std::string kind = kind_of(output_); std::ranges::count(containers, kind) != 0) {
+            throw UsageError(
+                fmt::format("it writes bare samples, which a .{} file does not hold; end the name "
+                            "in .sigmf-data or a type such as .cf32",
+                            kind));
+        }
+        if (named && format_ && *named != *format_) {
             throw UsageError(
                 fmt::format("'{}' would be read back as {}, not {}; give it another name", output_,
                             to_string(*named), to_string(*format_)));

@@ -71,6 +71,24 @@ double parse_positive(const std::string& text) {
     return value;
 }
 
+double parse_at_least_zero(const std::string& text) {
+    const double value = parse_number(text);
+    if (value < 0) {
+        throw UsageError(fmt::format("it must be at least zero, not {}", text));
+    }
+    return value;
+}
+
+std::pair<double, double> parse_range(const std::string& text) {
+    const std::vector<std::string> ends =
+        split_at(text, text.find(':') != std::string::npos ? ':' : ',');
+    if (ends.size() != 2 || parse_number(ends[0]) >= parse_number(ends[1])) {
+        throw UsageError(
+            fmt::format("'{}' is not LOW:HIGH, with the low end under the high one", text));
+    }
+    return {parse_number(ends[0]), parse_number(ends[1])};
+}
+
 double parse_seconds(const std::string& text) {
     const auto value = read_quantity(
         text, {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"us", 1e-6}, {"min", 60}, {"h", 3600}}, {""});

@@ -16,6 +16,9 @@ namespace twiddle::cli {
 /// A finite number such as 0.5, 2.4e6, 250k, 433.92MHz or 2Msps.
 double parse_number(const std::string& text);
 double parse_positive(const std::string& text);
+double parse_at_least_zero(const std::string& text);
+/// LOW:HIGH or LOW,HIGH, with the first under the second.
+std::pair<double, double> parse_range(const std::string& text);
 /// A time of at least zero, such as 1.5, 2s, 100ms or 10us.
 double parse_seconds(const std::string& text);
 /// A whole number such as 1024, 10M, 1e9, 4Ki or 2^20.

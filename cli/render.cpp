@@ -17,14 +17,6 @@
 namespace twiddle::cli {
 namespace {
 
-ColorRange parse_range(const std::string& text) {
-    const std::vector<double> ends = parse_numbers(text, 2);
-    if (ends[0] >= ends[1]) {
-        throw UsageError("the low end must be under the high one");
-    }
-    return {ends[0], ends[1]};
-}
-
 /// Bins at every scale, from the lowest frequencies to the highest.
 std::vector<std::size_t> sample_bins(const Camera& camera) {
     constexpr std::size_t count = 48;
@@ -63,7 +55,7 @@ public:
         command.option({"--spectrum", "FILE", "A .npy for the complex spectrum"}, spectrum_path_,
                        output_of_kind({"npy"}));
         command.option(
-            {"--range", "LOW,HIGH", "Of the colours; logarithmic if LOW is positive (to fit)"},
+            {"--range", "LOW:HIGH", "Of the colours; logarithmic if LOW is positive (to fit)"},
             range_, parse_range);
         command.option({"--frames", "N", "An orbit about the vertical, as NAME_0000.png and so on"},
                        frames_, count_between(1, most_frames));
@@ -126,7 +118,7 @@ private:
         report_.particles =
             static_cast<std::size_t>(share.sum(static_cast<double>(particles.size())));
         report_.mass = share.sum(particles.mass());
-        report_.field = snapshot_.field;
+        report_.weight = snapshot_.weight;
         report_.options.kernel = report_.snapshot.kernel;
         report_.options.share = share;
     }
@@ -256,7 +248,7 @@ private:
 }  // namespace
 
 Image make_image(const RenderReport& report, Renderer& renderer, const Camera& camera) {
-    if (report.field.empty()) {
+    if (report.weight.empty()) {
         Image image = renderer.image(camera);
         team().merge(image);
         return image;

@@ -27,14 +27,6 @@ public:
             output_paths_, output_of_kind({"png", "svg", "json", "csv", "npy", "sigmf-meta"}));
         input_.declare(command);
         command.flag("--real", "Read I and Q as two real channels", input_.real);
-        command.option({"--rate", "HZ", "Sample rate"}, input_.recording.sample_rate,
-                       parse_positive);
-        command.option({"--center", "HZ", "Centre frequency"}, input_.recording.center,
-                       parse_number);
-        command.option({"--start", "TIME", "Leave out this much at the beginning (0)"},
-                       input_.recording.start, parse_seconds);
-        command.option({"--duration", "TIME", "Read no more than this (all)"},
-                       input_.recording.duration, parse_seconds);
         command.option({"--fft", "N", "Samples in a frame, from 2 to 2^24 (1024)"},
                        options.fft_size, parse_count);
         command.option(
@@ -113,9 +105,6 @@ private:
         options.sample_rate = input_.recording.sample_rate;
         options.center = input_.recording.center.value_or(0);
         check_usage([&] { options.validate(); });
-        if (input_.recording.duration == 0) {
-            throw UsageError("--duration must be more than zero");
-        }
         if (paths_.size() > max_inputs) {
             throw UsageError(
                 fmt::format("{} inputs are too many; the most is {}", paths_.size(), max_inputs));
@@ -261,7 +250,7 @@ private:
     /// What --interval prints.
     [[nodiscard]] std::string rows_of(const InputReport& input, const Interval& interval) const {
         std::string text;
-        for (const ChannelSpectrum& spectrum : interval.spectra) {
+        for (const RecordingSpectrum& spectrum : interval.spectra) {
             const IntervalReport line{report_, input, interval.first_sample, spectrum};
             text += json_ ? to_json(line)
                           : to_csv(line, report_.trace != nullptr ? report_.trace : &Traces::max);

@@ -10,7 +10,7 @@ class Numbers {
 public:
     explicit Numbers(Analysis& analysis) {
         add(analysis.samples, analysis.clipped);
-        for (ChannelSpectrum& spectrum : analysis.spectra) {
+        for (RecordingSpectrum& spectrum : analysis.spectra) {
             Traces& traces = spectrum.traces;
             Products& products = spectrum.products;
             add(traces.max, traces.mean, traces.min, traces.frames, traces.skipped_frames,

@@ -20,18 +20,27 @@ if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
   message(FATAL_ERROR "TWIDDLE_CUDA is on, but no nvcc of version 12 or later was found")
 endif()
 
-# Unless told otherwise, build for the cards in this machine or, with none, for Hopper.
-if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+# Unless told otherwise, build for the cards in this machine. For none, or for one that is newer
+# than the toolkit, build for Hopper, whose PTX runs on later cards.
+if(NOT "$ENV{CUDAARCHS}" STREQUAL "")  # CMake itself reads it only in a new build folder.
+  set(CMAKE_CUDA_ARCHITECTURES "$ENV{CUDAARCHS}" CACHE STRING "The cards to build for" FORCE)
+elseif(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
   execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
                   OUTPUT_VARIABLE capabilities ERROR_QUIET RESULT_VARIABLE failed)
+  execute_process(COMMAND "${TWIDDLE_NVCC}" --list-gpu-arch OUTPUT_VARIABLE known ERROR_QUIET)
   string(REPLACE "." "" capabilities "${capabilities}")
   string(REGEX MATCHALL "[0-9]+" capabilities "${capabilities}")
-  list(FILTER capabilities INCLUDE REGEX "^(7[5-9]|[89][0-9]|[0-9][0-9][0-9])$")
-  list(REMOVE_DUPLICATES capabilities)
-  if(failed OR NOT capabilities)
-    set(capabilities 90)
+  set(CMAKE_CUDA_ARCHITECTURES "")
+  foreach(capability IN LISTS capabilities)
+    if(failed OR capability LESS 75 OR NOT known MATCHES "compute_${capability}\n")
+      set(capability 90)
+    endif()
+    list(APPEND CMAKE_CUDA_ARCHITECTURES ${capability})
+  endforeach()
+  list(REMOVE_DUPLICATES CMAKE_CUDA_ARCHITECTURES)
+  if(NOT CMAKE_CUDA_ARCHITECTURES)
+    set(CMAKE_CUDA_ARCHITECTURES 90)
   endif()
-  set(CMAKE_CUDA_ARCHITECTURES ${capabilities})
 endif()
 
 set(CMAKE_CUDA_STANDARD 20)

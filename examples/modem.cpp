@@ -14,7 +14,8 @@ int main() {
     const tw::Device device = tw::Device::best();
     tw::Modem modem{device,
                     {.layout = tw::OfdmLayout::wifi(), .constellation = {tw::Modulation::qam16}}};
-    const auto samples = device.allocate<tw::Modem::Sample>({modem.samples_for(message.size())});
+    const auto samples =
+        device.allocate<tw::Modem::Sample>({modem.samples_for_bytes(message.size())});
     modem.modulate(device.upload(std::span{message}), samples);
 
     const auto bytes = device.allocate<std::uint8_t>({message.size()});

@@ -147,7 +147,7 @@ TEST_P(Channels, AnErrorReachesItsOwnCallerAndCostsNoSlot) {
 }
 
 TEST_P(Channels, AResultOutlivesAChannelWithWorkInFlight) {
-    std::optional<Result<Complex>> result;
+    std::optional<ChannelResult<Complex>> result;
     {
         RealChannel channel{device, {.shape = {8192}, .rows = 40}};
         for (std::size_t block = 0; block < channel.slots(); ++block) {
@@ -175,7 +175,7 @@ std::size_t stream_impulses(const Device& device, std::size_t thread, std::size_
     };
     RealChannel channel{device, {.shape = {length}, .rows = rows}};
     std::size_t right = 0;
-    const auto check = [&](const Result<Complex>& result) {
+    const auto check = [&](const ChannelResult<Complex>& result) {
         const std::size_t bins = length / 2 + 1;
         const float level = height(result.index());
         std::size_t mistakes = 0;

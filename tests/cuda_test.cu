@@ -8,6 +8,7 @@
 #include "twiddle/channel.hpp"
 #include "twiddle/error.hpp"
 #include "twiddle/fft.hpp"
+#include "twiddle/render.hpp"
 #include "twiddle/spectrum.hpp"
 
 namespace twiddle::test {
@@ -99,6 +100,53 @@ TEST_F(OnGpu, CapturingAnUnplannedBatchSaysWhatToDo) {
     EXPECT_THAT(error_from<StateError>([&] { plan.forward(data); }), HasSubstr("reserve(5)"));
     check(cudaStreamEndCapture(stream.get(), &graph), "capture");
     check(cudaGraphDestroy(graph), "destroy");
+}
+
+TEST_F(OnGpu, AGraphAndWorkOutsideItDoNotMix) {
+    const gpu::Stream stream = gpu::make_stream();
+    const auto data = device.allocate<Complex>({2, 131});
+    Fft<float> inside{device, {.shape = {131}, .rows = 2, .stream = stream.get()}};
+    Fft<float> outside{device, {.shape = {131}, .rows = 2}};
+    cudaGraph_t graph = nullptr;
+    check(cudaStreamBeginCapture(stream.get(), cudaStreamCaptureModeGlobal), "capture");
+    inside.forward(data);
+    EXPECT_THAT(error_from<StateError>([&] { outside.forward(data); }), HasSubstr("captured"));
+    check(cudaStreamEndCapture(stream.get(), &graph), "capture");
+    check(cudaGraphDestroy(graph), "destroy");
+}
+
+TEST_F(OnGpu, StreamsAndPointersThatWouldGoWrongAreRefused) {
+    EXPECT_THROW((Fft<float>{device, {.shape = {8}, .stream = cudaStreamPerThread}}),
+                 ArgumentError);
+    const auto floats = device.allocate<float>({17});
+    auto* const odd = reinterpret_cast<Complex*>(static_cast<float*>(floats.address()) + 1);
+    EXPECT_THAT(error_from<ArgumentError>([&] { (void)device.wrap(odd, {8}); }),
+                HasSubstr("aligned"));
+}
+
+TEST_F(OnGpu, SlowEachPipelineSurvivesAFullCard) {
+    const Particles halo = make_halo(1000);
+    const auto data = device.allocate<Complex>({1, 3 << 20});
+    const std::vector<std::function<void()>> jobs{
+        [&] { (void)Spectrum{device, {.fft_size = 1 << 24}}.traces(); },
+        [&] { Fft<float>{device, {.shape = {3 << 20}}}.forward(data); },
+        [&] { (void)RealChannel{device, {.shape = {1 << 20}, .rows = 32}}.slots(); },
+        [&] { (void)Renderer{device, halo}.image({.columns = 4096, .rows = 4096}); }};
+    std::vector<Buffer<char>> ballast;
+    for (std::size_t bytes = device.info().memory; bytes >= 1 << 20;) {
+        try {
+            ballast.push_back(device.allocate<char>({bytes}));
+        } catch (const MemoryError&) {
+            bytes /= 2;
+        }
+    }
+    for (const auto& job : jobs) {
+        EXPECT_THAT(error_from<MemoryError>(job), HasSubstr("memory"));
+    }
+    ballast.clear();
+    for (const auto& job : jobs) {
+        EXPECT_NO_THROW(job());
+    }
 }
 
 __global__ void fault() {

@@ -120,10 +120,11 @@ void check(const Device& device, const ModemOptions& options, std::size_t row_by
                  std::string{to_string(options.constellation.modulation)});
     Modem modem{device, options};
     const std::size_t channels = options.channels;
-    const std::size_t symbols = modem.symbols_for(row_bytes);
+    const std::size_t symbols = modem.symbols_for_bytes(row_bytes);
     const Bytes bytes = random_bytes(channels * row_bytes);
     const auto sent = device.upload(std::span{bytes}, {channels, row_bytes});
-    const auto samples = device.allocate<Sample>({channels, modem.samples_for(row_bytes, first)});
+    const auto samples =
+        device.allocate<Sample>({channels, modem.samples_for_bytes(row_bytes, first)});
     modem.modulate(sent, samples, first);
     EXPECT_LT(distance_between(device.download(samples), reference(options, bytes, symbols, first)),
               5e-7);
@@ -303,7 +304,7 @@ TEST_P(Modems, PilotsGiveTheResponseOfTapsWhoseTailIsLeftOver) {
     const auto received = device.allocate<std::uint8_t>({bytes.size()});
     const Reception reception = modem.demodulate(samples, received, 1);
     EXPECT_EQ(reception.symbols, 5);
-    EXPECT_EQ(reception.leftover_samples, 300);
+    EXPECT_EQ(reception.unused_samples, 300);
     EXPECT_EQ(device.download(received), bytes);
 }
 
@@ -312,7 +313,7 @@ TEST_P(Modems, ShortPayloadsComeBackAndTouchNothingElse) {
         Modem modem{device, {ragged(size), {qam256}}};
         for (const std::size_t count : {std::size_t{0}, std::size_t{1}, size - 2}) {
             const Bytes bytes = random_bytes(count);
-            const auto samples = device.allocate<Sample>({modem.samples_for(count)});
+            const auto samples = device.allocate<Sample>({modem.samples_for_bytes(count)});
             modem.modulate(device.upload(std::span{bytes}), samples);
             Bytes expected(count + 10, 0xA5);
             const auto guarded = device.upload(std::span{expected});

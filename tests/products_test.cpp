@@ -212,7 +212,7 @@ TEST_P(SpectrumProducts, WrongOptionsAreRefused) {
     EXPECT_THROW((Spectrum{device, {}, {WaterfallOptions{std::size_t{1} << 60}}}), ArgumentError);
     EXPECT_THROW((Spectrum{device, {}, {.persistence = PersistenceOptions{.step = 0}}}),
                  ArgumentError);
-    Spectrum timed{device, {}, {.max_times = true}};
+    Spectrum timed{device, {}, {.max_time = true}};
     Spectrum plain{device, {}};
     EXPECT_THROW(timed.merge(plain), ArgumentError);
     EXPECT_TRUE(plain.products().max_sample.empty());

@@ -110,7 +110,7 @@ TEST_F(AnnexG, TheBitsOfEachStage) {
 }
 
 TEST_F(AnnexG, TheCarriersAndTheSamples) {
-    const Samples frame = make_wifi_frame(bytes("01"), {.mbps = 36, .add_check_sequence = false});
+    const Samples frame = make_wifi_frame(bytes("01"), {.mbps = 36, .has_fcs = true});
     expect_table("02", wifi::short_training());
     expect_table("03", wifi::to_samples(wifi::short_training()));
     expect_table("04", std::span{frame}.subspan(0, 161), 1);
@@ -138,7 +138,7 @@ std::vector<WifiFrame> receive(std::span<const Sample> samples, std::size_t piec
 TEST_F(AnnexG, ItsWaveformGivesItsMessageAndItsMisprintedCheckFails) {
     const std::vector<WifiFrame> frames = receive(numbers("24"));
     ASSERT_EQ(frames.size(), 1);
-    EXPECT_EQ(frames[0].bytes, bytes("01"));
+    EXPECT_EQ(frames[0].psdu, bytes("01"));
     EXPECT_EQ(frames[0].status, WifiStatus::bad_check);
 }
 
@@ -211,7 +211,7 @@ int count_good(const Air& air, unsigned mbps, std::size_t length, int count) {
         samples.resize(samples.size() + 100);
         const std::vector<WifiFrame> frames = receive(through(air, samples, random));
         if (frames.size() == 1 && frames[0].status == WifiStatus::ok) {
-            EXPECT_TRUE(std::ranges::equal(std::span{frames[0].bytes}.first(bytes.size()), bytes));
+            EXPECT_TRUE(std::ranges::equal(std::span{frames[0].psdu}.first(bytes.size()), bytes));
             EXPECT_NEAR(static_cast<double>(frames[0].start), static_cast<double>(start), 3);
             EXPECT_NEAR(frames[0].offset, air.offset, 2000);
             EXPECT_EQ(frames[0].mbps, mbps);
@@ -264,7 +264,7 @@ TEST(WifiReceiver, EveryShortLengthAndTheLongest) {
         const auto frames =
             receive(make_wifi_frame(bytes, {wifi::rates[length % 8].mbps, 1, false}));
         ASSERT_EQ(frames.size(), 1);
-        EXPECT_EQ(frames[0].bytes, bytes);
+        EXPECT_EQ(frames[0].psdu, bytes);
         EXPECT_EQ(frames[0].status, WifiStatus::bad_check);
     }
     EXPECT_THROW(make_wifi_frame(Bytes(4092)), ArgumentError);

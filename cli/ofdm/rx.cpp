@@ -88,7 +88,7 @@ private:
             throw FileError(
                 fmt::format("'{}' must hold one channel of complex samples", info.name));
         }
-        symbols_ = std::max<std::uint64_t>(modem.symbols_for(sent_.payload_bytes), 1);
+        symbols_ = std::max<std::uint64_t>(modem.symbols_for_bytes(sent_.payload_bytes), 1);
         const std::uint64_t samples = info.samples.value_or(0);
         const std::uint64_t present = sent_.modem.layout.symbols_in(samples);
         if (present < symbols_) {
@@ -96,7 +96,7 @@ private:
                 fmt::format("'{}' is cut short: it has {} of the {} symbols that its {} bytes need",
                             info.name, present, symbols_, sent_.payload_bytes));
         }
-        leftover_ = samples - sent_.modem.layout.samples_for(symbols_);
+        unused_ = samples - sent_.modem.layout.samples_for(symbols_);
     }
 
     template <class Write>
@@ -106,7 +106,7 @@ private:
         const OfdmLayout& layout = sent_.modem.layout;
         const RecordingInfo& info = recording.info();
         const std::size_t room = piece_bytes(modem);
-        const std::uint64_t each = std::min(modem.symbols_for(room), symbols_);
+        const std::uint64_t each = std::min(modem.symbols_for_bytes(room), symbols_);
         const std::size_t quota = kept_points / ((symbols_ + each - 1) / each) + 1;
         const std::size_t shown = std::min(quota / layout.data.size() + 1, each);
         const std::size_t most = each * (layout.fft_size + std::ranges::max(layout.prefixes));
@@ -148,7 +148,7 @@ private:
         result.update({{"modulation", to_string(sent_.modem.constellation.modulation)},
                        {"bytes", sent_.payload_bytes},
                        {"symbols", symbols_},
-                       {"leftover_samples", leftover_},
+                       {"unused_samples", unused_},
                        {"evm", evm},
                        {"intact", crc32_ == sent_.crc32}});
         return to_line(result);
@@ -159,8 +159,8 @@ private:
             "{} bytes from {} symbols of {} on {}{}\nEVM {}; checksum {}\nRan on {}\n",
             sent_.payload_bytes, symbols_, to_string(sent_.modem.constellation.modulation),
             describe(sent_.modem.layout),
-            leftover_ == 0 ? "" : fmt::format("; {} samples left over", leftover_),
-            describe_evm(evm), crc32_ == sent_.crc32 ? "good" : "BAD", describe(device.info()));
+            unused_ == 0 ? "" : fmt::format("; {} samples left over", unused_), describe_evm(evm),
+            crc32_ == sent_.crc32 ? "good" : "BAD", describe(device.info()));
     }
 
     std::string path_;
@@ -172,7 +172,7 @@ private:
 
     Transmission sent_;
     std::uint64_t symbols_ = 0;
-    std::uint64_t leftover_ = 0;
+    std::uint64_t unused_ = 0;
     std::uint32_t crc32_ = 0;
     std::vector<Sample> points_;  // some from each piece
 };

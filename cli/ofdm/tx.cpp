@@ -1,8 +1,5 @@
 #include <fmt/core.h>
 
-#include <cerrno>
-#include <cstdio>
-#include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "common_options.hpp"
@@ -12,53 +9,13 @@
 #include "ofdm/options.hpp"
 #include "ofdm/transmission.hpp"
 #include "outputs.hpp"
+#include "payload.hpp"
 #include "subcommands.hpp"
 #include "twiddle/checksum.hpp"
 #include "twiddle/error.hpp"
 
 namespace twiddle::cli {
 namespace {
-
-/// Any file, an empty one included, or standard input.
-class Payload {
-public:
-    explicit Payload(const std::string& name)
-        : path_(name == "-" ? "/dev/stdin" : name),
-          file_(name == "-" ? stdin : std::fopen(name.c_str(), "rb")) {
-        if (!file_) {
-            fail();
-        }
-    }
-
-    [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-
-    [[nodiscard]] std::optional<std::uint64_t> size() const {
-        std::error_code error;
-        const std::uint64_t bytes = std::filesystem::file_size(path_, error);
-        return error ? std::nullopt : std::optional{bytes};
-    }
-
-    /// The part of `room` that it fills, which is all of it until the end.
-    std::span<const std::uint8_t> read(std::span<std::uint8_t> room) {
-        const std::size_t count = std::fread(room.data(), 1, room.size(), file_.get());
-        if (std::ferror(file_.get()) != 0) {
-            fail();
-        }
-        return room.first(count);
-    }
-
-private:
-    struct Close {
-        void operator()(std::FILE* file) const { std::fclose(file); }
-    };
-
-    [[noreturn]] void fail() const {
-        throw FileError(fmt::format("cannot read '{}': {}", path_.string(), std::strerror(errno)));
-    }
-
-    std::filesystem::path path_;
-    std::unique_ptr<std::FILE, Close> file_;
-};
 
 class TxJob {
 public:
@@ -113,9 +70,10 @@ private:
         Modem modem{device, sent_.modem};
         const OfdmLayout& layout = sent_.modem.layout;
         file.expect(
-            Shape{modem.samples_for(payload.size().value_or(0)), sizeof(Modem::Sample)}.size());
+            Shape{modem.samples_for_bytes(payload.size().value_or(0)), sizeof(Modem::Sample)}
+                .size());
         std::vector<std::uint8_t> room(piece_bytes(modem));
-        std::vector<Modem::Sample> host(modem.symbols_for(room.size()) *
+        std::vector<Modem::Sample> host(modem.symbols_for_bytes(room.size()) *
                                         (layout.fft_size + std::ranges::max(layout.prefixes)));
         const auto bytes = device.allocate<std::uint8_t>({room.size()});
         const auto samples = device.allocate<Modem::Sample>({host.size()});
@@ -124,8 +82,8 @@ private:
         for (bool more = true; more;) {
             const std::span piece = payload.read(room);
             more = piece.size() == room.size();
-            const std::uint64_t count =
-                std::max<std::uint64_t>(modem.symbols_for(piece.size()), symbols == 0 ? 1 : 0);
+            const std::uint64_t count = std::max<std::uint64_t>(
+                modem.symbols_for_bytes(piece.size()), symbols == 0 ? 1 : 0);
             const std::span waveform = std::span{host}.first(layout.samples_for(count, symbols));
             device.upload(piece, bytes.rows(0, piece.size()));
             modem.modulate(bytes.rows(0, piece.size()), samples.rows(0, waveform.size()), symbols);

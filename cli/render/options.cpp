@@ -33,12 +33,6 @@ std::pair<std::size_t, std::size_t> parse_size(const std::string& text) {
     return {columns, cross == std::string::npos ? columns : parse_count(text.substr(cross + 1))};
 }
 
-/// The length of a box's shadow along a direction.
-double shadow(const Vector3& box, const Vector3& direction) {
-    return std::abs(box[0] * direction[0]) + std::abs(box[1] * direction[1]) +
-           std::abs(box[2] * direction[2]);
-}
-
 }  // namespace
 
 std::vector<double> parse_numbers(const std::string& text, std::size_t count) {
@@ -56,14 +50,14 @@ void declare_snapshot(Command& command, SnapshotOptions& options) {
                     "Of gas, dark, stars, black-holes, dust, sinks, or numbers (all but sinks)"},
                    options.types, [](const std::string& text) { return split_at(text, ','); });
     command.option({"--weight", "FIELD", "Draw the mass-weighted mean of this field"},
-                   options.field, parse_text);
+                   options.weight, parse_text);
     command.option(
         {"--kernel", "NAME",
          "cubic, quartic, quintic, wendland-c2, -c4, -c6 or gaussian (the file's, or cubic)"},
         options.kernel, parse_kernel);
     command.option(
         {"--radius-scale", "K", "A kernel's radius over the stored length (the format's)"},
-        options.radius_per_length, parse_positive);
+        options.radius_scale, parse_positive);
     command.option({"--neighbors", "N", "Ignore stored lengths, and reach to this neighbour"},
                    options.neighbors, count_between(1, 1024));
     command.option({"--box", "L", "The side, or X,Y,Z sides, of a periodic box (the file's)"},
@@ -89,7 +83,7 @@ void ViewOptions::declare(Command& command) {
     command.flag("--periodic", "Wrap the particles around the box", periodic_);
     command.option(
         {"--beam", "FWHM", "Blur with a Gaussian this wide, in the file's unit of length"},
-        camera_.beam, parse_positive);
+        camera_.beam, parse_at_least_zero);
 }
 
 void ViewOptions::check() const {
@@ -105,23 +99,16 @@ Camera ViewOptions::camera(const Snapshot& snapshot, bool orbits) const {
         throw FileError("--periodic needs a box, and the file states none; give --box");
     }
     camera.box = periodic_ ? snapshot.box : std::nullopt;
-    if (center_) {
-        camera.center = *center_;
-    } else if (camera.box) {
-        std::ranges::transform(*camera.box, camera.center.begin(),
-                               [](double side) { return side / 2; });
-    } else {
-        camera.center = suggest_center(snapshot.particles, team().share);
-    }
+    camera.center =
+        center_ ? *center_ : suggest_center(snapshot.particles, camera.box, team().share);
     camera.width = width_.value_or(0);
     // Half a turn in these steps shows every outline of an orbit.
     constexpr int step = 30;
     for (int degrees = 0; !width_ && degrees < (orbits ? 180 : step); degrees += step) {
         Camera turned = camera;
         turned.rotation = camera.rotation.turned({0, static_cast<double>(degrees), 0});
-        camera.width = std::max(
-            camera.width, camera.box ? shadow(*camera.box, turned.rotation.right)
-                                     : suggest_width(snapshot.particles, turned, team().share));
+        camera.width =
+            std::max(camera.width, suggest_width(snapshot.particles, turned, team().share));
     }
     check_usage([&] { camera.validate(); });
     return camera;

@@ -122,8 +122,8 @@ std::string RenderPage::image(const web::Query& query) {
     }
     range = range ? *range : suggest_range(report_, image_);
     const std::string command =
-        fmt::format("{} --center={} --width={} --rotate={} --range={:.7g},{:.7g} -o view.png", command_,
-                    fmt::join(camera.center, ","), camera.width, fmt::join(degrees, ","),
+        fmt::format("{} --center={} --width={} --rotate={} --range={:.7g}:{:.7g} -o view.png",
+                    command_, fmt::join(camera.center, ","), camera.width, fmt::join(degrees, ","),
                     range->first, range->second);
     return web::pack({{"columns", camera.columns},
                       {"rows", camera.rows},

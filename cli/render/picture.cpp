@@ -54,7 +54,7 @@ std::vector<plot::Color> colors_of(const Image& image, const ColorRange& range) 
 }  // namespace
 
 ColorRange suggest_range(const RenderReport& report, const Image& image) {
-    const bool is_density = report.field.empty();
+    const bool is_density = report.weight.empty();
     const double noise = report.options.method == RenderMethod::hybrid ? 4 * image.noise : 0;
     std::vector<double> values = image.pixels;
     std::erase_if(values,

@@ -21,7 +21,7 @@ struct RenderReport {
     Snapshot snapshot;
     std::size_t particles = 0;  ///< in all shares
     double mass = 0;            ///< likewise
-    std::string field;
+    std::string weight;
     RenderOptions options;
     DeviceInfo device;
     Camera camera;
@@ -31,7 +31,7 @@ struct RenderReport {
     std::optional<double> verified_error;
 
     [[nodiscard]] std::string quantity() const {
-        return field.empty() ? "Column density" : "Mass-weighted " + field;
+        return weight.empty() ? "Column density" : "Mass-weighted " + weight;
     }
 };
 

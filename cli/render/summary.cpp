@@ -81,7 +81,7 @@ std::string to_json(const RenderReport& report) {
     result["kernel"] = to_string(snapshot.kernel);
     result["method"] = to_string(report.options.method);
     result["tolerance"] = report.options.tolerance;
-    result["weight"] = report.field.empty() ? Json() : Json(report.field);
+    result["weight"] = report.weight.empty() ? Json() : Json(report.weight);
     result["view"] = {{"columns", camera.columns},
                       {"rows", camera.rows},
                       {"center", camera.center},

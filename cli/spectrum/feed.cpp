@@ -22,7 +22,7 @@ std::vector<float> shrink(const Traces& traces, Trace trace, std::size_t first, 
     return levels;
 }
 
-void Feed::add(const Interval& interval, const ChannelSpectrum& spectrum, double time,
+void Feed::add(const Interval& interval, const RecordingSpectrum& spectrum, double time,
                Trace row_trace) {
     const Traces& traces = spectrum.traces;
     // This thread alone replaces the state, so it may read it freely.

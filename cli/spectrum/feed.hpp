@@ -43,7 +43,7 @@ public:
     static constexpr std::size_t max_rows = 512;
     static constexpr std::size_t max_row_columns = 4096;
 
-    void add(const Interval& interval, const ChannelSpectrum& spectrum, double time,
+    void add(const Interval& interval, const RecordingSpectrum& spectrum, double time,
              Trace row_trace);
     /// The holds and the glow start again with the next interval.
     void reset() { wants_reset_ = true; }

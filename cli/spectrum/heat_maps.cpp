@@ -107,7 +107,7 @@ void draw_waterfall(plot::Canvas& canvas, const plot::Box& box, const plot::Axis
             ? plot::linear_axis(end, start, "Time (s)", ticks)
             : plot::si_axis(end, start, "Time", info.sample_rate ? "s" : "samples", ticks)};
     Raster raster{axes};
-    for (const ChannelSpectrum* const spectrum : panel.spectra) {
+    for (const RecordingSpectrum* const spectrum : panel.spectra) {
         const Waterfall& waterfall = spectrum->products.waterfall;
         const std::vector<double>& levels = report.levels_of(waterfall);
         const auto columns = columns_at(
@@ -138,7 +138,7 @@ void draw_persistence(plot::Canvas& canvas, const plot::Box& box, const plot::Ax
     // From well under the noise to just over the highest level.
     double low = HUGE_VAL;
     double high = -HUGE_VAL;
-    for (const ChannelSpectrum* const spectrum : panel.spectra) {
+    for (const RecordingSpectrum* const spectrum : panel.spectra) {
         const Persistence& persistence = spectrum->products.persistence;
         const double top =
             persistence.low + persistence.step * static_cast<double>(persistence.levels);
@@ -152,7 +152,7 @@ void draw_persistence(plot::Canvas& canvas, const plot::Box& box, const plot::Ax
         plot::linear_axis(low, high,
                           fmt::format("Level ({})", level_unit(report, panel.input->info)), 10)};
     Raster raster{axes};
-    for (const ChannelSpectrum* const spectrum : panel.spectra) {
+    for (const RecordingSpectrum* const spectrum : panel.spectra) {
         const Persistence& persistence = spectrum->products.persistence;
         const auto columns =
             columns_at(raster, spectrum->traces.frequency, spectrum->traces.bin_spacing);

@@ -9,7 +9,7 @@ namespace twiddle::cli {
 /// One frame of a picture. It has several spectra only when a recording has many tunings.
 struct Panel {
     const InputReport* input;
-    std::vector<const ChannelSpectrum*> spectra;
+    std::vector<const RecordingSpectrum*> spectra;
 };
 
 void draw_waterfall(plot::Canvas& canvas, const plot::Box& box, const plot::Axis& frequency,

@@ -88,7 +88,7 @@ SpectrumPage::SpectrumPage(const web::ServeOptions& options, const SpectrumRepor
 void SpectrumPage::add(std::size_t input, const Interval& interval) {
     for (Source& each : sources_) {
         const auto spectrum =
-            std::ranges::find(interval.spectra, each.channel, &ChannelSpectrum::channel);
+            std::ranges::find(interval.spectra, each.channel, &RecordingSpectrum::channel);
         if (each.input == input && spectrum != interval.spectra.end()) {
             each.feed.add(interval, *spectrum, seconds_at(each.info, interval.first_sample),
                           report_.trace != nullptr ? report_.trace : &Traces::max);

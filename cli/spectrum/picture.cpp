@@ -23,7 +23,7 @@ std::vector<Panel> make_panels(const SpectrumReport& report) {
     std::vector<Panel> panels;
     for (const InputReport& input : report.inputs) {
         std::map<std::size_t, std::size_t> panel_of_channel;
-        for (const ChannelSpectrum& spectrum : input.analysis.spectra) {
+        for (const RecordingSpectrum& spectrum : input.analysis.spectra) {
             if (input.analysis.spectra.size() <= most_apart ||
                 !panel_of_channel.contains(spectrum.channel)) {
                 panel_of_channel[spectrum.channel] = panels.size();
@@ -60,7 +60,7 @@ std::vector<Point> shrunk(const Traces& traces, Trace trace) {
 plot::Axis frequency_axis(const Panel& panel) {
     double low = panel.spectra.front()->traces.frequency.front();
     double high = low;
-    for (const ChannelSpectrum* const spectrum : panel.spectra) {
+    for (const RecordingSpectrum* const spectrum : panel.spectra) {
         low = std::min(low, spectrum->traces.frequency.front());
         high = std::max(high, spectrum->traces.frequency.back());
     }
@@ -75,7 +75,7 @@ plot::Axis level_axis(const SpectrumReport& report, const Panel& panel) {
     constexpr double widest_range = 160;
     double high = decibel_floor;
     std::vector<double> lows;
-    for (const ChannelSpectrum* const spectrum : panel.spectra) {
+    for (const RecordingSpectrum* const spectrum : panel.spectra) {
         high = std::max(high, decibels(std::ranges::max(spectrum->traces.max)));
         for (const Trace trace : {&Traces::mean, &Traces::min}) {
             for (const Point& point : shrunk(spectrum->traces, trace)) {
@@ -97,7 +97,7 @@ plot::Axis level_axis(const SpectrumReport& report, const Panel& panel) {
 void mark_peaks(plot::Canvas& canvas, const plot::Axes& axes, const SpectrumReport& report,
                 const Panel& panel) {
     std::vector<std::pair<Peak, const Traces*>> peaks;
-    for (const ChannelSpectrum* const spectrum : panel.spectra) {
+    for (const RecordingSpectrum* const spectrum : panel.spectra) {
         for (const Peak& peak : find_peaks(spectrum->traces, report.peaks)) {
             peaks.emplace_back(peak, &spectrum->traces);
         }
@@ -131,12 +131,12 @@ void mark_peaks(plot::Canvas& canvas, const plot::Axes& axes, const SpectrumRepo
 void draw_title(plot::Canvas& canvas, const Box& box, const SpectrumReport& report,
                 const Panel& panel) {
     const RecordingInfo& info = panel.input->info;
-    const ChannelSpectrum& first = *panel.spectra.front();
+    const RecordingSpectrum& first = *panel.spectra.front();
     std::string title = std::filesystem::path{info.name}.filename().string();
     title += info.channels > 1 ? fmt::format(", channel {}", first.channel) : "";
 
     std::uint64_t frames = 0;
-    for (const ChannelSpectrum* const spectrum : panel.spectra) {
+    for (const RecordingSpectrum* const spectrum : panel.spectra) {
         frames += spectrum->traces.frames;
     }
     const std::string rate =
@@ -155,7 +155,7 @@ void draw_traces(plot::Canvas& canvas, const Box& box, const SpectrumReport& rep
     const plot::Pen min{0xA0A0A0, 0.6};
     for (const auto& [trace, pen] :
          {std::pair{&Traces::min, min}, {&Traces::mean, mean}, {&Traces::max, max}}) {
-        for (const ChannelSpectrum* const spectrum : panel.spectra) {
+        for (const RecordingSpectrum* const spectrum : panel.spectra) {
             axes.curve(shrunk(spectrum->traces, trace), pen);
         }
     }

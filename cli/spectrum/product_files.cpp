@@ -21,7 +21,7 @@ std::string stack(const SpectrumReport& report, const NpyType& type, const Make&
     std::size_t spectra = 0;
     Shape shape;
     for (const InputReport& input : report.inputs) {
-        for (const ChannelSpectrum& spectrum : input.analysis.spectra) {
+        for (const RecordingSpectrum& spectrum : input.analysis.spectra) {
             const auto [numbers, columns] = make(spectrum);
             if (spectra++ != 0 && shape != Shape{numbers.size() / columns, columns}) {
                 throw FileError("these spectra differ in shape, and cannot share one .npy array");
@@ -70,14 +70,14 @@ struct SurveyRow {
 }  // namespace
 
 std::string waterfall_to_npy(const SpectrumReport& report) {
-    return stack(report, {'f', sizeof(double)}, [&](const ChannelSpectrum& spectrum) {
+    return stack(report, {'f', sizeof(double)}, [&](const RecordingSpectrum& spectrum) {
         return std::pair{decibels(report.levels_of(spectrum.products.waterfall)),
                          spectrum.products.waterfall.columns()};
     });
 }
 
 std::string persistence_to_npy(const SpectrumReport& report) {
-    return stack(report, {'u', sizeof(std::uint64_t)}, [](const ChannelSpectrum& spectrum) {
+    return stack(report, {'u', sizeof(std::uint64_t)}, [](const RecordingSpectrum& spectrum) {
         return std::pair{std::span{spectrum.products.persistence.counts},
                          spectrum.products.persistence.bins};
     });
@@ -86,7 +86,7 @@ std::string persistence_to_npy(const SpectrumReport& report) {
 std::string to_survey(const SpectrumReport& report) {
     const InputReport& input = report.inputs.front();
     const double start = start_of(input);
-    const std::vector<ChannelSpectrum>& spectra = input.analysis.spectra;
+    const std::vector<RecordingSpectrum>& spectra = input.analysis.spectra;
     std::map<std::pair<std::time_t, std::size_t>, SurveyRow> rows;
     for (std::size_t index = 0; index < spectra.size(); ++index) {
         const Waterfall& waterfall = spectra[index].products.waterfall;
@@ -113,7 +113,7 @@ std::string to_survey(const SpectrumReport& report) {
 std::string to_annotations(const SpectrumReport& report) {
     const InputReport& input = report.inputs.front();
     std::vector<Annotation> annotations;
-    for (const ChannelSpectrum& spectrum : input.analysis.spectra) {
+    for (const RecordingSpectrum& spectrum : input.analysis.spectra) {
         for (const Burst& burst : find_bursts(spectrum.traces, spectrum.products.waterfall)) {
             const std::string channel =
                 input.info.channels > 1 ? fmt::format(" in channel {}", spectrum.channel) : "";

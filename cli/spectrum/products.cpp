@@ -27,12 +27,8 @@ PersistenceOptions parse_levels(const std::string& text) {
 }
 
 Band parse_band(const std::string& text) {
-    const std::vector<std::string> ends =
-        split_at(text, text.find(':') != std::string::npos ? ':' : ',');
-    if (ends.size() != 2 || parse_number(ends[0]) >= parse_number(ends[1])) {
-        throw UsageError("a band is LOW:HIGH, such as 433.8M:434M");
-    }
-    return {parse_number(ends[0]), parse_number(ends[1])};
+    const auto [low, high] = parse_range(text);
+    return {low, high};
 }
 
 std::size_t count_spectra(const RecordingInfo& info) {
@@ -48,7 +44,7 @@ std::size_t count_spectra(const RecordingInfo& info) {
 void ProductChoices::declare(Command& command, SpectrumReport& report) {
     command.option({"--peaks", "N", "The most peaks to list (5)"}, report.peaks.count, parse_count);
     command.option({"--peak-spacing", "HZ", "The least distance between them (0)"},
-                   report.peaks.spacing, parse_positive);
+                   report.peaks.spacing, parse_at_least_zero);
     command.repeated(
         {"--band", "LOW:HIGH", "Measure the power and occupied width in it; repeat it for more"},
         report.bands, parse_band);
@@ -104,7 +100,7 @@ ProductOptions ProductChoices::wanted(const SpectrumReport& report, const Record
                                       bool is_served) const {
     constexpr std::size_t picture_columns = 2048;
     constexpr std::size_t fine_rows = 4096;
-    ProductOptions options{.max_times = !traces_only_};
+    ProductOptions options{.max_time = !traces_only_};
     const bool is_fine = survey_path_ || has_kind(outputs, "sigmf-meta");
     const bool is_drawn = !traces_only_ && (has_kind(outputs, "png") || has_kind(outputs, "svg"));
     if (is_fine || is_drawn || waterfall_path_) {

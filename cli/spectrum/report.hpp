@@ -21,7 +21,7 @@ using Trace = std::vector<double> Traces::*;
 struct SpectrumReport {
     DeviceInfo device;
     SpectrumOptions options;
-    PeakOptions peaks{.count = 5};
+    PeakOptions peaks;
     std::vector<Band> bands;
     std::optional<double> threshold;
     std::optional<double> calibration;
@@ -59,7 +59,7 @@ struct IntervalReport {
     const SpectrumReport& run;
     const InputReport& input;
     std::uint64_t first_sample;
-    const ChannelSpectrum& spectrum;
+    const RecordingSpectrum& spectrum;
 };
 
 std::string to_json(const IntervalReport& interval);

@@ -48,7 +48,7 @@ std::string density_unit(const SpectrumReport& report, const RecordingInfo& info
 }
 
 std::string describe_measures(const SpectrumReport& report, const RecordingInfo& info,
-                              const ChannelSpectrum& spectrum) {
+                              const RecordingSpectrum& spectrum) {
     const Traces& traces = spectrum.traces;
     std::string text = fmt::format("  noise    {:.2f} {}\n", decibels(noise_density(traces)),
                                    density_unit(report, info));
@@ -93,7 +93,7 @@ std::string describe_time(const RecordingInfo& info, const Products& products, c
 }
 
 std::string describe_spectrum(const SpectrumReport& report, const InputReport& input,
-                              const ChannelSpectrum& spectrum) {
+                              const RecordingSpectrum& spectrum) {
     const Traces& traces = spectrum.traces;
     std::string text;
     if (input.analysis.spectra.size() > 1) {
@@ -144,7 +144,7 @@ std::string summary(const SpectrumReport& report) {
     std::string text;
     double samples = 0;
     for (const InputReport& input : report.inputs) {
-        const std::vector<ChannelSpectrum>& spectra = input.analysis.spectra;
+        const std::vector<RecordingSpectrum>& spectra = input.analysis.spectra;
         const Traces& first = spectra.front().traces;
         text += describe_input(input);
         text += fmt::format("  fft      {}\n  bins     {} apart; resolution bandwidth {}\n",

@@ -51,12 +51,16 @@ Json input_json(const SpectrumReport& report, const InputReport& input) {
 
 Json band_json(const Traces& traces, const Band& band) {
     const Band occupied = occupied_band(traces, band);
+    const Band whole = whole_band(traces);
+    const auto measured = [&](double value) {
+        return band.low < whole.high && band.high > whole.low ? Json(value) : Json();
+    };
     return {{"low", band.low},
             {"high", band.high},
-            {"power", rounded(decibels(band_power(traces, band)))},
-            {"occupied_low", occupied.low},
-            {"occupied_high", occupied.high},
-            {"occupied_bandwidth", occupied.high - occupied.low}};
+            {"power", measured(rounded(decibels(band_power(traces, band))))},
+            {"occupied_low", measured(occupied.low)},
+            {"occupied_high", measured(occupied.high)},
+            {"occupied_bandwidth", measured(occupied.high - occupied.low)}};
 }
 
 Json products_json(const SpectrumReport& report, const RecordingInfo& info,
@@ -87,7 +91,7 @@ Json products_json(const SpectrumReport& report, const RecordingInfo& info,
 }
 
 Json spectrum_json(const SpectrumReport& report, const InputReport& input,
-                   const ChannelSpectrum& spectrum) {
+                   const RecordingSpectrum& spectrum) {
     const Traces& traces = spectrum.traces;
     Json peaks = Json::array();
     for (const Peak& peak : find_peaks(traces, report.peaks)) {
@@ -151,7 +155,7 @@ std::string to_json(const SpectrumReport& report) {
             std::ranges::copy(*warnings,
                               std::back_inserter(result["warnings"].get_ref<Json::array_t&>()));
         }
-        for (const ChannelSpectrum& spectrum : input.analysis.spectra) {
+        for (const RecordingSpectrum& spectrum : input.analysis.spectra) {
             result["spectra"].push_back(spectrum_json(report, input, spectrum));
         }
     }
@@ -161,7 +165,7 @@ std::string to_json(const SpectrumReport& report) {
 std::string to_csv(const SpectrumReport& report) {
     std::string text = "frequency,max,mean,min,channel,input\n";
     for (const InputReport& input : report.inputs) {
-        for (const ChannelSpectrum& spectrum : input.analysis.spectra) {
+        for (const RecordingSpectrum& spectrum : input.analysis.spectra) {
             const Traces& traces = spectrum.traces;
             for (std::size_t bin = 0; bin < traces.max.size(); ++bin) {
                 fmt::format_to(std::back_inserter(text), "{},{:.4f},{:.4f},{:.4f},{},{}\n",
@@ -180,7 +184,7 @@ std::string to_npy(const SpectrumReport& report) {
     std::string data;
     std::size_t spectra = 0;
     for (const InputReport& input : report.inputs) {
-        for (const ChannelSpectrum& spectrum : input.analysis.spectra) {
+        for (const RecordingSpectrum& spectrum : input.analysis.spectra) {
             const Traces& traces = spectrum.traces;
             if (traces.max.size() != bins) {
                 throw FileError(

@@ -57,7 +57,7 @@ std::string pcap_record(const WifiFrame& frame, double origin, double time,
                         std::optional<double> center) {
     constexpr std::uint64_t million = 1'000'000;
     const std::string packet =
-        radiotap(frame, time, center) + std::string(frame.bytes.begin(), frame.bytes.end());
+        radiotap(frame, time, center) + std::string(frame.psdu.begin(), frame.psdu.end());
     const std::uint64_t stamp = microseconds(origin) + microseconds(time);
     return bytes_of(stamp / million, 4) + bytes_of(stamp % million, 4) +
            bytes_of(packet.size(), 4) + bytes_of(packet.size(), 4) + packet;

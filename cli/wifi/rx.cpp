@@ -25,10 +25,6 @@ public:
         command.repeated({"-o,--output", "FILE", "A .pcap or a .json; repeat it for both"},
                          output_paths_, output_of_kind({"pcap", "json"}));
         input_.declare(command);
-        command.option({"--rate", "HZ", "Sample rate (the recording's, or else 20M)"},
-                       input_.recording.sample_rate, parse_positive);
-        command.option({"--center", "HZ", "Centre frequency, for the pcap"},
-                       input_.recording.center, parse_number);
         command.option({"--device", "NAME", "auto or cpu, which are the same here"}, device_,
                        one_of<std::string>({{"auto", "cpu"}, {"cpu", "cpu"}}));
         command.option({"--threads", "N", "CPU threads (one for each core)"}, threads_,
@@ -126,13 +122,13 @@ private:
         std::string json;
         std::string pcap;
         for (const WifiFrame& frame : frames) {
-            const double time = static_cast<double>(frame.start) / rate_;
+            const std::uint64_t start = info_.skipped_samples + frame.start;
+            const double time = static_cast<double>(start) / rate_;
             ++counts_[frame.status];
-            text +=
-                fmt::format("{:>12} {:>6.3g} {:>6} {:>11.1f} {:>7.1f} {:>7.1f}  {}\n", frame.start,
-                            frame.mbps, frame.length, frame.offset / 1e3, frame.snr,
-                            decibels(frame.evm * frame.evm), to_string(frame.status));
-            const Json entry{{"start", frame.start},
+            text += fmt::format("{:>12} {:>6.3g} {:>6} {:>11.1f} {:>7.1f} {:>7.1f}  {}\n", start,
+                                frame.mbps, frame.length, frame.offset / 1e3, frame.snr,
+                                decibels(frame.evm * frame.evm), to_string(frame.status));
+            const Json entry{{"start", start},
                              {"time", time},
                              {"status", to_string(frame.status)},
                              {"fcs_ok", frame.status == WifiStatus::ok},
@@ -141,9 +137,9 @@ private:
                              {"offset", frame.offset},
                              {"snr", frame.snr},
                              {"evm", frame.evm},
-                             {"psdu", to_hex(frame.bytes)}};
+                             {"psdu", to_hex(frame.psdu)}};
             json += (frames_++ == 0 ? "\n" : ",\n") + entry.dump();
-            if (!frame.bytes.empty()) {
+            if (!frame.psdu.empty()) {
                 const auto after = std::ranges::upper_bound(info_.captures, frame.start, {},
                                                             &Capture::first_sample);
                 pcap += pcap_record(frame, info_.start_time.value_or(0), time,

@@ -1,13 +1,12 @@
 #include <fmt/core.h>
 
-#include <fstream>
-#include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "common_options.hpp"
 #include "console.hpp"
 #include "numbers.hpp"
 #include "outputs.hpp"
+#include "payload.hpp"
 #include "subcommands.hpp"
 #include "twiddle/wifi.hpp"
 #include "wifi/jobs.hpp"
@@ -28,7 +27,8 @@ public:
                        output_, parse_text);
         command.option({"--mbps", "N", "6, 9, 12, 18, 24, 36, 48 or 54 (6)"}, options_.mbps,
                        small_count);
-        command.flag("--has-fcs", "The bytes end in their check sequence; add none", has_check_);
+        command.flag("--has-fcs", "The bytes end in their check sequence; add none",
+                     options_.has_fcs);
         command.option({"--seed", "N", "Of the scrambler, from 1 to 127 (93)"}, options_.seed,
                        small_count);
         command.option({"--gap", "N", "Samples of silence before and after (0)"}, gap_,
@@ -38,7 +38,6 @@ public:
 
     int run() {
         check_usage([&] { options_.validate(); });
-        options_.add_check_sequence = !has_check_;
         const bool is_sigmf = kind_of(output_).starts_with("sigmf-");
         RecordingInfo info;
         info.format = is_sigmf ? Format::cf32 : format_of_extension(output_).value_or(Format::rf32);
@@ -48,8 +47,11 @@ public:
             throw UsageError(
                 "the output must end in .sigmf-meta, or in a complex type such as .cf32");
         }
-        Outputs outputs{is_sigmf ? sigmf_pair(output_) : std::vector{output_}, {path_}};
-        const std::vector<std::uint8_t> bytes = read_payload();
+        Payload payload{path_};
+        Outputs outputs{is_sigmf ? sigmf_pair(output_) : std::vector{output_}, {payload.path()}};
+        // One byte past the most is enough to be refused.
+        std::vector<std::uint8_t> room(WifiFrameOptions::max_bytes + 1);
+        const std::span<const std::uint8_t> bytes = payload.read(room);
         std::vector<double> numbers(2 * gap_);
         for (const std::complex<float> sample : make_wifi_frame(bytes, options_)) {
             numbers.insert(numbers.end(), {sample.real(), sample.imag()});
@@ -64,7 +66,7 @@ public:
         }
         outputs.commit();
 
-        const std::size_t length = bytes.size() + (has_check_ ? 0 : 4);
+        const std::size_t length = bytes.size() + (options_.has_fcs ? 0 : 4);
         Json result = json_result("cpu");
         result.update(
             {{"rate", options_.mbps}, {"length", length}, {"samples", numbers.size() / 2}});
@@ -75,24 +77,9 @@ public:
     }
 
 private:
-    /// It stops one byte past the most, which is enough to be refused.
-    [[nodiscard]] std::vector<std::uint8_t> read_payload() const {
-        std::ifstream file{path_ == "-" ? "" : path_, std::ios::binary};
-        std::istream& in = path_ == "-" ? std::cin : file;
-        std::vector<std::uint8_t> bytes(WifiFrameOptions::max_bytes + 1);
-        in.read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes));
-        if (in.fail() && !in.eof()) {
-            throw FileError(fmt::format("cannot read '{}': {}", path_,
-                                        lower_case(std::generic_category().message(errno))));
-        }
-        bytes.resize(static_cast<std::size_t>(in.gcount()));
-        return bytes;
-    }
-
     std::string path_;
     std::string output_;
     WifiFrameOptions options_;
-    bool has_check_ = false;
     std::size_t gap_ = 0;
     bool json_ = false;
 };

@@ -15,7 +15,7 @@
 
 namespace twiddle {
 
-struct ChannelSpectrum {
+struct RecordingSpectrum {
     std::size_t channel = 0;
     std::optional<double> center;
     Traces traces;
@@ -25,8 +25,8 @@ struct ChannelSpectrum {
 /// The frames that start within one interval, at one centre frequency.
 struct Interval {
     std::uint64_t first_sample = 0;
-    std::vector<ChannelSpectrum> spectra;  ///< one for each channel
-    std::uint64_t dropped = 0;             ///< samples, since the start of the recording
+    std::vector<RecordingSpectrum> spectra;  ///< one for each channel
+    std::uint64_t dropped = 0;               ///< samples, since the start of the recording
     /// A channel's persistence of all frames so far, if there is one. It works during the call
     /// alone.
     std::function<Persistence(std::size_t channel)> persistence{};
@@ -59,11 +59,11 @@ struct AnalysisOptions {
 };
 
 struct Analysis {
-    std::vector<ChannelSpectrum> spectra;  ///< one for each centre frequency and channel
-    std::uint64_t samples = 0;             ///< read from each channel
-    std::uint64_t clipped = 0;             ///< numbers, of all channels, that were at the rails
-    std::uint64_t dropped = 0;             ///< of those samples, by a live analysis
-    std::vector<std::string> warnings;     ///< besides the recording's own, and for all shares
+    std::vector<RecordingSpectrum> spectra;  ///< one for each centre frequency and channel
+    std::uint64_t samples = 0;               ///< read from each channel
+    std::uint64_t clipped = 0;               ///< numbers, of all channels, that were at the rails
+    std::uint64_t dropped = 0;               ///< of those samples, by a live analysis
+    std::vector<std::string> warnings;       ///< besides the recording's own, and for all shares
 };
 
 /// Adds the analysis of a later share, products included.

@@ -71,6 +71,9 @@ cudaError_t run_rows(const typename Stages::Arguments& arguments, std::size_t ro
 /// Both are const device functors, and are copied to the card. Neighbouring threads get
 /// neighbouring indices. A row is loaded whole before any of it is stored, so it may be transformed
 /// in place. `load` may be called more than once for the last row. Neither may use a barrier.
+///
+/// A block takes 8.5 bytes of shared memory for each point. So 8192 needs sm_80 or later, and 16384
+/// one of sm_80, 87, 90 and 100. Other cards return cudaErrorInvalidValue.
 template <int Size, class Load, class Store>
 [[nodiscard]] cudaError_t forward_rows(std::size_t rows, Load load, Store store,
                                        cudaStream_t stream) {

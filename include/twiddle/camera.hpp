@@ -50,10 +50,11 @@ struct Camera {
 
 // Given a share of the particles, these answer for those of all shares.
 
-/// The middle of the bulk of the particles.
-Vector3 suggest_center(const Particles& particles, const Share& share = {});
-/// A width that shows all the particles about this camera's centre or, if a few lie far out, the
-/// bulk of them.
+/// The middle of the box, or else of the bulk of the particles.
+Vector3 suggest_center(const Particles& particles, const std::optional<Vector3>& box = {},
+                       const Share& share = {});
+/// The width of the camera's box. Without one, a width that shows all the particles about its
+/// centre or, if a few lie far out, the bulk of them.
 double suggest_width(const Particles& particles, const Camera& camera, const Share& share = {});
 
 }  // namespace twiddle

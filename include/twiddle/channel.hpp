@@ -20,9 +20,9 @@ namespace twiddle {
 
 /// A block that is being filled. Dropping it without `submit` gives the slot back.
 template <class In>
-class Slot {
+class ChannelSlot {
 public:
-    explicit Slot(detail::SlotLease lease) : lease_(std::move(lease)) {}
+    explicit ChannelSlot(detail::SlotLease lease) : lease_(std::move(lease)) {}
 
     /// It holds whatever an earlier block left there.
     [[nodiscard]] std::span<In> data() const& { return detail::typed<In>(lease_.input()); }
@@ -37,9 +37,9 @@ private:
 
 /// A finished block. Its slot is in use until it is dropped, and it may outlive the channel.
 template <class Out>
-class Result {
+class ChannelResult {
 public:
-    explicit Result(detail::SlotLease lease) : lease_(std::move(lease)) {}
+    explicit ChannelResult(detail::SlotLease lease) : lease_(std::move(lease)) {}
 
     /// Blocks count from zero, dropped ones included, so a gap shows a drop.
     [[nodiscard]] std::uint64_t index() const { return lease_.index(); }
@@ -64,15 +64,17 @@ private:
 
 /// The receiving half of a channel, for a thread of its own.
 template <class Out>
-class Receiver {
+class ChannelReceiver {
 public:
-    explicit Receiver(detail::ReceivingEnd end) : end_(std::move(end)) {}
+    explicit ChannelReceiver(detail::ReceivingEnd end) : end_(std::move(end)) {}
 
     /// Waits for the next result. It gives nothing once the channel is closed and all are taken.
-    std::optional<Result<Out>> receive() { return detail::wrap<Result<Out>>(end_.receive(true)); }
+    std::optional<ChannelResult<Out>> receive() {
+        return detail::wrap<ChannelResult<Out>>(end_.receive(true));
+    }
     /// The next result, if it is ready now.
-    std::optional<Result<Out>> try_receive() {
-        return detail::wrap<Result<Out>>(end_.receive(false));
+    std::optional<ChannelResult<Out>> try_receive() {
+        return detail::wrap<ChannelResult<Out>>(end_.receive(false));
     }
     [[nodiscard]] ChannelStats stats() const { return end_.stats(); }
 
@@ -87,19 +89,23 @@ template <class In, class Out>
 class BasicChannel {
 public:
     /// A slot to fill. If the ring is full it waits, or counts a drop and gives nothing.
-    std::optional<Slot<In>> acquire() { return detail::wrap<Slot<In>>(end_.acquire()); }
+    std::optional<ChannelSlot<In>> acquire() {
+        return detail::wrap<ChannelSlot<In>>(end_.acquire());
+    }
     /// Starts the work. On a GPU it returns at once.
-    void submit(Slot<In>&& slot) { end_.submit(std::move(slot).release()); }
+    void submit(ChannelSlot<In>&& slot) { end_.submit(std::move(slot).release()); }
 
     /// Waits for the oldest result. It gives nothing if no block is in flight.
-    std::optional<Result<Out>> receive() { return detail::wrap<Result<Out>>(end_.receive(true)); }
+    std::optional<ChannelResult<Out>> receive() {
+        return detail::wrap<ChannelResult<Out>>(end_.receive(true));
+    }
     /// The oldest result, if it is ready now.
-    std::optional<Result<Out>> try_receive() {
-        return detail::wrap<Result<Out>>(end_.receive(false));
+    std::optional<ChannelResult<Out>> try_receive() {
+        return detail::wrap<ChannelResult<Out>>(end_.receive(false));
     }
 
     /// Hands the receiving to another thread. From then on a full ring can wait for that thread.
-    Receiver<Out> split() { return Receiver<Out>{end_.split()}; }
+    ChannelReceiver<Out> split() { return ChannelReceiver<Out>{end_.split()}; }
     /// Tells the receiver that no more blocks will come, as the channel's destruction does.
     void close() { end_.close(); }
 

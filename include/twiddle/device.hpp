@@ -20,7 +20,8 @@ class Backend;
 }
 
 /// The same type as cudaStream_t. A plan that is given one queues its work there, and the stream
-/// must outlive the plan. A plan that is given none makes its own.
+/// must outlive the plan. A plan that is given none, or 0, makes its own, which does not wait for
+/// the default stream; for that one, give cudaStreamLegacy.
 using CudaStream = CUstream_st*;
 
 struct DeviceInfo {
@@ -98,7 +99,8 @@ public:
         wait_for(view.region());
     }
 
-    /// A buffer over memory that you own and keep alive. A GPU refuses memory that is not its own.
+    /// A buffer over memory that you own and keep alive. A GPU refuses memory that is not its own,
+    /// or is not aligned to a whole complex number.
     template <class T>
     [[nodiscard]] Buffer<T> wrap(T* address, const Shape& shape) const {
         return Buffer<T>{borrow(address, shape, sizeof(T))};

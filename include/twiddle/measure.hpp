@@ -11,7 +11,7 @@
 namespace twiddle {
 
 struct PeakOptions {
-    std::size_t count = 10;
+    std::size_t count = 5;
     /// Beside the highest bin, a peak stands this many decibels over the valley that parts it from
     /// any higher one.
     double prominence = 6;

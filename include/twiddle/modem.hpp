@@ -30,7 +30,7 @@ struct ModemOptions {
 /// What a receiver used of each channel's samples.
 struct Reception {
     std::size_t symbols = 0;
-    std::size_t leftover_samples = 0;
+    std::size_t unused_samples = 0;
 };
 
 /// OFDM from packed bits to samples and back, with unitary transforms.
@@ -54,9 +54,9 @@ public:
     [[nodiscard]] const ModemOptions& options() const;
     [[nodiscard]] std::size_t bits_per_symbol() const;
     /// The symbols that a row of this many bytes needs, and their samples.
-    [[nodiscard]] std::uint64_t symbols_for(std::uint64_t bytes) const;
-    [[nodiscard]] std::uint64_t samples_for(std::uint64_t bytes,
-                                            std::uint64_t first_symbol = 0) const;
+    [[nodiscard]] std::uint64_t symbols_for_bytes(std::uint64_t bytes) const;
+    [[nodiscard]] std::uint64_t samples_for_bytes(std::uint64_t bytes,
+                                                  std::uint64_t first_symbol = 0) const;
 
     /// `samples` holds whole symbols. Where the bytes end before they do, zeros are sent.
     void modulate(const View<const std::uint8_t>& bytes, const View<Sample>& samples,

@@ -34,9 +34,9 @@ struct ProductOptions {
 
     std::optional<WaterfallOptions> waterfall{};
     std::optional<PersistenceOptions> persistence{};
-    bool max_times = false;  ///< they also come with either of the others
+    bool max_time = false;  ///< they also come with either of the others
 
-    [[nodiscard]] bool any() const { return waterfall || persistence || max_times; }
+    [[nodiscard]] bool any() const { return waterfall || persistence || max_time; }
 };
 
 /// The max and the mean of the frames in each stretch of time. Levels are linear, as the traces

@@ -41,6 +41,8 @@ struct RecordingOptions {
     // The part to read, in seconds.
     double start = 0;
     std::optional<double> duration{};
+
+    bool operator==(const RecordingOptions&) const = default;
 };
 
 /// A run of samples with no retune and no gap. It lasts until the next one starts.

@@ -14,15 +14,15 @@ namespace twiddle {
 
 struct SnapshotOptions {
     /// Of gas, dark, stars, black-holes, dust and sinks, or the file's own numbers. With none it
-    /// takes all but sinks or, given a field, all that have it.
+    /// takes all but sinks or, given a weight, all that have it.
     std::vector<std::string> types{};
     /// The dataset, block or column that gives the particles' values.
-    std::string field{};
+    std::string weight{};
 
     // What the user knows better than the file does.
     std::optional<Kernel> kernel{};
-    std::optional<double> radius_per_length{};  ///< a radius over the stored smoothing length
-    std::optional<std::size_t> neighbors{};     ///< finds all radii from so many neighbours
+    std::optional<double> radius_scale{};    ///< a radius over the stored smoothing length
+    std::optional<std::size_t> neighbors{};  ///< finds all radii from so many neighbours
     std::optional<Vector3> box{};
 
     unsigned threads = 0;  ///< zero uses every core

@@ -46,8 +46,6 @@ class View {
     static_assert(std::is_trivially_copyable_v<T>, "device data is copied as bytes");
 
 public:
-    using element_type = T;
-
     /// An empty view, on no device.
     View() = default;
 

@@ -19,8 +19,8 @@ struct WifiFrameOptions {
 
     unsigned mbps = 6;   ///< 6, 9, 12, 18, 24, 36, 48 or 54, at 20 MS/s
     unsigned seed = 93;  ///< the scrambler's first state, from 1 to 127
-    /// Without it the bytes are sent as they are, and should end in one.
-    bool add_check_sequence = true;
+    /// Says that the bytes end in their check sequence, so that none is added.
+    bool has_fcs = false;
 
     /// Throws ArgumentError if no frame can be made with these options.
     void validate() const;
@@ -49,7 +49,7 @@ struct WifiFrame {
     double offset = 0;       ///< of the carrier, in hertz
     double snr = 0;          ///< in decibels over the whole sampled band, from the long training
     double evm = 0;          ///< the RMS distance from the nearest points, weighted by the channel
-    std::vector<std::uint8_t> bytes;
+    std::vector<std::uint8_t> psdu;  ///< its bytes, with the check sequence
 
     bool operator==(const WifiFrame&) const = default;
 };

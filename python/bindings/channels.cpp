@@ -36,7 +36,7 @@ template <class In, class Out>
 AnyChannel make_channel(const Device& device, const FftChannelOptions& options) {
     return erase<In>(
         std::make_shared<FftChannel<In, Out>>(device, options),
-        [](const Result<Out>& result) {
+        [](const ChannelResult<Out>& result) {
             return std::vector(result.data().begin(), result.data().end());
         },
         to_numpy<Out>);
@@ -88,7 +88,8 @@ void bind_channels(nb::module_& module) {
                 return erase<std::byte>(
                     std::make_shared<SpectrumChannel>(
                         device, SpectrumChannelOptions{options, samples, ring(drops, slots)}),
-                    [](const Result<Traces>& result) { return result.traces(); }, std::identity{});
+                    [](const ChannelResult<Traces>& result) { return result.traces(); },
+                    std::identity{});
             },
             WithoutGil{})
         .def(

@@ -1,3 +1,4 @@
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/filesystem.h>
 
 #include <algorithm>
@@ -46,7 +47,7 @@ nb::tuple analyze_recording(Recording& recording, const Device& device,
                         }});
     });
     nb::list spectra;
-    for (ChannelSpectrum& spectrum : analysis.spectra) {
+    for (RecordingSpectrum& spectrum : analysis.spectra) {
         spectra.append(nb::make_tuple(spectrum.channel, std::move(spectrum.traces),
                                       std::move(spectrum.products)));
     }
@@ -66,15 +67,17 @@ void open_recording(Recording* self, const std::filesystem::path& path,
 }
 
 nb::tuple load_snapshot(const std::filesystem::path& path, const std::vector<std::string>& types,
-                        const std::string& field, const std::optional<std::string>& kernel,
-                        std::optional<double> radius_scale, std::optional<std::size_t> neighbors) {
+                        const std::string& weight, const std::optional<std::string>& kernel,
+                        std::optional<double> radius_scale, std::optional<std::size_t> neighbors,
+                        const std::optional<Vector3>& box) {
     Interrupt interrupt;
     const SnapshotOptions options{
         .types = types,
-        .field = field,
+        .weight = weight,
         .kernel = kernel ? std::optional{parse_kernel(*kernel)} : std::nullopt,
-        .radius_per_length = radius_scale,
+        .radius_scale = radius_scale,
         .neighbors = neighbors,
+        .box = box,
         .checkpoint = [&] { interrupt.check(); }};
     Snapshot snapshot = interrupt.run([&] { return read_snapshot(path, options); });
     Particles& particles = snapshot.particles;
@@ -117,8 +120,8 @@ void bind_files(nb::module_& module) {
                  return fits_a_float ? read_samples<float>(self) : read_samples<double>(self);
              })
         .def("analyze", analyze_recording);
-    module.def("read_snapshot", load_snapshot, "path"_a, "types"_a, "field"_a, "kernel"_a.none(),
-               "radius_scale"_a.none(), "neighbors"_a.none());
+    module.def("read_snapshot", load_snapshot, "path"_a, "types"_a, "weight"_a, "kernel"_a.none(),
+               "radius_scale"_a.none(), "neighbors"_a.none(), "box"_a.none());
 }
 
 }  // namespace twiddle::python

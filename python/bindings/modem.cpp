@@ -27,11 +27,11 @@ auto transfer(Call call) {
 void bind_layout(nb::module_& module) {
     nb::class_<OfdmLayout>(module, "OfdmLayout",
                            "What each carrier of an OFDM symbol holds. Carriers count from DC.")
-        .def_static("plain", &OfdmLayout::plain, "fft_size"_a = 128, "prefix"_a = 16,
+        .def_static("plain", &OfdmLayout::plain, "fft"_a = 128, "prefix"_a = 16,
                     "Data on every carrier, from DC up and then the negative ones.")
         .def_static("wifi", &OfdmLayout::wifi, "802.11a/g: 48 data carriers and 4 pilots of 64.")
         .def_static("nr", &OfdmLayout::nr, "spacing_khz"_a = 30, "resource_blocks"_a = 0,
-                    "fft_size"_a = 0,
+                    "fft"_a = 0,
                     "5G NR with the normal prefix. A zero lets the other numbers decide.")
         .def(
             "with_nulls",
@@ -45,11 +45,11 @@ void bind_layout(nb::module_& module) {
                 return self.with_pilots(carriers);
             },
             "carriers"_a, "This layout with some data carriers made pilots.")
-        .def("samples_for", &OfdmLayout::samples_for, "symbols"_a, "first"_a = 0,
+        .def("samples_for", &OfdmLayout::samples_for, "symbols"_a, "first_symbol"_a = 0,
              "The samples in so many symbols, from the stream's `first` on.")
-        .def("symbols_in", &OfdmLayout::symbols_in, "samples"_a, "first"_a = 0,
+        .def("symbols_in", &OfdmLayout::symbols_in, "samples"_a, "first_symbol"_a = 0,
              "The whole symbols in so many samples.")
-        .def_ro("fft_size", &OfdmLayout::fft_size, "The carriers in a symbol.")
+        .def_ro("fft", &OfdmLayout::fft_size, "The carriers in a symbol.")
         .def_rw("data", &OfdmLayout::data,
                 "The data carriers, in the order in which bits fill them.")
         .def_rw("prefixes", &OfdmLayout::prefixes,
@@ -107,9 +107,9 @@ void bind_modem(nb::module_& module) {
              })
         .def_prop_ro("bits_per_symbol",
                      [](const DeviceModem& self) { return self.modem.bits_per_symbol(); })
-        .def("samples_for",
+        .def("samples_for_bytes",
              [](const DeviceModem& self, std::uint64_t bytes, std::uint64_t first) {
-                 return self.modem.samples_for(bytes, first);
+                 return self.modem.samples_for_bytes(bytes, first);
              })
         .def("modulate", transfer<std::uint8_t, Sample, std::uint64_t>(&Modem::modulate),
              WithoutGil{})

@@ -4,6 +4,32 @@
 namespace twiddle::python {
 namespace {
 
+/// The library's advice names the command's flags, and Python's keywords have the same names.
+std::string with_keywords(std::string message) {
+    for (const auto& [flag, keyword] :
+         {std::pair<std::string, std::string>{"format cu8", "format='cu8'"},
+          {"format", "format="},
+          {"real", "iq=False"},
+          {"iq", "iq=True"},
+          {"rate", "rate="},
+          {"fft", "fft="}}) {
+        for (std::size_t at = 0; (at = message.find(" --" + flag)) != std::string::npos;) {
+            message.replace(at + 1, flag.size() + 2, keyword);
+        }
+    }
+    return message;
+}
+
+void reword(const std::exception_ptr& thrown, void* /*payload*/) {
+    try {
+        std::rethrow_exception(thrown);
+    } catch (const FileError& error) {
+        throw FileError(with_keywords(error.what()));
+    } catch (const ArgumentError& error) {
+        throw ArgumentError(with_keywords(error.what()));
+    }
+}
+
 /// Each is a twiddle.Error, and also what Python programs catch for such a fault.
 void bind_errors(nb::module_& module) {
     const nb::exception<Error> error{module, "Error"};
@@ -13,6 +39,7 @@ void bind_errors(nb::module_& module) {
     const nb::exception<DeviceError> device{module, "DeviceError", bases(PyExc_RuntimeError)};
     const nb::exception<MemoryError> memory{module, "OutOfMemoryError", bases(PyExc_MemoryError)};
     const nb::exception<FileError> file{module, "FileError", bases(PyExc_OSError)};
+    nb::register_exception_translator(reword);  // The last to be registered is the first to run.
 }
 
 void bind_devices(nb::module_& module) {

@@ -81,8 +81,11 @@ void bind_render(nb::module_& module) {
                  new (self) Particles{std::move(particles)};
              })
         .def(
-            "suggest_center", [](const Particles& self) { return suggest_center(self); },
-            WithoutGil{})
+            "suggest_center",
+            [](const Particles& self, const std::optional<Vector3>& box) {
+                return suggest_center(self, box);
+            },
+            "box"_a.none(), WithoutGil{})
         .def(
             "suggest_width",
             [](const Particles& self, const Camera& camera) { return suggest_width(self, camera); },

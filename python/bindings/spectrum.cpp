@@ -49,8 +49,8 @@ void bind_options(nb::module_& module) {
         .def(
             "__init__",
             [](ProductOptions* self, std::optional<std::size_t> rows,
-               const std::optional<Levels>& levels, bool max_times) {
-                new (self) ProductOptions{.max_times = max_times};
+               const std::optional<Levels>& levels, bool max_time) {
+                new (self) ProductOptions{.max_time = max_time};
                 if (rows) {
                     self->waterfall = WaterfallOptions{*rows};
                 }
@@ -59,7 +59,7 @@ void bind_options(nb::module_& module) {
                         std::get<0>(*levels), std::get<1>(*levels), std::get<2>(*levels)};
                 }
             },
-            "rows"_a.none(), "levels"_a.none(), "max_times"_a);
+            "rows"_a.none(), "levels"_a.none(), "max_time"_a);
 }
 
 template <class Owner, class T>
@@ -83,9 +83,12 @@ void bind_traces(nb::module_& module) {
         .def("min", array_of(&Traces::min))
         .def_ro("frames", &Traces::frames)
         .def_ro("skipped_frames", &Traces::skipped_frames)
+        .def_ro("unused_samples", &Traces::unused_samples)
+        .def_ro("bin_spacing", &Traces::bin_spacing)
         .def_ro("resolution_bandwidth", &Traces::resolution_bandwidth)
         .def("peaks", [](const Traces& self, std::size_t count, double prominence,
                          double spacing) { return find_peaks(self, {count, prominence, spacing}); })
+        .def("noise_floor", noise_floor)
         .def("noise_density", noise_density)
         .def("band_power", [](const Traces& self, double low,
                               double high) { return band_power(self, {low, high}); })

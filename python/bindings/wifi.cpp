@@ -14,8 +14,8 @@ void bind_wifi(nb::module_& module) {
         .def_ro("snr", &WifiFrame::snr, "In decibels, over the whole sampled band.")
         .def_ro("evm", &WifiFrame::evm, "The RMS distance from the nearest points.")
         .def_prop_ro(
-            "data",
-            [](const WifiFrame& self) { return nb::bytes(self.bytes.data(), self.bytes.size()); },
+            "psdu",
+            [](const WifiFrame& self) { return nb::bytes(self.psdu.data(), self.psdu.size()); },
             "Its bytes, with the check sequence.")
         .def("__repr__", [](const WifiFrame& self) {
             return nb::str("<WifiFrame at {}: {} bytes at {:g} Mbit/s, {}>")
@@ -32,9 +32,9 @@ void bind_wifi(nb::module_& module) {
             WithoutGil{})
         .def("finish", &WifiReceiver::finish, WithoutGil{});
     module.def("make_wifi_frame", [](const nb::bytes& data, unsigned mbps, unsigned seed,
-                                     bool add_check) {
+                                     bool has_fcs) {
         return to_numpy(make_wifi_frame(
-            {static_cast<const std::uint8_t*>(data.data()), data.size()}, {mbps, seed, add_check}));
+            {static_cast<const std::uint8_t*>(data.data()), data.size()}, {mbps, seed, has_fcs}));
     });
 }
 

@@ -6,8 +6,8 @@ done, and let other threads run meanwhile.
 """
 
 from . import fft, wifi
-from ._arrays import set_threads
 from ._channels import Channel, SpectrumChannel
+from ._choices import set_threads
 from ._core import (
     ArgumentError,
     ChannelStats,
@@ -24,7 +24,7 @@ from ._core import (
 from ._core import version as __version__
 from ._files import Recording, read, read_recording, read_snapshot
 from ._modem import BerPoint, Modem, simulate_ber
-from ._plans import cached_plans, clear_cache
+from ._plans import clear_cache
 from ._render import Particles, Renderer, make_halo
 from ._spectrum import Spectrum, spectra, spectrum
 from ._traces import Burst, Persistence, Traces, Waterfall, decibels
@@ -54,7 +54,6 @@ __all__ = [
     "Traces",
     "Waterfall",
     "__version__",
-    "cached_plans",
     "clear_cache",
     "decibels",
     "devices",

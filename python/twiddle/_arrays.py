@@ -1,19 +1,14 @@
-"""The few things that Twiddle asks of NumPy, CuPy and PyTorch, and the choice of a device."""
+"""The few things that Twiddle asks of NumPy, CuPy and PyTorch."""
 
-import functools
-import os
+import contextlib
 import sys
-from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias, TypeVar
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from . import _core
-
 Array: TypeAlias = Any
 """An array of NumPy, CuPy or PyTorch, or anything that NumPy can make one of."""
-
-T = TypeVar("T")
 
 
 class Library:
@@ -22,6 +17,10 @@ class Library:
     def __init__(self, module: Any = np, gpu: int | None = None) -> None:
         self.module = module
         self.gpu = gpu
+
+    def current(self) -> contextlib.AbstractContextManager[Any]:
+        """A scope in which the library computes where these arrays lie."""
+        return contextlib.nullcontext()
 
     def adopt(self, array: Array) -> Array:
         """Makes it one of this library's, in this place."""
@@ -54,24 +53,27 @@ class Library:
 
 
 class CuPy(Library):
+    def current(self) -> Any:
+        return self.module.cuda.Device(self.gpu)
+
     def adopt(self, array: Array) -> Array:
         adopted = self.empty(array.shape, array.dtype)
         adopted.set(np.ascontiguousarray(array))
         return adopted
 
     def empty(self, shape: Sequence[int], dtype: str) -> Array:
-        with self.module.cuda.Device(self.gpu):
+        with self.current():
             return self.module.empty(shape, dtype)
 
     def packed(self, array: Array, dtype: str) -> Array:
-        with self.module.cuda.Device(self.gpu):
+        with self.current():
             return array.astype(dtype, order="C", copy=False)
 
     def to_numpy(self, array: Array) -> Array:
         return array.get()
 
     def lend(self, *arrays: Array) -> Sequence[Any]:
-        with self.module.cuda.Device(self.gpu):
+        with self.current():
             self.module.cuda.get_current_stream().synchronize()
             return [array.__dlpack__(stream=-1) for array in arrays]
 
@@ -131,59 +133,3 @@ def to_host(array: Array, dtype: str) -> Array:
     if library.dtype(array).kind == "c" and "complex" not in dtype:
         raise TypeError("these numbers must be real")
     return NUMPY.packed(library.to_numpy(array), dtype)
-
-
-_threads = 0
-
-
-def set_threads(count: int | None) -> None:
-    """Sets the CPU threads of later calls and objects. None uses every core, as at the start."""
-    global _threads
-    if count is not None and count < 1:
-        raise _core.ArgumentError(f"there must be at least one thread, not {count}")
-    _threads = count or 0
-
-
-@functools.cache
-def _open(name: str, threads: int) -> _core.Device:
-    device = _core.Device.parse(name, threads)
-    _opened.append(device)
-    return device
-
-
-def _after_fork() -> None:
-    """A child has none of its parent's threads. It must neither use their pools nor join them."""
-    for device in _opened:
-        device.abandon()
-    _opened.clear()
-    _open.cache_clear()
-
-
-_opened: list[_core.Device] = []
-os.register_at_fork(after_in_child=_after_fork)
-
-
-def choose_device(name: str | None, library: Library = NUMPY, threads: int = 0) -> _core.Device:
-    """The device of that name, or else the one on which the library's arrays lie."""
-    home = "cpu" if library.gpu is None else f"gpu:{library.gpu}"
-    if library.gpu is not None and name in ("gpu", "auto"):
-        name = home
-    device = _open(name or home, threads or _threads)
-    check_place(device, library)
-    return device
-
-
-def check_place(device: _core.Device, library: Library) -> None:
-    if library.gpu is not None and device.info.id != f"gpu:{library.gpu}":
-        raise _core.ArgumentError(
-            f"the array is on gpu:{library.gpu}, but the work is to be on {device.info.id}"
-        )
-
-
-def choose(what: str, name: Any, choices: Mapping[Any, T]) -> T:
-    """What a word among an argument's choices stands for."""
-    if name not in choices:
-        raise _core.ArgumentError(
-            f"{what} must be one of {', '.join(map(repr, choices))}, not {name!r}"
-        )
-    return choices[name]

@@ -6,7 +6,8 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _core
-from ._arrays import Array, choose, choose_device, to_host
+from ._arrays import Array, to_host
+from ._choices import choose, choose_device
 from ._settings import Settings, format_of, stored_type
 from ._traces import Traces
 from ._transform import NORMS

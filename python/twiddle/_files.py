@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._arrays import Array, choose
+from ._arrays import Array
+from ._choices import choose
 from ._render import Particles
 
 
@@ -96,31 +97,36 @@ def read_snapshot(
     path: str | os.PathLike[str],
     *,
     types: str | Sequence[str | int] = (),
-    field: str | None = None,
+    weight: str | None = None,
     kernel: str | None = None,
     radius_scale: float | None = None,
     neighbors: int | None = None,
+    box: float | Sequence[float] | None = None,
 ) -> Particles:
     """Reads GADGET, SWIFT, AREPO, Phantom, Tipsy, CSV or .npy particles.
 
     Args:
         types: Of gas, dark, stars, black-holes, dust and sinks, or numbers. All but sinks if none.
-        field: The dataset or column that gives their values.
+        weight: The dataset or column that gives their values.
         kernel: In place of the file's.
         radius_scale: A kernel's radius over the stored length, in place of the format's.
         neighbors: Ignores stored lengths, and reaches to this neighbour.
+        box: The side or sides of a periodic box, in place of the file's.
     """
     names = types.split(",") if isinstance(types, str) else list(map(str, types))
+    sides = None if box is None else np.broadcast_to(box, 3).tolist()
     positions, masses, radii, values, kernel, box = _core.read_snapshot(
-        path, names, field or "", kernel, radius_scale, neighbors
+        path, names, weight or "", kernel, radius_scale, neighbors, sides
     )
-    return Particles(positions, masses, radii, values if field else None, kernel, box or None)
+    return Particles(positions, masses, radii, values if weight else None, kernel, box or None)
 
 
 def _holds_particles(path: Path) -> bool:
     """HDF5, GADGET and Tipsy files, which recordings do not start like or are not named like."""
     if path.is_dir() or path.suffix.lower() in (".h5", ".hdf5", ".tipsy", ".std", ".gadget"):
         return True
+    if not path.exists():
+        return any(Path(f"{path}{ending}").exists() for ending in (".0", ".0.hdf5", ".hdf5"))
     if not path.is_file() or not (path.suffix == "" or path.suffix[1:].isdigit()):
         return False
     with path.open("rb") as file:

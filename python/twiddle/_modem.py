@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from . import _core
-from ._arrays import Array, Library, check_place, choose, choose_device, take, to_host
+from ._arrays import Array, Library, take, to_host
+from ._choices import check_place, choose, choose_device
 
 
 class Modem:
@@ -18,7 +19,7 @@ class Modem:
     Args:
         layout: The carriers and prefixes. By default, data on all of 128.
         modulation: bpsk, qpsk, 16qam, 64qam or 256qam.
-        labels: "wifi" or "nr", for which bits go with which point.
+        labels: "wifi" or "nr", for which bits go with which point. The layout does not set it.
         channels: How many rows.
         spread: Sends each channels x carriers block through one 2-D transform.
         device: Where to compute. Name the GPU for arrays that are on one.
@@ -71,7 +72,7 @@ class Modem:
         """The samples of whole symbols, the last of which is filled with zeros."""
         is_bytes = isinstance(data, bytes | bytearray | memoryview)
         library, data = self._rows(np.frombuffer(data, np.uint8) if is_bytes else data, "uint8")
-        length = self._core.samples_for(data.shape[-1], first_symbol)
+        length = self._core.samples_for_bytes(data.shape[-1], first_symbol)
         samples = library.empty((*data.shape[:-1], length), "complex64")
         self._core.modulate(*library.lend(data, samples), first_symbol)
         return samples
@@ -138,6 +139,7 @@ def simulate_ber(
     *,
     channel: str | Sequence[complex] = "awgn",
     layout: _core.OfdmLayout | None = None,
+    labels: str = "wifi",
     errors: float = 1000,
     bits: float = 1e9,
     seed: int = 1,
@@ -151,6 +153,6 @@ def simulate_ber(
         "channel", channel, {"awgn": False, "rayleigh": True}
     )
     taps = [] if isinstance(channel, str) else [complex(tap) for tap in channel]
-    link = _core.Link(layout or _core.OfdmLayout.plain(), modulation, "wifi", rayleigh, taps, seed)
+    link = _core.Link(layout or _core.OfdmLayout.plain(), modulation, labels, rayleigh, taps, seed)
     sent, wrong, low, high = link.simulate(choose_device(device), ebn0_db, int(errors), int(bits))
     return BerPoint(ebn0_db, sent, wrong, wrong / sent, low, high, link.theory(ebn0_db))

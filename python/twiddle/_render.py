@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._arrays import Array, choose, choose_device, take, to_host
+from ._arrays import Array, take, to_host
+from ._choices import check_keywords, choose, choose_device
+
+_VIEW = ("size", "center", "width", "axis", "rotate", "depth", "periodic", "beam")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -83,6 +86,7 @@ class Renderer:
 
     def _camera(
         self,
+        *,
         size: int | tuple[int, int] = 1024,
         center: Sequence[float] | None = None,
         width: float | None = None,
@@ -91,25 +95,21 @@ class Renderer:
         depth: float | None = None,
         periodic: bool = False,
         beam: float = 0,
+        **unknown: Any,
     ) -> tuple[_core.Camera, int, int]:
+        check_keywords(unknown, _VIEW)
         columns, rows = (max(side, 0) for side in np.broadcast_to(size, 2).tolist())
-        across = choose("axis", axis, {"x": 1, "y": 0, "z": 0})
+        choose("axis", axis, dict.fromkeys("xyz"))
         if periodic and self._box is None:
             raise _core.ArgumentError("a periodic view needs particles that have a box")
         box = self._box if periodic else None
-        middle = (
-            list(center)
-            if center is not None
-            else [side / 2 for side in box]
-            if box
-            else self._particles.suggest_center()
-        )
+        middle = list(center) if center is not None else self._particles.suggest_center(box)
 
         def camera(width: float, beam: float) -> _core.Camera:
             return _core.Camera(middle, width, columns, rows, axis, list(rotate), depth, box, beam)
 
         if width is None:
-            width = box[across] if box else self._particles.suggest_width(camera(1, 0))
+            width = self._particles.suggest_width(camera(1, 0))
         return camera(width, beam), rows, columns
 
     def image(self, **view: Any) -> Array:

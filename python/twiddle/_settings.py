@@ -2,12 +2,14 @@
 
 import dataclasses
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from . import _core
-from ._arrays import Array, Library, choose
+from ._arrays import Array, Library
+from ._choices import check_keywords, choose
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -25,11 +27,20 @@ class Settings:
     calibration: float = 0
     rows: int | None = None
     persistence: bool | tuple[float, float, float] = False
-    max_times: bool = False
+    max_time: bool = False
+
+    @classmethod
+    def of(cls, options: dict[str, Any], others: Sequence[str]) -> "Settings":
+        """Takes its own out of the options. Only the others may be left."""
+        names = list(cls.__dataclass_fields__)
+        check_keywords(options, [*names, *others])
+        if isinstance(options.get("persistence"), list):
+            options["persistence"] = tuple(options["persistence"])
+        return cls(**{name: options.pop(name) for name in names if name in options})
 
     @property
     def has_products(self) -> bool:
-        return bool(self.rows is not None or self.persistence or self.max_times)
+        return bool(self.rows is not None or self.persistence or self.max_time)
 
     def options(self, sample_format: str) -> _core.SpectrumOptions:
         if self.fft < 0:
@@ -54,9 +65,9 @@ class Settings:
             (180, 1, None) if self.persistence else None
         )
         if not isinstance(self.persistence, bool):
-            low, high, step = self.persistence
+            low, step, high = self.persistence
             levels = (max(round((high - low) / step), 0) if step > 0 else 0, step, low)
-        return _core.ProductOptions(self.rows and max(self.rows, 0), levels, self.max_times)
+        return _core.ProductOptions(self.rows and max(self.rows, 0), levels, self.max_time)
 
 
 @functools.cache

@@ -1,11 +1,11 @@
 """Max-hold, mean and min of every frame of an array, a stream or a recording."""
 
-import dataclasses
 import os
 from typing import Any
 
 from . import _core, _plans
-from ._arrays import NUMPY, Array, Library, check_place, choose_device, take
+from ._arrays import NUMPY, Array, Library, take
+from ._choices import check_place, choose_device
 from ._files import open_recording, warn_of
 from ._settings import Settings, flat_samples, format_of, stored_type
 from ._traces import Traces
@@ -13,6 +13,7 @@ from ._traces import Traces
 # Samples go to the core this many at a time, so that Ctrl-C is heard between them.
 CPU_PIECE = 2**22
 GPU_PIECE = 2**30
+_FOR_FILES = ("format", "channels", "iq", "full_scale", "zero", "swap_iq", "start", "duration")
 
 
 def _push(core: _core.Spectrum, library: Library, samples: Array, overlap: float) -> None:
@@ -47,12 +48,12 @@ class Spectrum:
         rate, center: The sample rate and the centre frequency, in hertz.
         calibration: Decibels to add to every level.
         rows: Makes a waterfall of at most so many.
-        persistence: Counts the levels in each bin. True, or (low, high, step) in decibels.
-        max_times: Finds when each bin had its maximum.
+        persistence: Counts the levels in each bin. True, or (low, step, high) in decibels.
+        max_time: Finds when each bin had its maximum.
     """
 
     def __init__(self, *, iq: bool = False, device: str | None = None, **settings: Any) -> None:
-        self._settings = Settings(**settings)
+        self._settings = Settings.of(settings, ())
         self._settings.options("cf32")
         self._iq = iq
         self._device_name = device
@@ -120,8 +121,7 @@ def spectra(
     It reads the file once, in parallel and in little memory. The options are those of `Spectrum`
     and of `read_recording`.
     """
-    names = [field.name for field in dataclasses.fields(Settings)]
-    settings = Settings(**{name: options.pop(name) for name in names if name in options})
+    settings = Settings.of(options, _FOR_FILES)
     recording = open_recording(path, rate=settings.rate, center=settings.center, **options)
     found, warnings = recording.analyze(
         choose_device(device), settings.options("cf32"), settings.products()
@@ -167,7 +167,7 @@ def spectrum(
     if channel is not None:
         raise _core.ArgumentError("an array has one channel; pass the column that you want")
     iq = bool(options.pop("iq", False))
-    settings = Settings(**options)
+    settings = Settings.of(options, ())
     traces = of_array(source, settings, iq, device)
     if traces.frames == 0:
         cause = (

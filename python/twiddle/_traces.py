@@ -68,6 +68,10 @@ class Traces:
         """How many frames are in it."""
         self.skipped_frames = traces.skipped_frames
         """How many were left out because they held a NaN or an infinity."""
+        self.unused_samples = traces.unused_samples
+        """How many came after the end of the last frame."""
+        self.bin_spacing = traces.bin_spacing
+        """From one bin to the next."""
         self.resolution_bandwidth = traces.resolution_bandwidth
         """The noise bandwidth of a bin."""
 
@@ -110,7 +114,7 @@ class Traces:
     @cached_property
     def max_time(self) -> Array:
         """When each bin had its maximum."""
-        return self._library.adopt(self._time(self._made("max_times=True").max_sample()))
+        return self._library.adopt(self._time(self._made("max_time=True").max_sample()))
 
     @cached_property
     def waterfall(self) -> Waterfall:
@@ -137,12 +141,17 @@ class Traces:
         )
 
     @property
+    def noise_floor(self) -> float:
+        """The linear level of the median bin."""
+        return self._traces.noise_floor()
+
+    @property
     def noise_density(self) -> float:
         """The linear power of the noise for each unit of frequency, from the median bin."""
         return self._traces.noise_density()
 
     def peaks(
-        self, count: int = 10, *, prominence: float = 6, spacing: float = 0
+        self, count: int = 5, *, prominence: float = 6, spacing: float = 0
     ) -> list[_core.Peak]:
         """The strongest peaks that stand `prominence` decibels out, and lie `spacing` apart."""
         return self._traces.peaks(count, prominence, spacing)

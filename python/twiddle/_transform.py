@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from . import _core, _plans
-from ._arrays import Array, Library, choose, choose_device, take
+from ._arrays import Array, Library, take
+from ._choices import choose, choose_device
 
 NORMS = {None: _core.Norm.backward} | {norm.name: norm for norm in _core.Norm}
 MAX_RANK = 3  # of a plan
@@ -56,8 +57,9 @@ def _fitted(library: Library, array: Array, ends: Sequence[int], dtype: str) -> 
         ...,
         *(slice(min(pair)) for pair in zip(ends, array.shape[-len(ends) :], strict=True)),
     )
-    fitted[...] = 0
-    fitted[shared] = array[shared]
+    with library.current():
+        fitted[...] = 0
+        fitted[shared] = array[shared]
     return fitted
 
 
@@ -190,5 +192,6 @@ def transform(
         raise _core.ArgumentError(f"out has the shape {out.shape}, and the result {array.shape}")
     if library.dtype(array).kind == "c" and library.dtype(out).kind != "c":
         raise TypeError("out must be complex")
-    out[...] = array
+    with library.current():
+        out[...] = array
     return out

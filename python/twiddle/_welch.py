@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from . import _core, fft
-from ._arrays import Array, Library, choose, take, to_host
+from ._arrays import Array, Library, take, to_host
+from ._choices import choose
 from ._settings import Settings
 from ._spectrum import of_array
 
@@ -183,15 +184,10 @@ def welch(
         weights = _coefficients(window, nperseg)
         weights = weights / (math.sqrt(fs * np.sum(weights**2)) if is_density else weights.sum())
         frames = library.frames(x, nperseg, nperseg - noverlap)
-        power = _by_frames(
-            library,
-            frames,
-            library.adopt(weights.astype(reals)),
-            nfft,
-            one_sided,
-            detrend,
-            takes_median,
-            device,
-        )
+        weights = library.adopt(weights.astype(reals))
+        with library.current():
+            power = _by_frames(
+                library, frames, weights, nfft, one_sided, detrend, takes_median, device
+            )
     frequency = (np.fft.rfftfreq if one_sided else np.fft.fftfreq)(nfft, 1 / fs)
     return library.adopt(frequency), library.module.moveaxis(library.packed(power, reals), -1, axis)

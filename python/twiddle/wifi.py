@@ -1,7 +1,8 @@
 """802.11a/g frames, sent and received on the CPU."""
 
 from . import _core
-from ._arrays import Array, choose_device, take, to_host
+from ._arrays import Array, take, to_host
+from ._choices import choose_device
 from ._core import WifiFrame as Frame
 
 __all__ = ["Frame", "Receiver", "receive", "transmit"]
@@ -10,9 +11,9 @@ __all__ = ["Frame", "Receiver", "receive", "transmit"]
 _PIECE = 2**21
 
 
-def transmit(data: bytes, mbps: int = 6, *, seed: int = 93, add_check: bool = True) -> Array:
-    """A frame's samples at 20 MS/s. Without `add_check` the data should end in a check sequence."""
-    return _core.make_wifi_frame(bytes(memoryview(data)), mbps, seed, add_check)
+def transmit(data: bytes, mbps: int = 6, *, seed: int = 93, has_fcs: bool = False) -> Array:
+    """A frame's samples at 20 MS/s. It adds the check sequence, unless the data `has_fcs`."""
+    return _core.make_wifi_frame(bytes(memoryview(data)), mbps, seed, has_fcs)
 
 
 class Receiver:

@@ -202,7 +202,7 @@ double check_wifi() {
         std::vector<WifiFrame> frames = receiver.push(samples);
         std::ranges::copy(receiver.finish(), std::back_inserter(frames));
         const bool is_back = frames.size() == 1 && frames[0].status == WifiStatus::ok &&
-                             std::equal(bytes.begin(), bytes.end(), frames[0].bytes.begin());
+                             std::equal(bytes.begin(), bytes.end(), frames[0].psdu.begin());
         lost += is_back ? 0 : 1;
     }
     return lost / rates.size();

@@ -158,6 +158,12 @@ Region Device::borrow(const void* address, const Shape& shape, std::size_t eleme
             throw ArgumentError("cannot wrap a null pointer");
         }
         backend_->check_ownership(address, bytes);
+        // std::complex asks for half of what a card needs, and a fault there ends its context.
+        if (is_gpu() && (element == 8 || element == 16) &&
+            reinterpret_cast<std::uintptr_t>(address) % element != 0) {
+            throw ArgumentError(concat("the memory to wrap must be aligned to its elements of ",
+                                       element, " bytes"));
+        }
     }
     // The view's element type keeps const memory from being written.
     auto* const data = static_cast<std::byte*>(const_cast<void*>(address));

@@ -3,6 +3,7 @@
 #include <archive_entry.h>
 
 #include <algorithm>
+#include <clocale>
 #include <map>
 
 #include "core/sizes.hpp"
@@ -21,6 +22,21 @@ struct Member {
     std::optional<std::uint64_t> offset;  ///< in the archive's own bytes, if it is stored as it is
 };
 
+/// libarchive gives no name that the thread's locale cannot spell, so this sets UTF-8 for a scope.
+class Utf8Locale {
+public:
+    Utf8Locale() {
+        static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+        previous_ = uselocale(utf8);
+    }
+    Utf8Locale(const Utf8Locale&) = delete;
+    Utf8Locale& operator=(const Utf8Locale&) = delete;
+    ~Utf8Locale() { uselocale(previous_); }
+
+private:
+    locale_t previous_;
+};
+
 class Archive {
 public:
     explicit Archive(const fs::path& path) : name_(quote(path.string())) {
@@ -32,6 +48,7 @@ public:
 
     /// Moves to the next member, and returns its name and its place.
     std::optional<std::pair<fs::path, Member>> next() {
+        const Utf8Locale locale;
         archive_entry* entry = nullptr;
         if (check(archive_read_next_header(handle_.get(), &entry)) == ARCHIVE_EOF) {
             return std::nullopt;
@@ -148,6 +165,9 @@ void read_sigmf_archive(const fs::path& path, Layout& layout) {
         if (metadata && !member.offset && members.contains(data_name)) {
             break;
         }
+    }
+    if (metadata && !members.contains(data_name)) {
+        metadata->check_that_it_has_samples();
     }
     if (!metadata || !members.contains(data_name)) {
         throw FileError(concat("the archive ", file->name(), " has no ",

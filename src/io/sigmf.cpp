@@ -152,6 +152,27 @@ std::vector<SigmfMetadata::Segment> read_segments(const json* captures, std::uin
     return segments;
 }
 
+std::optional<std::string> find_needed_extension(const json* list) {
+    for (std::size_t index = 0; list != nullptr && list->is_array() && index < list->size();
+         ++index) {
+        const json& entry = (*list)[index];
+        if (entry.contains("optional") && entry["optional"] == false && entry.contains("name") &&
+            entry["name"].is_string() && entry["name"] != "twiddle") {
+            return entry["name"].get<std::string>();
+        }
+    }
+    return std::nullopt;
+}
+
+/// Whether a file is SigMF metadata whose core:dataset is this file. One that is broken is not.
+bool describes(const fs::path& metadata, const fs::path& data) {
+    try {
+        return SigmfMetadata{*open_file(metadata)}.dataset == data.filename().string();
+    } catch (const FileError&) {
+        return false;
+    }
+}
+
 /// The file beside `path` with another extension, in the letter case of its own if there is one.
 fs::path sibling(const fs::path& path, std::string_view extension) {
     std::string upper{extension};
@@ -171,10 +192,9 @@ SigmfMetadata::SigmfMetadata(Source& file) : name(file.name()) {
     const Fields top{document, name, "the file"};
     top.require(top.find("global") != nullptr, "global", "there");
     const Fields global{*top.find("global"), name, "global"};
-    if (const json* const only = global.find("core:metadata_only");
-        only != nullptr && *only == true) {
-        throw FileError(name + " is marked metadata_only, so it has no samples");
-    }
+    const json* const only = global.find("core:metadata_only");
+    is_metadata_only = only != nullptr && *only == true;
+    needed_extension = find_needed_extension(global.find("core:extensions"));
     datatype = global.text("core:datatype");
     dataset = global.text("core:dataset");
     sample_rate = global.number("core:sample_rate");
@@ -191,7 +211,18 @@ SigmfMetadata::SigmfMetadata(Source& file) : name(file.name()) {
     segments = read_segments(top.find("captures"), global.count("core:offset").value_or(0), name);
 }
 
+void SigmfMetadata::check_that_it_has_samples() const {
+    if (is_metadata_only) {
+        throw FileError(name + " is marked metadata_only, so it has no samples");
+    }
+}
+
 void SigmfMetadata::apply(std::unique_ptr<Source> data, Layout& layout) const {
+    if (needed_extension) {
+        layout.warnings.push_back(
+            concat(name, " needs the extension ", detail::quote(*needed_extension),
+                   ", which Twiddle does not know; the samples are read without it"));
+    }
     if (layout.format.origin != Origin::option) {
         try {
             layout.format.offer(parse_format(datatype.value_or("")), Origin::metadata);
@@ -253,7 +284,10 @@ std::optional<fs::path> find_sigmf_metadata(const fs::path& path) {
             sibling(extension == data_extension ? path : fs::path{path} += ".", meta_extension);
         return fs::exists(metadata, ignored) ? std::optional{metadata} : std::nullopt;
     }
-    return std::nullopt;
+    const fs::path metadata = sibling(path, meta_extension);
+    return fs::is_regular_file(metadata, ignored) && describes(metadata, path)
+               ? std::optional{metadata}
+               : std::nullopt;
 }
 
 void read_sigmf_pair(const fs::path& metadata_path, Layout& layout) {
@@ -267,6 +301,9 @@ void read_sigmf_pair(const fs::path& metadata_path, Layout& layout) {
                                          detail::quote(*metadata.dataset)));
         }
         data_path = (metadata_path.has_parent_path() ? metadata_path.parent_path() : ".") / dataset;
+    }
+    if (std::error_code ignored; !fs::exists(data_path, ignored)) {
+        metadata.check_that_it_has_samples();
     }
     layout.files = {metadata_path, data_path};
     metadata.apply(open_file(data_path), layout);

@@ -27,6 +27,8 @@ struct SigmfMetadata {
 
     explicit SigmfMetadata(Source& file);
 
+    /// For when its data is not there: throws FileError if it says that there is none.
+    void check_that_it_has_samples() const;
     /// Gives the layout these facts, and the samples in `data` without their headers.
     void apply(std::unique_ptr<Source> data, Layout& layout) const;
 
@@ -36,6 +38,8 @@ struct SigmfMetadata {
     std::optional<double> sample_rate;
     std::optional<std::size_t> channels;
     std::uint64_t trailing_bytes = 0;
+    bool is_metadata_only = false;
+    std::optional<std::string> needed_extension;  ///< the first that it calls not optional
     std::map<std::string, std::string> extensions;
     std::vector<Segment> segments;  ///< in order, the first at sample 0
 };

@@ -196,12 +196,12 @@ std::size_t Modem::bits_per_symbol() const {
     return alive(state_).symbol_bits();
 }
 
-std::uint64_t Modem::symbols_for(std::uint64_t bytes) const {
+std::uint64_t Modem::symbols_for_bytes(std::uint64_t bytes) const {
     return alive(state_).symbols_for(bytes);
 }
 
-std::uint64_t Modem::samples_for(std::uint64_t bytes, std::uint64_t first_symbol) const {
-    return options().layout.samples_for(symbols_for(bytes), first_symbol);
+std::uint64_t Modem::samples_for_bytes(std::uint64_t bytes, std::uint64_t first_symbol) const {
+    return options().layout.samples_for(symbols_for_bytes(bytes), first_symbol);
 }
 
 void Modem::modulate(const View<const std::uint8_t>& bytes, const View<Sample>& samples,

@@ -67,6 +67,12 @@ std::pair<double, double> extent(const Particles& particles, const Share& share,
     return bulk(std::move(lows), std::move(highs), share);
 }
 
+/// The length of a box's shadow along a direction.
+double shadow(const Vector3& box, const Vector3& direction) {
+    return std::abs(box[0] * direction[0]) + std::abs(box[1] * direction[1]) +
+           std::abs(box[2] * direction[2]);
+}
+
 }  // namespace
 
 Rotation Rotation::along(char axis) {
@@ -128,7 +134,11 @@ void Camera::validate() const {
     }
 }
 
-Vector3 suggest_center(const Particles& particles, const Share& share) {
+Vector3 suggest_center(const Particles& particles, const std::optional<Vector3>& box,
+                       const Share& share) {
+    if (box) {
+        return {(*box)[0] / 2, (*box)[1] / 2, (*box)[2] / 2};
+    }
     Vector3 center{};
     for (std::size_t axis = 0; axis < 3; ++axis) {
         const auto [low, high] =
@@ -139,6 +149,9 @@ Vector3 suggest_center(const Particles& particles, const Share& share) {
 }
 
 double suggest_width(const Particles& particles, const Camera& camera, const Share& share) {
+    if (camera.box) {
+        return shadow(*camera.box, camera.rotation.right);
+    }
     const auto reach = [&](const Vector3& direction) {
         const double middle = dot(camera.center, direction);
         const auto [low, high] = extent(

@@ -17,7 +17,7 @@ using io::Species;
 
 SnapshotOptions checked(SnapshotOptions options) {
     options.share.validate();
-    const double scale = options.radius_per_length.value_or(1);
+    const double scale = options.radius_scale.value_or(1);
     if (!std::isfinite(scale) || scale < 0) {
         throw ArgumentError(concat("a radius cannot be ", scale, " smoothing lengths"));
     }
@@ -48,11 +48,11 @@ void select(std::vector<Species>& all, const SnapshotOptions& options, const std
         throw FileError(name + " holds no particles");
     }
     const auto lacks_field = [&](const Species& species) {
-        return !options.field.empty() && !species.has_values;
+        return !options.weight.empty() && !species.has_values;
     };
     const auto lacking = std::ranges::find_if(all, lacks_field);
     if (lacking != all.end() && (!options.types.empty() || std::ranges::all_of(all, lacks_field))) {
-        throw FileError(concat(name, " has no field ", quote(options.field), " for type ",
+        throw FileError(concat(name, " has no field ", quote(options.weight), " for type ",
                                lacking->type, "; it has ", io::listed(lacking->fields)));
     }
     std::erase_if(all, lacks_field);
@@ -98,7 +98,7 @@ std::string make_radii(Species& species, const std::filesystem::path& path,
         return concat("the distance to neighbour ", search.neighbors,
                       box ? ", across the box" : "");
     }
-    const double scale = options.radius_per_length.value_or(species.radius_per_length);
+    const double scale = options.radius_scale.value_or(species.radius_scale);
     std::ranges::transform(radii, radii.begin(), [&](double length) { return length * scale; });
     return concat(std::round(scale * 1e6) / 1e6, " x ", species.length_name);
 }

@@ -8,7 +8,7 @@
 namespace twiddle {
 namespace {
 
-bool has_same_shape(const ChannelSpectrum& ours, const ChannelSpectrum& theirs) {
+bool has_same_shape(const RecordingSpectrum& ours, const RecordingSpectrum& theirs) {
     const Products& first = ours.products;
     const Products& second = theirs.products;
     return ours.channel == theirs.channel && ours.center == theirs.center &&
@@ -33,7 +33,7 @@ void merge(Waterfall& waterfall, const Waterfall& other) {
     }
 }
 
-void merge(ChannelSpectrum& spectrum, const ChannelSpectrum& other) {
+void merge(RecordingSpectrum& spectrum, const RecordingSpectrum& other) {
     const Traces before = spectrum.traces;
     twiddle::merge(spectrum.traces, other.traces);
     Products& products = spectrum.products;

@@ -115,7 +115,7 @@ private:
             frame.status = !bytes                 ? WifiStatus::high_throughput
                            : passes_check(*bytes) ? WifiStatus::ok
                                                   : WifiStatus::bad_check;
-            frame.bytes = std::move(bytes).value_or(frame.bytes);
+            frame.psdu = std::move(bytes).value_or(frame.psdu);
         }
         frame.offset = found.demodulator.turning() / (2 * std::numbers::pi) * rate_;
         frame.snr = 10 * std::log10(found.demodulator.snr());

@@ -34,7 +34,7 @@ public:
         }
         const Device cpu = Device::cpu(1);
         Modem modem{cpu, {OfdmLayout::wifi(), {rate.modulation}}};
-        std::vector<Sample> symbols(modem.samples_for(packed.size()));
+        std::vector<Sample> symbols(modem.samples_for_bytes(packed.size()));
         modem.modulate(cpu.wrap(packed.data(), {packed.size()}),
                        cpu.wrap(symbols.data(), {symbols.size()}), first_symbol);
         constexpr float unitary_to_standard = 1.0F / 8;
@@ -62,7 +62,7 @@ void WifiFrameOptions::validate() const {
 std::vector<Sample> make_wifi_frame(std::span<const std::uint8_t> bytes,
                                     const WifiFrameOptions& options) {
     options.validate();
-    const std::size_t added = options.add_check_sequence ? check_bytes : 0;
+    const std::size_t added = options.has_fcs ? 0 : check_bytes;
     if (bytes.size() + added > WifiFrameOptions::max_bytes) {
         throw ArgumentError(detail::concat("a frame holds at most ",
                                            WifiFrameOptions::max_bytes - added, " bytes",

@@ -10,6 +10,17 @@ import scipy.signal
 
 PROGRAM = Path(os.environ.get("TWIDDLE", Path(__file__).parents[2] / "build/bin/twiddle")).resolve()
 
+# CI may be root, and may have fewer cores than ranks. Shared memory alone starts soonest.
+OPEN_MPI = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+}
+
 # Amplitude 0.5 at an eighth of the rate: index 640 and -6.0206 dBFS with the defaults.
 TONE = (0.5 * np.exp(2j * np.pi * np.arange(8192) / 8)).astype(np.complex64)
 
@@ -40,11 +51,11 @@ def spectrum(*arguments, **options):
     return result("spectrum", *arguments, **options)
 
 
-def refusal(*arguments, status=1, **options):
-    """The one line with which the command fails, having printed and written nothing."""
+def refusal(*arguments, status=1, quiet=True, **options):
+    """The one line with which the command fails, having written and, if quiet, printed nothing."""
     before = set(Path().iterdir())
     done = run(*arguments, status=status, **options)
-    assert done.stdout == b""
+    assert done.stdout == b"" or not quiet
     assert set(Path().iterdir()) == before
     lines = [line for line in done.stderr.splitlines() if "warning" not in line]
     assert len(lines) == 1, done.stderr

@@ -4,6 +4,7 @@ import io
 import shutil
 import struct
 import tarfile
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -266,3 +267,11 @@ def test_a_start_and_a_duration():
     assert "ends before" in refusal("spectrum", "a.sigmf-meta", "--start", 1)
     samples.tofile("a.cf32")
     assert "--rate" in refusal("spectrum", "a.cf32", "--start", 1)
+
+
+def test_an_archive_whose_names_are_not_ascii():
+    write_sigmf("münchen", TONE.tobytes())
+    with zipfile.ZipFile("a.sigmf.zip", "w") as archive:
+        for ending in ["meta", "data"]:
+            archive.write(f"münchen.sigmf-{ending}")
+    the_tone("a.sigmf.zip")

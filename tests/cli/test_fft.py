@@ -90,7 +90,7 @@ def test_verify_reports_the_error_and_the_stages_over_several_batches(device):
     array = noise(300 * 32768).reshape(300, 32768)
     np.save("in.npy", array)
     found = result("fft", "in.npy", "-o", "out.npy", "--verify", "--device", device)
-    assert 0 < found["error"] < 1e-6
+    assert 0 < found["verify"]["error"] < 1e-6
     assert list(found["stage_seconds"]) == ["plan", "upload", "transform", "download"]
     assert_close(np.load("out.npy")[::13], np.fft.fft(array[::13].astype(complex)), "c8")
 
@@ -116,3 +116,11 @@ def test_bad_arrays_are_refused_before_any_work():
     assert "not a .npy file" in refusal("fft", "text.npy", "--verify")
     np.save("good.npy", array)
     assert "replace an input" in refusal("fft", "good.npy", "-o", "good.npy", status=2)
+
+
+def test_real_settles_what_two_columns_of_text_are():
+    columns = np.random.default_rng(1).normal(size=(64, 2))
+    np.savetxt("two.csv", columns, delimiter=",")
+    run("fft", "two.csv", "--real", "-o", "bins.npy")
+    np.testing.assert_allclose(np.load("bins.npy"), np.fft.rfft(columns.T), atol=1e-5)
+    assert "for recordings" in refusal("fft", "bins.npy", "--swap-iq", "--verify", status=2)

@@ -12,22 +12,12 @@ import h5py
 import numpy as np
 import pytest
 from snapshots import gadget_binary, gadget_hdf5, phantom, scene, tipsy
-from support import PROGRAM, assert_matches_scipy, encode, noise, result, run, write_sigmf
+from support import OPEN_MPI, PROGRAM, assert_matches_scipy, encode, noise, result, run, write_sigmf
 
 MPI_PROGRAM = PROGRAM.with_name("twiddle-mpi")
 pytestmark = pytest.mark.skipif(
     not (MPI_PROGRAM.exists() and shutil.which("mpirun")), reason="there is no twiddle-mpi"
 )
-# CI may be root, and may have fewer cores than ranks. Shared memory alone starts soonest.
-OPEN_MPI = {
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_rmaps_base_oversubscribe": "1",
-    "OMPI_MCA_odls_base_sigkill_timeout": "0",
-    "OMPI_MCA_pml": "ob1",
-    "OMPI_MCA_btl": "self,vader",
-    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
-}
 GAS, DARK, STARS = scene(200), scene(91, 2), scene(2, 3)
 
 

@@ -37,7 +37,7 @@ def test_any_length_comes_back(count, device):
     report, got = receive("--device", device)
     assert got == payload
     assert report["intact"]
-    assert report["leftover_samples"] == 0
+    assert report["unused_samples"] == 0
     assert report["evm"] < 1e-6
 
 
@@ -88,7 +88,7 @@ def test_pilots_undo_echoes_in_a_16_bit_copy(device):
     edit_metadata(lambda fields: fields.update({"core:datatype": "ci16_le"}))
     report, got = receive("-o", "points.png", "-o", "points.svg", "--device", device)
     assert got == payload
-    assert report["leftover_samples"] == 404
+    assert report["unused_samples"] == 404
     assert 0.04 < report["evm"] < 0.055
     assert Image.open("points.png").width > 1000
 

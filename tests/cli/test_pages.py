@@ -197,7 +197,7 @@ def test_the_render_page(browser):
         for name, value in [("#high", "400"), ("#low", "0.5")]:
             page.fill(name, value)
             page.press(name, "Enter")
-        shown = settled("--range=0.5,400")
+        shown = settled("--range=0.5:400")
 
         words = shlex.split(command.inner_text())
         assert words[:3] == ["twiddle", "render", f"{MARKUP}.npy"]

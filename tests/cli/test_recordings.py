@@ -141,3 +141,18 @@ def test_broken_metadata_is_named(text, cause):
     name = write_sigmf("b", TONE.tobytes())
     Path(name).write_text(text)
     assert cause in refusal("spectrum", name, "-o", "b.png")
+
+
+def test_the_data_file_of_another_kind_leads_to_its_metadata():
+    captures = [{"sample_start": 0, "header_bytes": 4}]
+    write_sigmf("n", b"", captures, dataset="n.cf32", metadata_only=True)
+    Path("n.cf32").write_bytes(b"head" + TONE.tobytes())
+    found = spectrum("n.cf32")
+    assert found["input"]["sample_rate"] == 1e6
+    assert_is_the_tone(found["spectra"][0])
+
+
+def test_an_extension_that_is_not_optional_is_a_warning():
+    extensions = [{"name": "a", "optional": True}, {"name": "packed", "optional": False}]
+    (warning,) = spectrum(write_sigmf("n", TONE.tobytes(), extensions=extensions))["warnings"]
+    assert "needs the extension 'packed'" in warning

@@ -208,3 +208,29 @@ def test_public_snapshots(data, device, name, particles, mass):
 
 def test_a_public_2d_snapshot_is_refused(data):
     assert "2-D" in refusal("render", data / "particles/swift_sodshock_2d.hdf5", "-o", "a.png")
+
+
+def test_virtual_datasets_need_all_their_files():
+    Path("dir").mkdir()
+    with h5py.File("dir/all.h5", "w", userblock_size=8192) as whole:
+        for name, columns in [("pos", GAS[:, :3]), ("mass", GAS[:, 3]), ("radius", GAS[:, 4])]:
+            layout = h5py.VirtualLayout(columns.shape, float)
+            for index, rows in enumerate([slice(100), slice(100, 200)]):
+                with h5py.File(f"dir/{index}.h5", "a") as part:
+                    part[name] = columns[rows]
+                layout[rows] = h5py.VirtualSource(f"{index}.h5", name, columns[rows].shape)
+            whole.create_virtual_dataset(name, layout)
+    assert_shows("dir/all.h5", GAS)
+    Path("dir/1.h5").unlink()
+    assert "'1.h5' is missing" in refusal("render", "dir/all.h5")
+
+
+def test_compressed_datasets():
+    for name in ["gzip", "lzf"]:
+        with h5py.File(f"{name}.h5", "w") as file:
+            file.create_dataset(
+                "pos", data=GAS[:, :3], compression=name, chunks=(64, 2), shuffle=True
+            )
+            file["mass"], file["radius"] = GAS[:, 3], GAS[:, 4]
+    assert_shows("gzip.h5", GAS)
+    assert "needs the filter 'lzf'" in refusal("render", "lzf.h5")

@@ -274,3 +274,21 @@ def test_help_and_version():
     assert run("--version").stdout.startswith(b"twiddle 0.")
     assert b"Examples:" in run("spectrum", "--help").stdout
     assert "subcommand" in refusal(status=2)
+
+
+def test_a_band_outside_the_spectrum_has_no_measurements(tone):
+    (band,) = spectrum(tone, "--band", "20G:21G", "--peak-spacing", 0)["spectra"][0]["bands"]
+    assert (band["power"], band["occupied_bandwidth"]) == (None, None)
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["-o", "a.cf32", "--format", "rf32"], "read back as cf32"),
+        (["-o", "a.ci16", "--format", "ci16_be"], "read back as ci16_le"),
+        (["-o", "a.wav", "--format", "ri16"], "bare samples"),
+        (["-o", "a.cf32", "-o", "b.cf32"], "more than once"),
+    ],
+)
+def test_generate_writes_no_file_that_would_mislead(flags, cause):
+    assert cause in refusal("generate", "tone", *flags, status=2)

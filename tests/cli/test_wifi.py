@@ -82,3 +82,10 @@ def test_mistakes_are_named():
     assert "missing" in refusal("wifi", "tx", "missing", "-o", "b.cf32")
     assert "54" in refusal("wifi", "tx", "a.cf32", "-o", "b.cf32", "--mbps", 11, status=2)
     assert result("wifi", "rx", "a.cf32")["frames"] == []
+
+
+def test_a_part_of_a_recording_keeps_its_times():
+    Path("payload").write_bytes(bytes(50))
+    run("wifi", "tx", "payload", "--gap", 4000, "-o", "frame.sigmf-meta")
+    (frame,) = result("wifi", "rx", "frame.sigmf-meta", "--start", "100us")["frames"]
+    assert frame["start"] == pytest.approx(4000, abs=3)

@@ -36,14 +36,14 @@ void read_recording(const fs::path& path, const RecordingOptions& options = {}) 
         std::vector<std::byte> piece(1 << 12);
         for (int count = 0; count < 64 && recording.read_next(piece, {}); ++count) {
         }
-        sigmf_annotations(recording.info(), {{.samples = 1, .label = "", .comment = ""}});
+        sigmf_annotations(recording.info(), {{0, 1, {}, "", ""}});
         cli::Transmission::read(recording.info());
     });
 }
 
 void read_particles(const fs::path& path) {
     attempt([&] { read_snapshot(path, {.threads = 1}); });
-    attempt([&] { read_snapshot(path, {.field = "mass", .threads = 1}); });
+    attempt([&] { read_snapshot(path, {.weight = "mass", .threads = 1}); });
 }
 
 void sigmf(const std::string& bytes) {

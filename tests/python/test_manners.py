@@ -109,3 +109,19 @@ def test_the_examples_in_the_manual_run():
         examples = [example for example in examples if "cupy" not in example]
     assert len(examples) >= 6
     subprocess.run([sys.executable, "-c", "\n".join(examples)], check=True)
+
+
+def test_mistakes_are_told_in_pythons_words():
+    np.savetxt("two.csv", np.random.default_rng(1).normal(size=(9, 2)), delimiter=",")
+    with pytest.raises(twiddle.FileError, match=r"iq=True.*iq=False"):
+        twiddle.read("two.csv")
+    with pytest.raises(TypeError, match="no option 'fft_size'; there are fft, "):
+        twiddle.spectrum("two.csv", fft_size=256)
+    with pytest.raises(TypeError, match="no option 'pixels'; there are size, "):
+        twiddle.Renderer(twiddle.make_halo(10)).image(pixels=8)
+
+
+def test_a_turned_box_is_framed_whole():
+    particles = twiddle.Particles(np.array([[5.0, 5, 5]]), radii=1, box=10)
+    image = twiddle.Renderer(particles).image(size=32, periodic=True, rotate=(0, 0, 45))
+    assert image.mean() * 200 == pytest.approx(1, rel=1e-4)  # The diagonal squared is 200.

@@ -110,6 +110,6 @@ def test_wifi_frames_come_back_from_a_stream():
     ]
     found += receiver.finish()
     assert [(each.start, each.mbps) for each in found] == [(n * len(frame), 18) for n in range(3)]
-    assert found[2].data == payload + zlib.crc32(payload).to_bytes(4, "little")
+    assert found[2].psdu == payload + zlib.crc32(payload).to_bytes(4, "little")
     with pytest.raises(ValueError, match="20, 10 or 5"):
         twiddle.wifi.receive(frame, 8e6)

@@ -51,7 +51,7 @@ def test_products_and_measurements(kind):
     samples = noise(2**17) / 10
     samples[65536:66560] += TONE[:1024]
     traces = twiddle.spectrum(
-        kind.put(samples), rate=1024, rows=64, persistence=(-100, 0, 2), device=kind.device
+        kind.put(samples), rate=1024, rows=64, persistence=(-100, 2, 0), device=kind.device
     )
     (peak,) = traces.peaks(1)
     assert (peak.frequency, peak.level) == pytest.approx((128, -6.02), abs=0.02)
@@ -91,7 +91,7 @@ def test_a_recording():
         (lambda: twiddle.spectrum(TONE, window="box"), twiddle.Error, "box"),
         (lambda: twiddle.spectrum(TONE, size=64), TypeError, "size"),
         (lambda: twiddle.spectrum(TONE).waterfall, RuntimeError, "pass rows"),
-        (lambda: twiddle.spectrum(TONE, max_times=True).waterfall, RuntimeError, "pass rows"),
+        (lambda: twiddle.spectrum(TONE, max_time=True).waterfall, RuntimeError, "pass rows"),
         (lambda: twiddle.Spectrum(overlap=1), ValueError, "overlap"),
     ],
 )

@@ -121,11 +121,11 @@ def test_scipy_does_what_the_back_end_does_not():
     twiddle.clear_cache()
     with scipy.fft.set_backend(fft):
         np.testing.assert_allclose(scipy.fft.idct(scipy.fft.dct(array)), array)
-        assert twiddle.cached_plans() == 0
+        assert twiddle._plans.cached_plans() == 0
         np.testing.assert_allclose(
             scipy.signal.fftconvolve(array, array), np.convolve(array, array)
         )
-        assert twiddle.cached_plans() == 2
+        assert twiddle._plans.cached_plans() == 2
 
 
 def test_the_cache_is_bounded_and_threads_may_share_it():
@@ -135,7 +135,7 @@ def test_the_cache_is_bounded_and_threads_may_share_it():
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(check, range(400)))
-    assert twiddle.cached_plans() == 32
+    assert twiddle._plans.cached_plans() == 32
 
 
 def transform_ones():

@@ -57,6 +57,10 @@ GpuBackend::GpuBackend(int index, const cudaDeviceProp& properties)
     const RelaxedCapture relaxed;
     check(cudaSetDevice(index_), "start the card");
     const int compiled_for = kernel_architecture();
+    if (10 * properties.major + properties.minor < 75) {
+        throw DeviceError(
+            concat(info().name, " (", info().architecture, ") is older than sm_75; use the CPU"));
+    }
     if (compiled_for == 0) {
         throw DeviceError(concat(
             "this build has no code for ", info().name, " (", info().architecture,

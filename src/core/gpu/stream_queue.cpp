@@ -48,6 +48,10 @@ StreamQueue::StreamQueue(int device, cudaStream_t borrowed)
     : device_(device),
       stream_(borrowed),
       wait_after_each_(detail::environment_flag("TWIDDLE_SYNC")) {
+    if (borrowed == cudaStreamPerThread) {
+        throw ArgumentError(
+            "cudaStreamPerThread is another stream in each thread; create a stream for the plan");
+    }
     const CurrentDevice current{device_};
     if (borrowed == nullptr) {
         owned_ = make_stream();
@@ -76,12 +80,15 @@ void StreamQueue::follow(Queue& other) {
     if (leader.stream_ == stream_) {
         return;
     }
-    if (capturing()) {
-        leader.wait();  // A graph cannot depend on work outside it.
+    std::shared_lock lock{leader.lifetime_};
+    if (leader.closed_) {
         return;
     }
-    const std::shared_lock lock{leader.lifetime_};
-    if (!leader.closed_) {
+    // An event would tie a graph to work outside it. The wait throws if the leader is the graph.
+    if (capturing() != leader.capturing()) {
+        lock.unlock();
+        leader.wait();
+    } else {
         submit("another plan's work on the same buffer", [&](cudaStream_t stream) {
             leader.check_pending(cudaEventRecord(handover_.get(), leader.stream_));
             return cudaStreamWaitEvent(stream, handover_.get());

@@ -109,7 +109,7 @@ public:
                 species.fields.push_back(each.name);
             }
         }
-        if (const auto field = find_field(species.fields, options.field)) {
+        if (const auto field = find_field(species.fields, options.weight)) {
             const Block& found = block(species.fields[*field]);
             particles.values = scalars(found, holders(found), type, options.share);
             species.has_values = true;

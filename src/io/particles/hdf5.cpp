@@ -82,8 +82,8 @@ private:
             }
         }
         const Kernel kernel = part_.kernel.value_or(options_.kernel.value_or(Kernel::cubic));
-        radius_per_length_ = entry(file_.attribute("HydroScheme", "Kernel gamma"), 0,
-                                   gammas.at(static_cast<std::size_t>(kernel)));
+        radius_scale_ = entry(file_.attribute("HydroScheme", "Kernel gamma"), 0,
+                              gammas.at(static_cast<std::size_t>(kernel)));
     }
 
     void read_species(const std::string& group, Species& species) {
@@ -103,7 +103,7 @@ private:
         const std::string masses = first_of({"Masses", "Mass", "DynamicalMasses"});
         particles.masses = mass != 0 ? std::vector(particles.size(), mass)
                                      : read(masses.empty() ? "Masses" : masses);
-        if (const auto field = find_field(species.fields, options_.field)) {
+        if (const auto field = find_field(species.fields, options_.weight)) {
             particles.values = read(species.fields[*field]);
             species.has_values = true;
         }
@@ -111,11 +111,11 @@ private:
         const std::string density = first_of({"Density", "Densities"});
         if (!species.length_name.empty()) {
             particles.radii = read(species.length_name);
-            species.radius_per_length = radius_per_length_;
+            species.radius_scale = radius_scale_;
         } else if (species.number == 0 && !density.empty()) {
             part_.format = part_.format == "GADGET HDF5" ? "AREPO HDF5" : part_.format;
             species.length_name = "that of a ball of the cell's volume";
-            species.radius_per_length = 2;
+            species.radius_scale = 2;
             particles.radii = read(density);
             std::ranges::transform(
                 particles.masses, particles.radii, particles.radii.begin(),
@@ -128,7 +128,7 @@ private:
     const Hdf5File& file_;
     const SnapshotOptions& options_;
     Part part_{"GADGET HDF5"};
-    double radius_per_length_ = 1;
+    double radius_scale_ = 1;
 };
 
 std::string phantom_type(int number) {
@@ -167,7 +167,7 @@ Part read_phantom(const Hdf5File& file, const SnapshotOptions& options) {
     const auto types = file.has("particles/itype") ? file.numbers("particles/itype", count)
                                                    : std::vector<double>(count, 1);
     const std::vector<std::string> fields = file.scalar_fields("particles", count);
-    const auto field = find_field(fields, options.field);
+    const auto field = find_field(fields, options.weight);
     const auto values = field ? file.numbers("particles/" + fields[*field], count, options.share)
                               : std::vector<double>{};
 
@@ -247,10 +247,11 @@ Part read_plain(const Hdf5File& file, const SnapshotOptions& options) {
 std::optional<Part> read_hdf5(Source& file, const std::filesystem::path& path,
                               const SnapshotOptions& options) {
     // A block of the user's own may come before the signature.
-    constexpr std::array offsets{0U, 512U, 1024U, 2048U, 4096U};
-    if (std::ranges::none_of(
-            offsets, [&](unsigned offset) { return file.read_text(offset, 4) == "\x89HDF"; })) {
-        return std::nullopt;
+    for (std::uint64_t offset = 0; file.read_text(offset, 8) != "\x89HDF\r\n\x1a\n";
+         offset = std::max<std::uint64_t>(2 * offset, 512)) {
+        if (offset >= file.size()) {
+            return std::nullopt;
+        }
     }
     const Hdf5File hdf5{path, file.name()};
     const auto is_type = [](const std::string& name) { return name.starts_with("PartType"); };

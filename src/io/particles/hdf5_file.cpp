@@ -2,9 +2,11 @@
 
 #include <hdf5.h>
 
+#include <climits>
 #include <mutex>
 #include <numeric>
 
+#include "core/sizes.hpp"
 #include "core/text.hpp"
 #include "io/particles/part.hpp"
 #include "twiddle/error.hpp"
@@ -67,11 +69,64 @@ hid_t open_hdf5(const std::filesystem::path& path, const std::string& name) {
     // A lock would fail on the file systems of many clusters.
     const Handle access{H5Pcreate(H5P_FILE_ACCESS)};
     H5Pset_file_locking(access, false, true);
-    const hid_t file = H5Fopen(path.c_str(), H5F_ACC_RDONLY, access);
+    hid_t file = H5Fopen(path.c_str(), H5F_ACC_RDONLY, access);
+    // If this process has it open already, as h5py may, the two must agree on the lock.
+    file = file >= 0 ? file : H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT);
     if (file < 0) {
         throw FileError(concat(name, " is a damaged HDF5 file: ", last_error()));
     }
     return file;
+}
+
+/// A virtual dataset reads as zeros, with no error, wherever a file that it maps is missing.
+void check_sources(hid_t creation, const std::filesystem::path& path, const std::string& name) {
+    std::size_t count = 0;
+    H5Pget_virtual_count(creation, &count);
+    for (std::size_t index = 0; index < count; ++index) {
+        std::array<char, PATH_MAX> text{};
+        H5Pget_virtual_filename(creation, index, text.data(), text.size());
+        const std::filesystem::path source{text.data()};
+        const auto exists = [](const std::filesystem::path& place) {
+            std::error_code ignored;
+            return std::filesystem::exists(place, ignored);
+        };
+        // A % marks a series of files, and the variable gives HDF5 other folders to look in.
+        if (source.string().find('%') == std::string::npos &&
+            std::getenv("HDF5_VDS_PREFIX") == nullptr && !exists(source) &&
+            !exists(path.parent_path() / (source.is_absolute() ? source.filename() : source))) {
+            throw FileError(concat(detail::quote(source.string()), " is missing; ", name,
+                                   " keeps some of its particles there"));
+        }
+    }
+}
+
+/// The name of a filter that a dataset needs and that this HDF5 lacks, if there is one.
+std::optional<std::string> missing_filter(hid_t creation) {
+    for (int index = 0; index < H5Pget_nfilters(creation); ++index) {
+        std::array<char, 64> name{};
+        const H5Z_filter_t filter =
+            H5Pget_filter2(creation, static_cast<unsigned>(index), nullptr, nullptr, nullptr,
+                           name.size() - 1, name.data(), nullptr);
+        if (H5Zfilter_avail(filter) <= 0) {
+            return name.data();
+        }
+    }
+    return std::nullopt;
+}
+
+/// What was never written reads as zeros. A file of a few bytes can claim any amount of that.
+bool is_written(hid_t dataset, hid_t creation, std::span<const std::uint64_t> sizes) {
+    hsize_t sides[H5S_MAX_RANK]{};
+    if (H5Pget_layout(creation) != H5D_CHUNKED || H5Pget_chunk(creation, H5S_MAX_RANK, sides) < 0) {
+        return H5Dget_storage_size(dataset) != 0;
+    }
+    hsize_t needed = 1;
+    for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
+        needed *= detail::divide_up(sizes[axis], std::max<std::size_t>(sides[axis], 1));
+    }
+    hsize_t stored = 0;
+    H5Dget_num_chunks(dataset, Handle{H5Dget_space(dataset)}, &stored);
+    return stored >= needed;
 }
 
 bool is_numeric(hid_t type) {
@@ -81,8 +136,8 @@ bool is_numeric(hid_t type) {
 }  // namespace
 
 struct Hdf5File::State {
-    State(const std::filesystem::path& path, const std::string& name)
-        : file(open_hdf5(path, name)) {}
+    State(std::filesystem::path where, const std::string& name)
+        : place(std::move(where)), file(open_hdf5(place, name)) {}
 
     [[nodiscard]] Handle attribute(const std::string& group, const std::string& name) const {
         return Handle{H5Aopen_by_name(file, group.c_str(), name.c_str(), H5P_DEFAULT, H5P_DEFAULT)};
@@ -91,6 +146,7 @@ struct Hdf5File::State {
         return Handle{H5Dopen2(file, path.c_str(), H5P_DEFAULT)};
     }
 
+    std::filesystem::path place;
     Turn turn;
     Handle file;
 };
@@ -159,9 +215,11 @@ std::vector<T> Hdf5File::read(const std::string& path, const Share& share,
     }
     check_count(name_, static_cast<double>(rows.count * width));
     const Handle dataset = state_->dataset(path);
-    if (H5Dget_storage_size(dataset) == 0 &&
-        H5Pget_layout(Handle{H5Dget_create_plist(dataset)}) != H5D_VIRTUAL) {
-        throw FileError(concat(name_, " is damaged: nothing was ever written to ", path));
+    const Handle creation{H5Dget_create_plist(dataset)};
+    if (H5Pget_layout(creation) == H5D_VIRTUAL) {
+        check_sources(creation, state_->place, name_);
+    } else if (!is_written(dataset, creation, sizes)) {
+        throw FileError(concat(name_, " is damaged: not all of ", path, " was ever written"));
     }
     std::vector<hsize_t> counts(sizes.begin(), sizes.end());
     counts[0] = rows.count;
@@ -173,7 +231,12 @@ std::vector<T> Hdf5File::read(const std::string& path, const Share& share,
     const Handle wanted{H5Screate_simple(static_cast<int>(counts.size()), counts.data(), nullptr)};
     std::vector<T> result(rows.count * width);
     if (H5Dread(dataset, H5T_NATIVE_DOUBLE, wanted, stored, H5P_DEFAULT, result.data()) < 0) {
-        throw FileError(concat("cannot read ", path, " in ", name_, ": ", last_error()));
+        const std::string cause = last_error();
+        const std::optional<std::string> filter = missing_filter(creation);
+        throw FileError(concat("cannot read ", path, " in ", name_, ": ",
+                               filter ? "it needs the filter " + detail::quote(*filter) +
+                                            "; set HDF5_PLUGIN_PATH, or save it with gzip"
+                                      : cause));
     }
     return result;
 }

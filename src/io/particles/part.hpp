@@ -25,7 +25,7 @@ struct Species {
 
     Particles particles{};      ///< their radii are the stored lengths, or are empty
     std::string length_name{};  ///< empty if it has none
-    double radius_per_length = 1;
+    double radius_scale = 1;
     std::vector<std::string> fields{};  ///< all that could give values
     bool masses_are_assumed = false;
     bool has_values = false;

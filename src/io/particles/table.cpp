@@ -109,7 +109,7 @@ Part read_table(const Table& table, const std::string& name, const SnapshotOptio
     const auto mass = find_column(names, {"mass", "masses", "m"});
     const auto length =
         find_column(names, {"radius", "radii", "h", "hsml", "smoothinglength", "smoothinglengths"});
-    const auto value = find_field(names, options.field);
+    const auto value = find_field(names, options.weight);
     for (const auto& column : {mass, length, value}) {
         if (column) {
             wanted.push_back(*column);
@@ -136,7 +136,7 @@ Part read_table(const Table& table, const std::string& name, const SnapshotOptio
     if (length) {
         particles.radii = std::move(*next++);
         species.length_name = names[*length];
-        species.radius_per_length = plain_name(species.length_name) == "h" ? 2 : 1;
+        species.radius_scale = plain_name(species.length_name) == "h" ? 2 : 1;
     }
     if (value) {
         particles.values = std::move(*next);

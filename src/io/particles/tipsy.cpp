@@ -60,7 +60,7 @@ std::optional<Part> read_tipsy(Source& file, const SnapshotOptions& options) {
             species.particles.masses = column(0);
             species.particles.positions =
                 binary.vectors(start + sizeof(float), own.count, sizeof(float), stride);
-            if (const auto field = find_field(species.fields, options.field)) {
+            if (const auto field = find_field(species.fields, options.weight)) {
                 species.particles.values = column(*field);
                 species.has_values = true;
             }
