@@ -262,7 +262,7 @@ TEST(WifiReceiver, EveryShortLengthAndTheLongest) {
     for (std::size_t length = 0; length <= 41; ++length) {
         const Bytes bytes(length == 41 ? 4095 : length, 0xA5);
         const auto frames =
-            receive(make_wifi_frame(bytes, {wifi::rates[length % 8].mbps, 1, false}));
+            receive(make_wifi_frame(bytes, {wifi::rates[length % 8].mbps, 1, true}));
         ASSERT_EQ(frames.size(), 1);
         EXPECT_EQ(frames[0].psdu, bytes);
         EXPECT_EQ(frames[0].status, WifiStatus::bad_check);

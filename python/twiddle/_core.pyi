@@ -242,7 +242,7 @@ class WifiFrame:
     offset: float
     snr: float
     evm: float
-    data: bytes
+    psdu: bytes
 
 class WifiReceiver:
     def __init__(self, rate: float, threads: int, /) -> None: ...

@@ -77,7 +77,7 @@ def test_measurements_in_dbm():
     assert entry["total"]["power"] == pytest.approx(10 * np.log10(0.27) - 10, abs=0.01)
     assert entry["bands"][0]["power"] == pytest.approx(-16.02, abs=0.02)
     assert entry["bands"][0]["occupied_bandwidth"] == pytest.approx(2.9e3, abs=100)
-    assert entry["bands"][1]["power"] == -300
+    assert entry["bands"][1]["power"] is None
     assert list(np.flatnonzero(entry["occupancy"])) == [640]
     assert "-16.02 dBm" in run("spectrum", *flags).stdout.decode()
 

@@ -17,6 +17,22 @@ namespace twiddle::gpu {
 
 using detail::Complex;
 
+/// The signed 16 bits in one half of a word. The direct conversion runs at an eighth of the rate of
+/// arithmetic, and these two instructions in its place save a tenth of a kernel's time.
+template <int Half, bool ByAdding>
+__device__ __forceinline__ float widen(unsigned word) {
+    if constexpr (ByAdding) {
+        // An integer added to the bits of 1.5 x 2^23 counts in ones.
+        constexpr float origin = 0x1.8p23F;
+        const int bits = __dp2a_lo(static_cast<int>(word), 1 << 8 * Half, __float_as_int(origin));
+        return __int_as_float(bits) - origin;
+    } else {
+        int whole = 0;  // Written as a cast, it would become the direct conversion again.
+        asm("prmt.b32 %0, %1, 0, %2;" : "=r"(whole) : "r"(word), "n"(Half == 0 ? 0x9910 : 0xBB32));
+        return static_cast<float>(whole);
+    }
+}
+
 /// One stored sample, as one load fetches it.
 template <class Stored, bool IsComplex>
 struct RawSample {
@@ -25,22 +41,14 @@ struct RawSample {
                                     std::conditional_t<bytes == 4, unsigned, std::uint16_t>>;
 
     /// In the stored unit; the window divides by the full scale.
+    template <bool ByAdding = false>
     __device__ static Complex<float> decode(Word word, bool unsigned_bytes) {
         if constexpr (bytes == 8) {
             return {__uint_as_float(word.x), __uint_as_float(word.y)};
         } else if constexpr (std::is_same_v<Stored, float>) {
             return {__uint_as_float(word), 0};
         } else if constexpr (std::is_same_v<Stored, std::int16_t>) {
-            if constexpr (IsComplex) {
-                // Written so, each conversion picks its own half, with no shift before it.
-                Complex<float> sample;
-                asm("{.reg .s16 i, q; mov.b32 {i, q}, %2; cvt.rn.f32.s16 %0, i; cvt.rn.f32.s16 %1, "
-                    "q;}"
-                    : "=f"(sample.re), "=f"(sample.im)
-                    : "r"(word));
-                return sample;
-            }
-            return {static_cast<float>(static_cast<Stored>(word)), 0};
+            return {widen<0, ByAdding>(word), IsComplex ? widen<1, ByAdding>(word) : 0};
         } else {
             // A byte placed in the mantissa of 2^15 counts in ones, which spares a conversion.
             constexpr unsigned two_to_15 = 0x47000000;
@@ -63,7 +71,7 @@ __device__ __forceinline__ void prefetch_frame(const Word* first) {
     }
 }
 
-/// Spends a thread's registers, in order of gain: on the next frame, the window, the twiddles.
+/// Spends a thread's registers, in order of gain: on the next frame, the twiddles, the window.
 /// On an H100, few warps that never wait for memory beat many that do.
 template <class Layout, int SampleWords, int Accumulators>
 struct RegisterBudget {
@@ -81,8 +89,9 @@ struct RegisterBudget {
     static constexpr bool holds_next_frame = spare >= SampleWords * Layout::points;
     static constexpr int after_frame =
         spare - (holds_next_frame ? SampleWords * Layout::points : 0);
-    static constexpr bool holds_window = after_frame >= Layout::points;
-    static constexpr bool holds_twiddles = after_frame >= Layout::points * Layout::Fft::passes;
+    static constexpr int twiddles = Layout::points * (Layout::Fft::passes - 1);
+    static constexpr bool holds_twiddles = after_frame >= twiddles;
+    static constexpr bool holds_window = after_frame - (holds_twiddles ? twiddles : 0) >= Layout::points;
 };
 
 template <class RowLayout, class Stored, bool IsComplex, bool AllTraces>
@@ -94,6 +103,8 @@ class SpectrumStages : public detail::PlainStages<RowLayout> {
     static constexpr int kept = IsComplex ? points : points / 2 + 1;
     static constexpr int bins = IsComplex ? RowLayout::size : RowLayout::size / 2 + 1;
     using Budget = RegisterBudget<RowLayout, (Sample::bytes + 3) / 4, (AllTraces ? 3 : 1) * kept>;
+    /// On an H100 it is 1 to 3% faster in the shortest kernels, and as much slower in the rest.
+    static constexpr bool by_adding = !AllTraces && RowLayout::Fft::passes == 2;
 
 public:
     using Arguments = FusedArguments;
@@ -130,7 +141,7 @@ public:
         }
 #pragma unroll
         for (int point = 0; point < points; ++point) {
-            const Complex<float> sample = Sample::decode(raw_[point], arguments_.unsigned_bytes);
+            const Complex<float> sample = Sample::template decode<by_adding>(raw_[point], arguments_.unsigned_bytes);
             data[point] = {sample.re * window_[point], IsComplex ? sample.im * window_[point] : 0};
         }
     }
