@@ -56,6 +56,7 @@ add_library(twiddle STATIC
   modem/tables.cpp
   render/camera.cpp
   render/cpu/engine.cpp
+  render/cpu/grid_fft.cpp
   render/cpu/kernels.cpp
   render/exact.cpp
   render/image.cpp

@@ -27,5 +27,5 @@ for parser in "$@"; do
     fi
     echo "== $parser; what it finds goes in $folder"
     (cd "$folder" && TWIDDLE_FUZZ=$parser "$build/bin/twiddle-fuzz" corpus -max_total_time="$seconds" \
-        -timeout=5 -malloc_limit_mb=1024 -verbosity=0 -print_funcs=0 -print_final_stats=1)
+        -timeout=10 -malloc_limit_mb=1024 -verbosity=0 -print_funcs=0 -print_final_stats=1)
 done

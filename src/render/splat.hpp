@@ -41,6 +41,8 @@ struct Key {
         return static_cast<int>(word >> tile_bits) % most_tiles;
     }
     [[nodiscard]] TWIDDLE_INLINE int tile_x() const { return static_cast<int>(word % most_tiles); }
+    /// The bin and the row of tiles, as one number.
+    [[nodiscard]] TWIDDLE_INLINE std::uint32_t line() const { return word >> tile_bits; }
 
     std::uint32_t word;
 };

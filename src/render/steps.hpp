@@ -169,7 +169,6 @@ struct Combine {
         const int sample = static_cast<int>(place);
         const float rest = place - static_cast<float>(sample);
         const float* const below = responses + sample * response_pitch;
-        const std::ptrdiff_t pitch = grids.width / 2 + 1;
         const Complex<float>* bin = bins + (ky < 0 ? ky + grids.height : ky) * pitch + kx;
         Complex<float> sum{0, 0};
         for (int grid = 0; grid < grids.count; ++grid, bin += pitch * grids.height) {
@@ -193,6 +192,7 @@ struct Combine {
     Sheet sheet;
     Grids grids;
     const Complex<float>* bins;
+    std::ptrdiff_t pitch;
     int reach_y;
     const float* responses;
     int response_pitch;

@@ -24,6 +24,9 @@ Transformer::Transformer(Kernel kernel, std::optional<double> tolerance, Worksho
         pieces_ = detail::upload_table(backend, transform_pieces(kernel));
         return;
     }
+    if (!backend.is_gpu()) {
+        cpu_fft_.emplace(detail::pool_of(backend));
+    }
     scheme_.emplace(kernel, *tolerance);
     responses_ = {detail::upload_table(backend, scheme_->responses[0].table),
                   detail::upload_table(backend, scheme_->responses[1].table)};
@@ -86,33 +89,46 @@ void Transformer::add_through_grids(const Sorted& sorted, const Level& level, co
                                              std::min(grids.first_bin + grids.count, end));
         if (splats.count != 0) {
             workshop_.checkpoint();
-            grids.cells = workshop_.take_zeros<double>(
-                Workshop::cells, static_cast<std::size_t>(grids.count) * grids.grid_cells());
+            const std::size_t cells = static_cast<std::size_t>(grids.count) * grids.grid_cells();
+            grids.cells = cpu_fft_ ? cpu_fft_->cells(cells)
+                                   : workshop_.take_zeros<double>(Workshop::cells, cells);
             workshop_.engine().spread(splats, grids);
-            combine(level, grids, sheet);
+            combine(level, splats, grids, sheet);
         }
     }
 }
 
-void Transformer::combine(const Level& level, const Grids& grids, const Sheet& sheet) {
+std::pair<const Complex<float>*, int> Transformer::transform_grids(const Splats& splats,
+                                                                   const Grids& grids,
+                                                                   int columns) {
     const int rows = grids.count * grids.height;
     const auto cells_in = [&](int width) {
         return static_cast<std::size_t>(rows) * static_cast<std::size_t>(width);
     };
-    auto* const reals = workshop_.take<float>(Workshop::reals, cells_in(grids.width));
-    auto* const bins =
-        workshop_.take<Complex<float>>(Workshop::bins, cells_in(grids.width / 2 + 1));
-    workshop_.engine().for_each(rows, grids.width, Narrow{grids, reals});
-    workshop_.transform(Direction::forward, grids.width, grids.height, grids.count, reals, bins);
+    const int pitch = cpu_fft_ ? GridFft::pitch_for(columns, grids) : grids.width / 2 + 1;
+    auto* const bins = workshop_.take<Complex<float>>(Workshop::bins, cells_in(pitch));
+    if (cpu_fft_) {
+        cpu_fft_->run(splats, grids, pitch, reinterpret_cast<std::complex<float>*>(bins));
+    } else {
+        auto* const reals = workshop_.take<float>(Workshop::reals, cells_in(grids.width));
+        workshop_.engine().for_each(rows, grids.width, Narrow{grids, reals});
+        workshop_.transform(Direction::forward, grids.width, grids.height, grids.count, reals,
+                            bins);
+    }
+    return {bins, pitch};
+}
 
+void Transformer::combine(const Level& level, const Splats& splats, const Grids& grids,
+                          const Sheet& sheet) {
     const std::size_t kind = level.lowest == 0 ? 0 : 1;
     const Responses& responses = scheme_->responses.at(kind);
     const double highest = responses.highest * (kind == 0 ? 1 : first_octave / level.lowest);
     const int reach_x = std::min(reach_of(highest, sheet.step_x, sheet.width), grids.width / 2);
     const int reach_y = std::min(reach_of(highest, sheet.step_y, sheet.height), grids.height / 2);
+    const auto [bins, pitch] = transform_grids(splats, grids, reach_x + 1);
     workshop_.engine().for_each(
         2 * reach_y + 1, reach_x + 1,
-        Combine{sheet, grids, bins, reach_y,
+        Combine{sheet, grids, bins, pitch, reach_y,
                 as<float>(responses_.at(kind)) + (grids.first_bin - level.first_bin),
                 responses.grids(), responses.samples,
                 static_cast<float>(responses.samples / highest), as<float>(corrections_)},

@@ -4,6 +4,7 @@
 #include <array>
 #include <optional>
 
+#include "render/cpu/grid_fft.hpp"
 #include "render/scene.hpp"
 
 namespace twiddle::render {
@@ -20,9 +21,13 @@ public:
 private:
     void add_directly(const Sorted& sorted, const Level& level, const Sheet& sheet);
     void add_through_grids(const Sorted& sorted, const Level& level, const Sheet& sheet);
-    void combine(const Level& level, const Grids& grids, const Sheet& sheet);
+    /// The bins of the grids, with at least so many in each row, and how many there are.
+    std::pair<const Complex<float>*, int> transform_grids(const Splats& splats, const Grids& grids,
+                                                          int columns);
+    void combine(const Level& level, const Splats& splats, const Grids& grids, const Sheet& sheet);
 
     Workshop& workshop_;
+    std::optional<GridFft> cpu_fft_;
     std::optional<Scheme> scheme_;
     std::array<detail::Memory, 2> responses_;
     detail::Memory corrections_;

@@ -71,11 +71,11 @@ def wav():
 )
 def test_a_huge_claim_is_refused_in_a_second_and_a_gibibyte(make):
     arguments = make()
-    start = time.monotonic()
+    start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     cause = refusal(
         *arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2**30,) * 2)
     )
-    assert time.monotonic() - start < 1
+    assert sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - start < 1
     assert arguments[1] in cause
 
 

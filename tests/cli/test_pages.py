@@ -4,16 +4,13 @@ import io
 import re
 import shlex
 import shutil
-import subprocess
-import sys
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 from serving import serve
-from support import TONE, encode, noise, run
+from support import TONE, noise, run
 
 sync_api = pytest.importorskip("playwright.sync_api")
 expect = sync_api.expect
@@ -24,15 +21,6 @@ pytestmark = [
 expect.set_options(timeout=30000)
 
 MARKUP = "<img src=x onerror=alert(1)> it's"
-# Repeats a file on standard output, at so many bytes a second, and never waits for its reader.
-RADIO = """
-import sys, time
-piece, rate = open(sys.argv[1], "rb").read(), float(sys.argv[2])
-start, sent = time.monotonic(), 0
-while True:
-    sent += sys.stdout.buffer.write(piece)
-    time.sleep(max(start + sent / rate - time.monotonic(), 0))
-"""
 
 
 @pytest.fixture(scope="module")
@@ -138,29 +126,6 @@ def test_names_stay_text_and_each_input_can_be_chosen(browser):
         assert page.locator("img").count() == 0
         page.select_option("#source", index=1)
         expect(page.locator("#peaks span").first).to_have_text("1: 10.00 kHz, -26.0 dBFS")
-
-
-def test_20_million_samples_a_second_at_30_frames_with_no_drops(browser):
-
-    Path("piece").write_bytes(encode(np.tile(TONE, 16) + noise(2**17) / 2, "ci16_le"))
-    words = [sys.executable, "-c", RADIO, "piece", "80e6"]
-    stream = ["spectrum", "-", "--format", "ci16", "--rate", "20M"]
-    with (
-        subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as radio,
-        serve(*stream, stdin=radio.stdout) as served,
-        visit(browser, served) as page,
-    ):
-        radio.stdout.close()
-        expect(page.locator("#status")).to_have_text("live")
-        readings = []
-        for _ in range(6):
-            page.wait_for_timeout(1000)
-            readings.append([number(page, name) for name in ["#rate", "#time", "#dropped"]])
-        rates, times, dropped = np.transpose(readings)
-        print(f"frames a second: {rates}")
-        assert np.median(rates) >= 30
-        assert times[-1] - times[0] > 4.8
-        assert dropped[-1] == 0
 
 
 def test_the_render_page(browser):

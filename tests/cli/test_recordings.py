@@ -132,7 +132,10 @@ def test_metadata_as_editors_save_it(encoding):
         ('{"global": {"core:datatype": "cq7"}}', "unknown sample type 'cq7'"),
         ('{"global": {"core:datatype": "cu8", "core:sample_rate": -1}}', "must be positive"),
         ('{"global": {"core:datatype": "cu8", "core:num_channels": 1e12}}', "from 1 to 256"),
-        ('{"global": {"core:datatype": "cu8", "core:metadata_only": true, "core:dataset": "x"}}', "no samples"),
+        (
+            '{"global": {"core:datatype": "cu8", "core:metadata_only": true, "core:dataset": "x"}}',
+            "no samples",
+        ),
         ('{"global": {"core:datatype": "cu8"}, "captures": [{"core:sample_start": -4}]}', "whole"),
     ],
     ids=lambda value: value[:24],

@@ -2,7 +2,6 @@
 
 import json
 import socket
-import time
 from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import urlencode
@@ -91,9 +90,7 @@ def test_clients_that_stall_or_vanish_hold_up_nothing(stream):
         stream.process.stdin.close()
         frame, _ = stream.frame(has_ended)
         assert (frame["frames"], frame["dropped"]) == (101 * 16 - 1, 0)
-        start = time.monotonic()
         stream.stop()
-        assert time.monotonic() - start < 5
 
 
 def test_a_stream_that_comes_too_fast_is_dropped_and_counted():

@@ -1,6 +1,7 @@
 """Each way to install Twiddle, used from another folder."""
 
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -61,12 +62,13 @@ def test_the_debian_package_names_its_dependencies():
     needs = call("dpkg-deb", "--field", package, "Depends")
     assert all(name in needs for name in ["libcairo2", "libhdf5", "libhwy"])
     assert "cuda" not in needs
+    assert "libopenmpi" not in needs
     call("dpkg-deb", "--extract", package, "root")
     assert "0.125 cycles/sample" in call("root/usr/bin/twiddle", "spectrum", "tone.cf32")
 
 
-def test_the_command_starts_without_a_driver_or_cufft():
-    assert "libcu" not in call("readelf", "--dynamic", PROGRAM)
+def test_the_command_starts_without_a_driver_cufft_or_mpi():
+    assert not re.search("libcu|libmpi", call("readelf", "--dynamic", PROGRAM))
 
 
 def test_a_wheel_in_a_clean_environment(monkeypatch):

@@ -5,6 +5,24 @@
 #include "twiddle/error.hpp"
 
 namespace twiddle::test {
+namespace {
+
+/// TWIDDLE_VECTORS names the widest instruction set that any test may use.
+[[maybe_unused]] const bool is_limited = [] {
+    const char* const widest = std::getenv("TWIDDLE_VECTORS");
+    for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+        if (widest != nullptr && std::string_view{hwy::TargetName(target)} == widest) {
+            hwy::DisableTargets(target - 1);  // Highway gives the better targets the lower bits.
+            return true;
+        }
+    }
+    if (widest != nullptr) {
+        throw ArgumentError("TWIDDLE_VECTORS names no instruction set of this CPU and build");
+    }
+    return false;
+}();
+
+}  // namespace
 
 void DeviceTest::open(const std::string& name) {
     if (name == "cpu") {

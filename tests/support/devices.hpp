@@ -54,7 +54,14 @@ public:
     AsOldestCard() { setenv("TWIDDLE_GPU_BASELINE", "1", 1); }
     AsOldestCard(const AsOldestCard&) = delete;
     AsOldestCard& operator=(const AsOldestCard&) = delete;
-    ~AsOldestCard() { unsetenv("TWIDDLE_GPU_BASELINE"); }
+    ~AsOldestCard() {
+        if (!was_set_) {
+            unsetenv("TWIDDLE_GPU_BASELINE");
+        }
+    }
+
+private:
+    bool was_set_ = std::getenv("TWIDDLE_GPU_BASELINE") != nullptr;
 };
 
 /// Runs `action` once for each vector instruction set that this CPU has.

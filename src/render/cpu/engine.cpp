@@ -4,13 +4,47 @@
 
 #include <algorithm>
 #include <complex>
-#include <numeric>
+#include <utility>
 
 #include "core/cpu_backend.hpp"
+#include "core/sizes.hpp"
 #include "render/cpu/kernels.hpp"
 
 namespace twiddle::render {
 namespace {
+
+/// Runs a step on a range of cells, in order. It is a copy, which no store can change.
+template <class Body>
+TWIDDLE_ALSO_FOR_AVX2 void run_step(const Body body, std::size_t width, std::size_t first,
+                                    std::size_t last) {
+    for (std::size_t start = first / width * width; start < last; start += width) {
+        const auto row = static_cast<int>(start / width);
+        const auto end = static_cast<int>(std::min(width, last - start));
+        for (auto column = static_cast<int>(std::max(first, start) - start); column < end;
+             ++column) {
+            body(row, column);
+        }
+    }
+}
+
+/// The runs of splats that have one bin and one row of tiles.
+std::vector<Splats> split_into_lines(const Splats& splats) {
+    std::vector<Splats> lines;
+    for (std::size_t first = 0; first < splats.count; first += lines.back().count) {
+        const std::span rest{splats.keys + first, splats.count - first};
+        const auto end = std::ranges::upper_bound(rest, rest[0].line(), {}, &Key::line);
+        lines.push_back(splats.part(first, static_cast<std::size_t>(end - rest.begin())));
+    }
+    return lines;
+}
+
+template <class Add>
+void for_each_splat(const Splats& run, const Add& add) {
+    for (std::size_t index = 0; index < run.count; ++index) {
+        __builtin_prefetch(run.all + run.order[std::min(index + 8, run.count - 1)]);
+        add(run.keys[index], run.all[run.order[index]]);
+    }
+}
 
 class CpuRenderer final : public RenderEngine {
 public:
@@ -19,47 +53,64 @@ public:
 
     void for_each(int rows, int columns, const Step& step, int cost) override {
         const auto width = static_cast<std::size_t>(columns);
-        const auto run = [&](const auto& shared) {
-            const auto range = [&](std::size_t first, std::size_t last) {
-                const auto body = shared;  // No store can change a copy.
-                for (std::size_t start = first / width * width; start < last; start += width) {
-                    const auto row = static_cast<int>(start / width);
-                    const auto end = static_cast<int>(std::min(width, last - start));
-                    for (auto column = static_cast<int>(std::max(first, start) - start);
-                         column < end; ++column) {
-                        body(row, column);
-                    }
-                }
-            };
-            const auto grain = static_cast<std::size_t>(std::max((1 << 15) / cost, 1));
-            detail::for_ranges(&pool_, static_cast<std::size_t>(rows) * width, grain, range);
-        };
-        std::visit(run, step);
+        const auto grain = static_cast<std::size_t>(std::max((1 << 14) / cost, 1));
+        detail::for_ranges(
+            &pool_, static_cast<std::size_t>(rows) * width, grain,
+            [&](std::size_t first, std::size_t last) {
+                std::visit([&](const auto& body) { run_step(body, width, first, last); }, step);
+            });
     }
 
+    /// A counting sort, in which each thread counts and then places a part of the keys.
     Splats sort(const Key* keys, const Splat* splats, int bins) override {
         const std::size_t count = keys_.span().size();
-        std::vector<std::uint32_t> starts(static_cast<std::size_t>(bins) * Key::most_tiles + 2);
-        for (std::size_t index = 0; index < count; ++index) {
-            ++starts[line_of(keys[index]) + 1];
+        const std::size_t lines = static_cast<std::size_t>(bins) * Key::most_tiles + 1;
+        const std::size_t parts = std::clamp<std::size_t>(count / lines, 1, pool_.size());
+        std::vector<std::uint32_t> places(parts * lines);
+        const auto for_each_key = [&](const auto& visit) {
+            pool_.for_each(parts, [&](std::size_t part, unsigned) {
+                for (std::size_t index = count * part / parts; index < count * (part + 1) / parts;
+                     ++index) {
+                    visit(index, places[part * lines + keys[index].line()]);
+                }
+            });
+        };
+        for_each_key([](std::size_t /*index*/, std::uint32_t& tally) { ++tally; });
+        std::uint32_t before = 0;
+        for (std::size_t line = 0; line < lines; ++line) {
+            for (std::size_t part = 0; part < parts; ++part) {
+                before += std::exchange(places[part * lines + line], before);
+            }
         }
-        std::partial_sum(starts.begin(), starts.end(), starts.begin());
-        for (std::size_t index = 0; index < count; ++index) {
-            const std::uint32_t place = starts[line_of(keys[index])]++;
+        for_each_key([&](std::size_t index, std::uint32_t& place) {
             keys_.data()[place] = keys[index];
-            order_.data()[place] = static_cast<std::uint32_t>(index);
-        }
+            order_.data()[place++] = static_cast<std::uint32_t>(index);
+        });
         return {keys_.data(), order_.data(), splats, count};
     }
 
     void spread(const Splats& splats, const Grids& grids) override {
-        by_rows(splats, [&](Key key, const Splat& splat) { spread_splat(key, splat, grids); });
+        by_rows(split_into_lines(splats),
+                [&](Key key, const Splat& splat) { spread_splat(key, splat, grids); });
     }
 
     void deposit(const Splats& splats, int /*bin*/, const MassTable& masses,
                  const Canvas& canvas) override {
-        by_rows(splats,
+        // A cusp puts many of the splats in one row. What is more than a thread's share of them
+        // goes onto strips of its own, which are then added to the canvas.
+        const std::size_t most = std::max<std::size_t>(splats.count / pool_.size() / 2, 4096);
+        std::vector<Splats> lines = split_into_lines(splats);
+        std::vector<Splats> extras;
+        for (Splats& line : lines) {
+            const std::size_t each =
+                detail::divide_up(line.count, detail::divide_up(line.count, most));
+            for (; line.count > each; line.count -= each) {
+                extras.push_back(line.part(line.count - each, each));
+            }
+        }
+        by_rows(lines,
                 [&](Key key, const Splat& splat) { deposit_splat(key, splat, masses, canvas); });
+        deposit_on_strips(extras, masses, canvas);
     }
 
     void sum(const Splats& splats, const DirectSum& terms) override {
@@ -84,7 +135,6 @@ public:
     }
 
 private:
-    static std::uint32_t line_of(Key key) { return key.word >> Key::tile_bits; }
     static std::complex<double> phase(double turns) {
         return std::polar(1.0, 2 * std::numbers::pi * turns);
     }
@@ -119,28 +169,47 @@ private:
     }
 
     template <class Add>
-    void by_rows(const Splats& splats, const Add& add) {
-        const std::span keys{splats.keys, splats.count};
+    void by_rows(const std::vector<Splats>& lines, const Add& add) {
         std::vector<std::vector<Splats>> rows;
-        for (std::size_t first = 0; first < keys.size();) {
-            const auto rest = keys.subspan(first);
-            const auto count = static_cast<std::size_t>(
-                std::ranges::upper_bound(rest, line_of(rest[0]), {}, line_of) - rest.begin());
-            const auto row = static_cast<std::size_t>(rest[0].tile_y());
+        for (const Splats& line : lines) {
+            const auto row = static_cast<std::size_t>(line.keys->tile_y());
             rows.resize(std::max(rows.size(), row + 1));
-            rows[row].push_back(splats.part(first, count));
-            first += count;
+            rows[row].push_back(line);
         }
         for (std::size_t odd = 0; odd < 2; ++odd) {
             pool_.for_each((rows.size() + 1 - odd) / 2, [&](std::size_t half, unsigned) {
-                for (const Splats& run : rows[2 * half + odd]) {
-                    for (std::size_t index = 0; index < run.count; ++index) {
-                        __builtin_prefetch(run.all + run.order[std::min(index + 8, run.count - 1)]);
-                        add(run.keys[index], run.all[run.order[index]]);
-                    }
+                for (const Splats& line : rows[2 * half + odd]) {
+                    for_each_splat(line, add);
                 }
             });
         }
+    }
+
+    /// A strip is the top of a canvas, as far down as its first row of tiles reaches.
+    void deposit_on_strips(const std::vector<Splats>& runs, const MassTable& masses,
+                           const Canvas& canvas) {
+        constexpr std::size_t rows = Canvas::margin + Canvas::tile;
+        const auto pitch = static_cast<std::size_t>(canvas.pitch());
+        std::vector<std::vector<double>> strips(runs.size());
+        pool_.for_each(runs.size(), [&](std::size_t index, unsigned) {
+            strips[index].resize(rows * pitch);
+            const Canvas strip{strips[index].data(), canvas.width, canvas.height};
+            for_each_splat(runs[index], [&](Key key, const Splat& splat) {
+                deposit_splat(Key::of(0, 0, key.tile_x()), splat, masses, strip);
+            });
+        });
+        // Rows that are a tile apart are one thread's, since they meet on the canvas.
+        pool_.for_each(runs.empty() ? 0 : Canvas::tile, [&](std::size_t first_row, unsigned) {
+            for (std::size_t index = 0; index < runs.size(); ++index) {
+                double* const top =
+                    canvas.sums + runs[index].keys->tile_y() * Canvas::tile * canvas.pitch();
+                for (std::size_t row = first_row; row < rows; row += Canvas::tile) {
+                    double* const sums = top + row * pitch;
+                    std::transform(sums, sums + pitch, &strips[index][row * pitch], sums,
+                                   std::plus{});
+                }
+            }
+        });
     }
 
     detail::ThreadPool& pool_;

@@ -1,5 +1,4 @@
-// The loads here are of 16 bytes from scattered places, so wider vectors would gain little. Every
-// processor has vectors of that size, and they need no dispatch.
+// A deposit loads 16 bytes at a time from scattered places, so its vectors are of that size.
 #include "render/cpu/kernels.hpp"
 
 #include <algorithm>
@@ -58,7 +57,7 @@ struct Corners {
 
 }  // namespace
 
-void spread_splat(Key key, const Splat& splat, const Grids& grids) {
+TWIDDLE_ALSO_FOR_AVX2 void spread_splat(Key key, const Splat& splat, const Grids& grids) {
     float across[max_window];
     float down[max_window];
     float terms[spline_terms];
@@ -82,7 +81,8 @@ void spread_splat(Key key, const Splat& splat, const Grids& grids) {
     }
 }
 
-void deposit_splat(Key key, const Splat& splat, const MassTable& table, const Canvas& canvas) {
+TWIDDLE_ALSO_FOR_AVX2 void deposit_splat(Key key, const Splat& splat, const MassTable& table,
+                                         const Canvas& canvas) {
     constexpr int most = 4 * Corners::most_fours;
     const Corners x{splat.x, splat.size};
     const Corners y{splat.y, splat.size};

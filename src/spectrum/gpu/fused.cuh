@@ -91,7 +91,8 @@ struct RegisterBudget {
         spare - (holds_next_frame ? SampleWords * Layout::points : 0);
     static constexpr int twiddles = Layout::points * (Layout::Fft::passes - 1);
     static constexpr bool holds_twiddles = after_frame >= twiddles;
-    static constexpr bool holds_window = after_frame - (holds_twiddles ? twiddles : 0) >= Layout::points;
+    static constexpr bool holds_window =
+        after_frame - (holds_twiddles ? twiddles : 0) >= Layout::points;
 };
 
 template <class RowLayout, class Stored, bool IsComplex, bool AllTraces>
@@ -141,7 +142,8 @@ public:
         }
 #pragma unroll
         for (int point = 0; point < points; ++point) {
-            const Complex<float> sample = Sample::template decode<by_adding>(raw_[point], arguments_.unsigned_bytes);
+            const Complex<float> sample =
+                Sample::template decode<by_adding>(raw_[point], arguments_.unsigned_bytes);
             data[point] = {sample.re * window_[point], IsComplex ? sample.im * window_[point] : 0};
         }
     }
