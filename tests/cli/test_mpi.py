@@ -163,6 +163,17 @@ def test_a_weighted_orbit_with_its_spectrum():
     np.testing.assert_allclose(np.load("f_0001.npy"), bins, atol=2e-6 * abs(bins).max())
 
 
+@pytest.mark.parametrize("job", ["spectrum big.cf32", "render big.npy --size 16"])
+def test_a_rank_reads_little_more_than_its_share(job):
+    rows = scene(10**6)
+    rows.tofile("big.cf32")
+    np.save("big.npy", rows)
+    # A shell's count of the bytes that it has read takes in those of its children.
+    script = f'"$0" {job} --device cpu >/dev/null && grep rchar /proc/$$/io'
+    counts = mpirun("-n", 3, "sh", "-c", script, MPI_PROGRAM).stdout.split()[1::2]
+    assert [0.33 < int(count) / rows.nbytes < 0.45 for count in counts] == [True] * 3
+
+
 def test_other_subcommands_and_help_run_once():
     assert mpirun("-n", 2, MPI_PROGRAM, "devices", "--json").stdout.count("schema") == 1
     assert mpirun("-n", 2, MPI_PROGRAM, "--help").stdout.count("Usage") == 1

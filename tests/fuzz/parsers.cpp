@@ -87,6 +87,7 @@ void snapshot(const std::string& bytes) {
 void words(const std::string& text) {
     attempt([&] { cli::parse_number(text); });
     attempt([&] { cli::parse_seconds(text); });
+    attempt([&] { cli::parse_range(text); });
     attempt([&] { cli::parse_count(text); });
     attempt([&] { cli::parse_series(text, 1000); });
     attempt([&] { parse_format(text); });
