@@ -291,5 +291,20 @@ TEST(Halo, HasHernquistsProfileAndRadiiThatHold32) {
     EXPECT_EQ(make_halo(20'000, 1, 777, 5).positions.at(0), halo.positions[777]);
 }
 
+TEST(RenderOnCpu, ACrowdedRowIsSharedOutAndLosesNothing) {
+    Particles crowd = scattered(10, 0.02, 0.2);
+    const Camera camera{.width = 1.5, .columns = 40, .rows = 40};
+    const std::vector<double> expected = splatted_image(crowd, Kernel::cubic, camera);
+    constexpr std::size_t copies = 9000;
+    for (std::size_t index = 0; index < 10 * (copies - 1); ++index) {
+        crowd.positions.push_back(crowd.positions[index]);
+        crowd.radii.push_back(crowd.radii[index]);
+        crowd.masses.push_back(crowd.masses[index]);
+    }
+    std::ranges::transform(crowd.masses, crowd.masses.begin(),
+                           [](double mass) { return mass / copies; });
+    EXPECT_LT(image_error(Renderer{Device::cpu(16), crowd}.image(camera).pixels, expected), 1e-3);
+}
+
 }  // namespace
 }  // namespace twiddle::test

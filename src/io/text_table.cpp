@@ -29,12 +29,13 @@ std::string_view trimmed(std::string_view text, std::string_view marks = " \t") 
 }
 
 bool is_blank(std::string_view line) {
-    return line.find_first_not_of("\t;,| \"\x1A") == none;
+    // The last two are the bytes of a hard space.
+    return line.find_first_not_of("\t;,| \"\x1A\xC2\xA0") == none;
 }
 
 bool is_comment(std::string_view line) {
     const std::string_view text = trimmed(line);
-    if (comment_marks.find(text.front()) == none) {
+    if (text.empty() || comment_marks.find(text.front()) == none) {
         return false;
     }
     // A spreadsheet's errors stand where numbers should.
@@ -67,6 +68,10 @@ void split(std::string_view line, char separator, Cells& cells) {
 std::optional<double> parse(std::string_view cell) {
     if (const auto plain = detail::to_number<double>(cell)) {
         return plain;
+    }
+    constexpr std::size_t longest = 1000;
+    if (cell.size() > longest) {
+        return std::nullopt;
     }
     std::string text{cell.substr(cell.starts_with('+') ? 1 : 0)};
     constexpr std::string_view minus = "\xE2\x88\x92";
@@ -247,10 +252,18 @@ std::optional<std::string_view> TextTable::next_line(Cursor& cursor) const {
     while (cursor.offset < text_.size()) {
         const std::string_view rest = std::string_view{text_}.substr(cursor.offset);
         bool quoted = false;
-        const auto* const end = std::ranges::find_if(rest, [&](char mark) {
+        const auto is_break = [](char mark) { return mark == '\n' || mark == '\r'; };
+        const auto* end = std::ranges::find_if(rest, [&](char mark) {
             quoted = quoted != (mark == '"');
-            return (mark == '\n' || mark == '\r') && (!quoted || is_comment(rest));
+            return is_break(mark);
         });
+        // A cell in quotes may hold line breaks.
+        if (quoted && !is_comment({rest.begin(), end})) {
+            end = std::find_if(end, rest.end(), [&](char mark) {
+                quoted = quoted != (mark == '"');
+                return is_break(mark) && !quoted;
+            });
+        }
         const std::string_view line{rest.begin(), end};
         cursor.offset += line.size() + (rest.substr(line.size()).starts_with("\r\n") ? 2 : 1);
         ++cursor.line;

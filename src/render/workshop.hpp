@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "core/cpu_backend.hpp"
 #include "core/sizes.hpp"
 #include "fft/engine.hpp"
 #include "render/engine.hpp"
@@ -65,7 +66,12 @@ public:
     template <class T>
     T* take_zeros(Area area, std::size_t count) {
         T* const memory = take<T>(area, count);
-        queue_->fill(memory, 0, count * sizeof(T));
+        // On the CPU one thread would take a tenth of a view's time over it.
+        detail::ThreadPool* const pool = backend_->is_gpu() ? nullptr : &detail::pool_of(*backend_);
+        detail::for_ranges(pool, count, detail::mebibyte / sizeof(T),
+                           [&](std::size_t first, std::size_t last) {
+                               queue_->fill(memory + first, 0, (last - first) * sizeof(T));
+                           });
         return memory;
     }
 

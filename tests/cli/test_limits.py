@@ -67,6 +67,8 @@ def wav():
         lambda: ["spectrum", raw("a.sigmf-meta", b"[" * 10**6)],
         lambda: ["spectrum", archive()],
         lambda: ["spectrum", wav()],
+        lambda: ["render", raw("a.csv", b'"' + b"\n" * 10**6 + b" " * 10**6)],
+        lambda: ["render", raw("a.csv", "\N{MINUS SIGN}".encode() * 10**6)],
     ],
 )
 def test_a_huge_claim_is_refused_in_a_second_and_a_gibibyte(make):

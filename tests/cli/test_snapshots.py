@@ -234,3 +234,10 @@ def test_compressed_datasets():
             file["mass"], file["radius"] = GAS[:, 3], GAS[:, 4]
     assert_shows("gzip.h5", GAS)
     assert "needs the filter 'lzf'" in refusal("render", "lzf.h5")
+
+
+def test_lines_of_hard_spaces_are_blank():
+    rows = [",".join(map(str, row)) for row in GAS]
+    lines = ["\xa0", "x,y,z,mass,radius", " \xa0\xa0", *rows[:9], "\xa0,\xa0", *rows[9:], "\xa0"]
+    Path("a.csv").write_text("\n".join(lines), encoding="utf-8")
+    assert_shows("a.csv", GAS)
