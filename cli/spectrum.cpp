@@ -238,10 +238,14 @@ private:
         }
         team().print_in_turn(held_rows);
         team().merge(input.analysis);
-        if (!interval_ && !page_ && input.analysis.samples < input.info.samples) {
-            input.analysis.warnings.push_back(
-                fmt::format("stopped after {} of the {} samples of '{}'", input.analysis.samples,
-                            input.info.samples.value_or(0), input.info.name));
+        if ((!team().is_alone() || (!interval_ && !page_)) &&
+            input.analysis.samples < input.info.samples) {
+            input.analysis.warnings.push_back(fmt::format(
+                "stopped after {} of the {} samples of '{}'{}", input.analysis.samples,
+                input.info.samples.value_or(0), input.info.name,
+                team().is_alone()
+                    ? ""
+                    : "; each rank read from the start of its share, so there are gaps"));
         }
         std::ranges::for_each(input.analysis.warnings, warn);
         return input;

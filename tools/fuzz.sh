@@ -25,9 +25,9 @@ for parser in "$@"; do
     else
         seeds_of "$parser" | while read -r file; do cp "$file" "$folder/corpus/$(cksum <"$file")"; done
     fi
-    # Text and samples that are cut short still parse, and short inputs run faster.
-    length=$([[ $parser =~ table|wav|words ]] && echo 2048 || echo 0)
+    # Short inputs run faster, and text and samples that are cut short still parse.
+    declare -A lengths=([table]=2048 [wav]=2048 [words]=2048 [npy]=16384)
     echo "== $parser; what it finds goes in $folder"
     (cd "$folder" && TWIDDLE_FUZZ=$parser "$build/bin/twiddle-fuzz" corpus -max_total_time="$seconds" \
-        -max_len="$length" -timeout=10 -malloc_limit_mb=1024 -verbosity=0 -print_funcs=0 -print_final_stats=1)
+        -max_len="${lengths[$parser]:-0}" -timeout=10 -malloc_limit_mb=1024 -verbosity=0 -print_funcs=0 -print_final_stats=1)
 done

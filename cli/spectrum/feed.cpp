@@ -67,7 +67,8 @@ void Feed::fade(const Persistence& so_far, double time) {
     constexpr double fade_seconds = 2;
     constexpr float faintest = 0.05F;
     const std::size_t columns = std::min(so_far.bins, most_columns);
-    if (columns == 0) {
+    // Two levels are those of a threshold, and no picture.
+    if (so_far.levels <= 2) {
         return;
     }
     if (hits_.empty()) {

@@ -137,6 +137,7 @@ std::string SpectrumPage::frame(const web::Query& query) {
         const Band band = whole_band(state->held);
         json.update({{"time", state->time},
                      {"frames", state->held.frames},
+                     {"skipped_frames", state->held.skipped_frames},
                      {"dropped", state->dropped},
                      {"low", band.low},
                      {"high", band.high},

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
+#include <random>
 #include <thread>
 
 #include "numbers.hpp"
@@ -165,7 +166,9 @@ Server::Server(const ServeOptions& options, const std::string& page)
     server.set_default_headers(
         {{"Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'"},
          {"X-Content-Type-Options", "nosniff"},
-         {"Cache-Control", "no-store"}});
+         {"Cache-Control", "no-store"},
+         // A page that outlives its server reloads when this changes.
+         {"Twiddle-Run", std::to_string(std::random_device{}())}});
     server.set_pre_routing_handler([host, page](const Request& request, Response& response) {
         using Outcome = httplib::Server::HandlerResponse;
         if (!admit(request, response, host)) {

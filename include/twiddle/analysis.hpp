@@ -50,7 +50,7 @@ struct AnalysisOptions {
     std::uint64_t interval = 0;
     std::function<void(const Interval&)> on_interval{};
 
-    /// Keeps to the clock. A file is read no faster than its sample rate. A stream is never kept
+    /// Keeps to the clock. A file is read no faster than its sample rate. A stream is not kept
     /// waiting: when 64 MiB of it have queued up, they are dropped and counted.
     bool live = false;
     /// It gets a run of the frames, in whole intervals, and reads no more than their samples. Of a

@@ -57,6 +57,7 @@ ChunkReader::Chunk ChunkReader::read(std::span<std::byte> buffer) {
         samples = (held + fill(buffer.first(samples * stride_).subspan(held))) / stride_;
     }
     keep_time();
+    has_just_skipped_ = false;
     const std::uint64_t frames = setup_.frames_in(samples);
     next_frame_start_ += frames * setup_.hop;
     if (recording_.is_seekable()) {
@@ -125,7 +126,7 @@ void ChunkReader::keep_time() {
 }
 
 void ChunkReader::catch_up() {
-    const std::size_t backlog = relay_ && !ended_ ? relay_->backlog() : 0;
+    const std::size_t backlog = relay_ && !ended_ && !has_just_skipped_ ? relay_->backlog() : 0;
     if (backlog < Relay::backlog_limit) {
         return;
     }
@@ -138,6 +139,7 @@ void ChunkReader::catch_up() {
         next_frame_start_ = start;
         bytes_read_ = start * stride_;
         carried_.clear();
+        has_just_skipped_ = true;
     }
 }
 

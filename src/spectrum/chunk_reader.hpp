@@ -80,6 +80,7 @@ private:
     std::uint64_t bytes_read_ = 0;
     std::uint64_t dropped_ = 0;
     std::vector<std::byte> carried_;  // what a stream has given from the next frame's start on
+    bool has_just_skipped_ = false;   // so that some frames are read, however far behind it is
     bool ended_ = false;
 };
 

@@ -58,9 +58,9 @@ class Served:
 
 
 @contextmanager
-def serve(*arguments, stdin=subprocess.PIPE):
-    words = command(*arguments, "--serve", "--port", 0)
-    pipes = {"stdin": stdin, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+def serve(*arguments, port=0):
+    words = command(*arguments, "--serve", "--port", port)
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen(words, bufsize=0, **pipes) as process:
         try:
             yield Served(process)

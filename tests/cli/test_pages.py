@@ -88,7 +88,8 @@ def test_the_spectrum_page(browser):
         assert abs(70 + waterfall.argmax() - tone) <= 1
         page.click("#show-glow")
         page.wait_for_timeout(200)
-        assert (pixels(page, "#plot") != picture).any(axis=2).mean() > 0.02
+        # A busy machine may have read it only once, when it held two frames.
+        assert (pixels(page, "#plot") != picture).any(axis=2).sum() > 2 * 1024
 
         page.mouse.move(box["x"] + tone, box["y"] + 100)
         page.mouse.wheel(0, -400)
@@ -126,6 +127,20 @@ def test_names_stay_text_and_each_input_can_be_chosen(browser):
         assert page.locator("img").count() == 0
         page.select_option("#source", index=1)
         expect(page.locator("#peaks span").first).to_have_text("1: 10.00 kHz, -26.0 dBFS")
+
+
+def test_a_page_follows_a_new_server_on_its_port(browser):
+    page = browser.new_page()
+    port = 0
+    for name in ["first.cf32", "second.cf32"]:
+        TONE.tofile(name)
+        with serve("spectrum", name, "--rate", "80k", port=port) as served:
+            if port == 0:
+                page.goto(served.url)
+            port = served.address[1]
+            expect(page.locator("#name")).to_have_text(name)
+        expect(page.locator("#status")).to_have_text("Twiddle does not answer")
+    page.close()
 
 
 def test_the_render_page(browser):

@@ -112,6 +112,24 @@ def test_a_stream_that_comes_too_fast_is_dropped_and_counted():
     assert spectrum["min"][640] == pytest.approx(-6.0206, abs=1e-3)
 
 
+def test_long_frames_come_from_a_stream_that_is_far_too_fast():
+    with serve(
+        "spectrum", "/dev/zero", "--format", "ci16", "--rate", "20M", "--fft", 2**19
+    ) as served:
+        first = served.frame(lambda frame: frame.get("dropped"))[0]["frames"]
+        served.frame(lambda frame: frame["frames"] > first)
+        assert "frames" in served.stop()
+
+
+def test_frames_that_are_not_finite_are_counted_and_a_threshold_does_not_glow():
+    with serve(*STREAM, "--traces-only", "--threshold", -50) as served:
+        served.process.stdin.write(np.r_[TONE, TONE * np.nan].tobytes())
+        served.process.stdin.close()
+        frame, _ = served.frame(has_ended)
+    assert (frame["frames"], frame["skipped_frames"]) == (15, 16)
+    assert "glow" not in frame
+
+
 def test_render_bounds_its_views():
     np.save("s.npy", scene())
     view = {f"{name}{axis}": 0 for name in ["rotate", "center"] for axis in range(3)}

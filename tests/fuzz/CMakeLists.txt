@@ -1,6 +1,6 @@
 # Every build of the tests compiles the targets, and the fuzz preset links them to libFuzzer.
 add_library(twiddle_fuzz_targets OBJECT parsers.cpp)
-target_link_libraries(twiddle_fuzz_targets PUBLIC twiddle_console)
+target_link_libraries(twiddle_fuzz_targets PUBLIC twiddle_console PRIVATE twiddle_internal)
 twiddle_compile_quickly(twiddle_fuzz_targets)
 if(TWIDDLE_SANITIZE MATCHES fuzzer)
   add_executable(twiddle-fuzz ../../cli/ofdm/transmission.cpp)

@@ -4,6 +4,7 @@
 #include <fstream>
 #include <map>
 
+#include "io/particles/parts.hpp"
 #include "numbers.hpp"
 #include "ofdm/transmission.hpp"
 #include "twiddle/twiddle.hpp"
@@ -42,8 +43,12 @@ void read_recording(const fs::path& path, const RecordingOptions& options = {}) 
 }
 
 void read_particles(const fs::path& path) {
-    attempt([&] { read_snapshot(path, {.threads = 1}); });
-    attempt([&] { read_snapshot(path, {.weight = "mass", .threads = 1}); });
+    std::vector<fs::path> files;
+    attempt([&] { io::read_parts(path, {.weight = "mass"}, files); });
+    // A search for the neighbours of many particles would take all the time.
+    if (fs::file_size(path) < 2048) {
+        attempt([&] { read_snapshot(path, {.threads = 1}); });
+    }
 }
 
 void sigmf(const std::string& bytes) {

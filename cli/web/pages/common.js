@@ -10,6 +10,8 @@ export function show(id, text) {
   }
 }
 
+let firstRun;
+
 /** The server's JSON, with `take(Type, count)` for each of the arrays that follow it. */
 export async function ask(path, parameters = {}, method = "GET") {
   let bytes;
@@ -19,6 +21,11 @@ export async function ask(path, parameters = {}, method = "GET") {
     bytes = await response.arrayBuffer();
   } catch {
     throw new Error("Twiddle does not answer");
+  }
+  firstRun ??= response.headers.get("Twiddle-Run");
+  if (response.headers.get("Twiddle-Run") !== firstRun) {
+    location.reload();
+    throw new Error("Twiddle has started again");
   }
   const decode = (part) => new TextDecoder().decode(part);
   if (!response.ok) {

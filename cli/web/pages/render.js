@@ -41,13 +41,15 @@ function degreesOf([right, up, toward]) {
   return angles.map((angle) => (angle * 180) / Math.PI);
 }
 
-function present(reply, coarseness) {
+function present(reply, { coarseness, low }) {
   last = reply;
   paint(canvas, reply.take(Uint8Array, reply.columns * reply.rows), reply.columns, palette);
-  view.range ??= reply.range;
+  if (low === undefined) {
+    view.range ??= reply.range;
+  }
   ["low", "high"].forEach((id, end) => {
     if (document.activeElement !== element(id)) {
-      element(id).value = short(view.range[end]);
+      element(id).value = short((view.range ?? reply.range)[end]);
     }
   });
   show("command", reply.command);
@@ -77,7 +79,7 @@ async function refresh() {
       [query.low, query.high] = view.range;
     }
     try {
-      present(await ask("image", query), query.coarseness);
+      present(await ask("image", query), query);
     } catch (error) {
       show("status", error.message);
     }

@@ -36,7 +36,9 @@ function showReadings() {
   const [low, high] = [plot.zoom.low, plot.zoom.high].map((share) => plot.frequencyOf(share));
   show("span", `span ${withUnit(high - low, "Hz", (high - low) / 1000)}`);
   show("time", `${frame.time.toFixed(1)} s`);
-  show("held", `${frame.frames} frames held`);
+  const skipped = frame.skipped_frames ? `, ${frame.skipped_frames} not finite` : "";
+  show("held", `${frame.frames} frames held${skipped}`);
+  element("held").classList.toggle("alarm", skipped !== "");
   show("dropped", `${frame.dropped} samples dropped`);
   element("dropped").classList.toggle("alarm", frame.dropped > 0);
   if (!cursor) {
@@ -100,11 +102,12 @@ async function update(isLast) {
   showStatus(isLast ? "paused" : (frame.ending ?? (frame.traces ? "live" : "waiting for samples")));
   element("reset").disabled = frame.ending !== null;
   if (frame.traces) {
-    const isFirst = !plot.frame;
+    const isFirst = !plot.frame?.frames;
     plot.add(frame);
     known.rows = frame.rows.total;
     known.glow = frame.glow?.number ?? known.glow;
-    if (fitsLevels) {
+    element("key-glow").hidden = known.glow === 0;
+    if (fitsLevels && frame.frames > 0) {
       fitLevels(isFirst);
     }
     countFrame(frame.rows.count > 0);

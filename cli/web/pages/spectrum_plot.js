@@ -247,7 +247,7 @@ export class Plot {
       const x = this.#xOfFrequency(peak.frequency);
       const y = this.#y(peak.level);
       context.fill(new Path2D(`M${x} ${y - 3}l-4 -7h8z`));
-      context.fillText(`${index + 1}`, x, y - 18);
+      context.fillText(`${index + 1}`, x, Math.max(y - 18, MARGIN.top + 7));
     });
   }
 }
