@@ -124,9 +124,7 @@ std::unique_ptr<LineReader> cut_recording(Recording recording, std::optional<std
         extents.push_back(info.channels);
     }
     extents.push_back(length.value_or(info.samples.value_or(0)));
-    // A float holds integers of up to 24 bits.
-    const bool is_double =
-        info.format.component != Component::f32 && info.format.component_bytes() > 2;
+    const bool is_double = !info.format.fits_a_float();
     LineFormat format{Shape{extents}, !info.samples, info.format.is_complex,
                       is_double,      info.files,    info.channels};
     return std::make_unique<RecordingReader>(std::move(recording), std::move(format));

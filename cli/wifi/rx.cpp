@@ -92,26 +92,16 @@ private:
     }
 
     std::uint64_t receive(Recording& recording, WifiReceiver& receiver, Outputs& outputs) {
-        constexpr std::size_t piece_samples = std::size_t{1} << 17;
-        std::vector<std::byte> bytes(piece_samples * info_.stride());
-        std::vector<std::complex<float>> samples(piece_samples);
+        std::vector<float> numbers;
         ProgressBar bar{info_.samples, "S"};
         std::uint64_t total = 0;
-        std::size_t held = 0;
-        while (!stop_requested()) {
-            const auto count =
-                recording.read_next(std::span{bytes}.subspan(held), std::chrono::milliseconds{50});
-            if (!count) {
-                break;
-            }
-            const std::size_t whole = (held + *count) / info_.stride();
-            held = (held + *count) % info_.stride();
-            decode_samples(info_.format, std::span{bytes}.first(whole * info_.stride()),
-                           std::span{reinterpret_cast<float*>(samples.data()), 2 * whole});
-            std::copy_n(bytes.data() + whole * info_.stride(), whole == 0 ? 0 : held, bytes.data());
-            report(receiver.push(std::span{samples}.first(whole)), outputs);
-            total += whole;
-            bar.advance(whole);
+        while (!stop_requested() && recording.append_next(numbers, std::chrono::milliseconds{50})) {
+            const std::span samples{reinterpret_cast<std::complex<float>*>(numbers.data()),
+                                    numbers.size() / 2};
+            report(receiver.push(samples), outputs);
+            total += samples.size();
+            bar.advance(samples.size());
+            numbers.clear();
         }
         report(receiver.finish(), outputs);
         return total;

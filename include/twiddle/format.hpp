@@ -38,6 +38,10 @@ struct Format {
         }
     }
     [[nodiscard]] constexpr std::size_t components() const { return is_complex ? 2 : 1; }
+    /// Whether a float holds each of its numbers exactly.
+    [[nodiscard]] bool fits_a_float() const {
+        return component == Component::f32 || component_bytes() <= 2;
+    }
     [[nodiscard]] constexpr std::size_t sample_bytes() const {
         return component_bytes() * components();
     }

@@ -100,6 +100,10 @@ public:
     /// the count, which is zero if no data came within `patience`, or nothing at the end.
     std::optional<std::size_t> read_next(std::span<std::byte> bytes,
                                          std::chrono::milliseconds patience);
+    /// The same in whole samples, which it appends as numbers of full scale 1. It returns false at
+    /// the end.
+    bool append_next(std::vector<float>& numbers, std::chrono::milliseconds patience);
+    bool append_next(std::vector<double>& numbers, std::chrono::milliseconds patience);
 
 private:
     struct State;

@@ -1,8 +1,6 @@
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/filesystem.h>
 
-#include <algorithm>
-
 #include "arrays.hpp"
 #include "interrupt.hpp"
 
@@ -13,25 +11,13 @@ using namespace nb::literals;
 
 template <class Real>
 nb::object read_samples(Recording& recording) {
-    constexpr std::size_t piece_samples = 1 << 16;
     const RecordingInfo& info = recording.info();
     Interrupt interrupt;
     return to_numpy(interrupt.run([&] {
         std::vector<Real> numbers;
         numbers.reserve(info.samples.value_or(0) * info.channels * info.format.components());
-        std::vector<std::byte> piece(piece_samples * info.stride());
-        std::size_t held = 0;
-        while (const auto count = recording.read_next(std::span{piece}.subspan(held),
-                                                      std::chrono::milliseconds{50})) {
+        while (recording.append_next(numbers, std::chrono::milliseconds{50})) {
             interrupt.check();
-            held += *count;
-            const std::size_t whole = held / info.stride() * info.stride();
-            const std::size_t more = whole / info.format.component_bytes();
-            numbers.resize(numbers.size() + more);
-            decode_samples(info.format, std::span{piece}.first(whole),
-                           std::span{numbers}.last(more));
-            std::shift_left(piece.data(), piece.data() + held, static_cast<std::ptrdiff_t>(whole));
-            held -= whole;
         }
         return numbers;
     }));
@@ -114,10 +100,8 @@ void bind_files(nb::module_& module) {
              })
         .def("read",
              [](Recording& self) {
-                 const Format& format = self.info().format;
-                 const bool fits_a_float =
-                     format.component == Component::f32 || format.component_bytes() <= 2;
-                 return fits_a_float ? read_samples<float>(self) : read_samples<double>(self);
+                 return self.info().format.fits_a_float() ? read_samples<float>(self)
+                                                          : read_samples<double>(self);
              })
         .def("analyze", analyze_recording);
     module.def("read_snapshot", load_snapshot, "path"_a, "types"_a, "weight"_a, "kernel"_a.none(),

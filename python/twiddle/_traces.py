@@ -17,9 +17,9 @@ def decibels(power: Array) -> Array:
 
 
 class Waterfall(NamedTuple):
-    """Linear levels by row and bin. `time` is where each row starts, and where the last ends."""
+    """Linear levels by row and bin. `edges` bound the rows, in time."""
 
-    time: Array
+    edges: Array
     max: Array
     mean: Array
 

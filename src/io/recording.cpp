@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/exclusive.hpp"
+#include "core/sizes.hpp"
 #include "io/layout.hpp"
 
 namespace twiddle {
@@ -129,6 +130,23 @@ struct Recording::State {
     std::uint64_t start = 0;
     std::uint64_t end = 0;
     std::uint64_t position = 0;
+    std::vector<std::byte> piece;  // it starts with the part of a sample that came last time
+    std::size_t held = 0;
+
+    template <class Real>
+    bool append_next(Recording& recording, std::vector<Real>& numbers,
+                     std::chrono::milliseconds patience) {
+        piece.resize(detail::round_up(detail::mebibyte, info.stride()));
+        const auto count = recording.read_next(std::span{piece}.subspan(held), patience);
+        const std::size_t filled = held + count.value_or(0);
+        held = filled % info.stride();
+        const std::span whole = std::span{piece}.first(filled - held);
+        const std::size_t more = whole.size() / info.format.component_bytes();
+        numbers.resize(numbers.size() + more);
+        decode_samples(info.format, whole, std::span{numbers}.last(more));
+        std::shift_left(piece.data(), piece.data() + filled, std::ssize(whole));
+        return count.has_value();
+    }
 };
 
 Recording::Recording(const fs::path& path, const RecordingOptions& options)
@@ -216,6 +234,14 @@ std::optional<std::size_t> Recording::read_next(std::span<std::byte> bytes,
     }
     state->position += count;
     return is_early ? 0 : count;
+}
+
+bool Recording::append_next(std::vector<float>& numbers, std::chrono::milliseconds patience) {
+    return alive(state_).append_next(*this, numbers, patience);
+}
+
+bool Recording::append_next(std::vector<double>& numbers, std::chrono::milliseconds patience) {
+    return alive(state_).append_next(*this, numbers, patience);
 }
 
 }  // namespace twiddle
