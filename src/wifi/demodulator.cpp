@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/clones.hpp"
 #include "fft/cpu/complex_fft.hpp"
 #include "modem/cpu/kernels.hpp"
 #include "twiddle/error.hpp"
@@ -52,6 +53,17 @@ const Tables& tables() {
 
 Sample turn(double radians) {
     return std::polar(1.0F, static_cast<float>(std::remainder(radians, 2 * std::numbers::pi)));
+}
+
+/// Clips likelihood ratios, and rounds them to the decoder's integers.
+TWIDDLE_ALSO_FOR_AVX2 void quantize(const float* __restrict ratios, std::size_t count,
+                                    std::int16_t* __restrict rounded) {
+    for (std::size_t index = 0; index < count; ++index) {
+        const float low = ratios[index] > -max_soft ? ratios[index] : -max_soft;
+        const float ratio = low < max_soft ? low : max_soft;
+        rounded[index] =
+            static_cast<std::int16_t>(static_cast<int>(ratio + (max_soft + 0.5F)) - max_soft);
+    }
 }
 
 }  // namespace
@@ -175,11 +187,7 @@ void Demodulator::soften(const Points& points, std::size_t rate, std::int16_t* s
     made.kernels.soften(alphabet, carriers, strengths, soft_scale, ratios);
     const std::span places{made.places[rate]};
     std::int16_t rounded[6 * data_carriers];
-    for (std::size_t index = 0; index < places.size(); ++index) {
-        const float ratio = std::min(std::max(ratios[index], -float{max_soft}), float{max_soft});
-        rounded[index] =
-            static_cast<std::int16_t>(static_cast<int>(ratio + (max_soft + 0.5F)) - max_soft);
-    }
+    quantize(ratios, places.size(), rounded);
     for (std::size_t index = 0; index < places.size(); ++index) {
         soft[places[index]] = rounded[index];
     }

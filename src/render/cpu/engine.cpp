@@ -6,6 +6,7 @@
 #include <complex>
 #include <utility>
 
+#include "core/clones.hpp"
 #include "core/cpu_backend.hpp"
 #include "core/sizes.hpp"
 #include "render/cpu/kernels.hpp"

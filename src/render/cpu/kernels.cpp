@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/clones.hpp"
+
 namespace twiddle::render {
 namespace {
 

@@ -1,0 +1,9 @@
+#pragma once
+
+// For plain loops, which the compiler vectorises. A sanitizer starts too late for their dispatch.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__) && \
+    !defined(__SANITIZE_ADDRESS__)
+#define TWIDDLE_ALSO_FOR_AVX2 __attribute__((target_clones("arch=x86-64-v3", "default"), flatten))
+#else
+#define TWIDDLE_ALSO_FOR_AVX2
+#endif
