@@ -7,6 +7,9 @@ program=${1:-build/bin/twiddle-tests}
 filter=${2:-*/gpu:OnGpu.*}
 for tool in memcheck racecheck initcheck; do
     echo "== $tool"
-    compute-sanitizer --tool "$tool" --error-exitcode 1 --report-api-errors no \
+    # initcheck can hang or fault when one thread allocates while another's kernel runs.
+    options=()
+    [ "$tool" != initcheck ] || options=(--force-blocking-launches)
+    compute-sanitizer --tool "$tool" "${options[@]}" --error-exitcode 1 --report-api-errors no \
         "$program" --gtest_brief=1 --gtest_filter="$filter-*.Slow*"
 done

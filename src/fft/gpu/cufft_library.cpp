@@ -1,5 +1,6 @@
 #include "fft/gpu/cufft_library.hpp"
 
+#include <cuda_runtime_api.h>
 #include <dlfcn.h>
 
 #include <string>
@@ -55,7 +56,13 @@ void Cufft::check(cufftResult status, std::string_view action) {
         return;
     }
     const std::string failure = concat("cuFFT failed to ", action, ": ");
-    switch (status) {
+    // With no room for its kernels it reports an internal error.
+    constexpr std::size_t room_for_kernels = std::size_t{256} << 20;
+    std::size_t free = 0;
+    std::size_t total = 0;
+    const bool is_full = status == CUFFT_INTERNAL_ERROR &&
+                         cudaMemGetInfo(&free, &total) == cudaSuccess && free < room_for_kernels;
+    switch (is_full ? CUFFT_ALLOC_FAILED : status) {
         case CUFFT_ALLOC_FAILED:
             throw MemoryError(failure + "out of memory; free some GPU memory or use the CPU");
         case CUFFT_INVALID_SIZE:
