@@ -5,6 +5,15 @@ twiddle_find_module(cairo libcairo2-dev)
 twiddle_find_module(cfitsio libcfitsio-dev)
 twiddle_find_module(cpp-httplib libcpp-httplib-dev)
 
+if(TWIDDLE_SANITIZE AND NOT TWIDDLE_SANITIZE_CLI)
+  # Its objects are then those of a release, which ccache makes only once.
+  get_directory_property(options COMPILE_OPTIONS)
+  list(REMOVE_ITEM options ${sanitizer_options})
+  set_directory_properties(PROPERTIES COMPILE_OPTIONS "${options}")
+  set(CMAKE_CXX_FLAGS_RELEASE "-O3 -DNDEBUG")
+  set(TWIDDLE_SANITIZE "")
+endif()
+
 # What the command shares with the benchmark.
 add_library(twiddle_console STATIC command.cpp console.cpp numbers.cpp)
 target_include_directories(twiddle_console PUBLIC .)
@@ -67,7 +76,8 @@ add_library(twiddle_subcommands STATIC
   wifi/rx.cpp
   wifi/tx.cpp
 )
-target_include_directories(twiddle_subcommands SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+set_source_files_properties(web/server.cpp PROPERTIES
+                            COMPILE_OPTIONS "-isystem;${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(twiddle_subcommands PUBLIC twiddle_plot
                       PRIVATE PkgConfig::cfitsio PkgConfig::cpp-httplib Threads::Threads)
 twiddle_compile_quickly(twiddle_console twiddle_plot twiddle_subcommands)

@@ -11,8 +11,9 @@ if(TWIDDLE_WERROR)
 endif()
 
 if(TWIDDLE_SANITIZE)
-  add_compile_options(-fsanitize=${TWIDDLE_SANITIZE} -fno-sanitize-recover=all
-                      -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+  set(sanitizer_options -fsanitize=${TWIDDLE_SANITIZE} -fno-sanitize-recover=all
+                        -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+  add_compile_options(${sanitizer_options})
   add_link_options(-fsanitize=${TWIDDLE_SANITIZE})
 endif()
 if(TWIDDLE_SANITIZE MATCHES "thread|fuzzer")  # Neither a race nor a parser depends on the vector width.

@@ -151,6 +151,19 @@ if(TWIDDLE_IO)
   endif()
 endif()
 
+if(TWIDDLE_SANITIZE)
+  set(common_headers <algorithm> <complex> <functional> <map> <memory> <mutex> <optional> <ranges>
+                     <sstream> <thread> <vector>)
+  target_precompile_headers(twiddle PRIVATE ${common_headers})
+  # These have options of their own.
+  set_source_files_properties(fft/cpu/kernels.cpp modem/cpu/kernels.cpp render/cpu/engine.cpp
+    render/cpu/kernels.cpp spectrum/cpu/kernels.cpp wifi/demodulator.cpp wifi/preamble.cpp
+    PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+  if(TWIDDLE_IO)
+    target_precompile_headers(twiddle_io PRIVATE ${common_headers} <filesystem> <regex>)
+  endif()
+endif()
+
 if(NOT TWIDDLE_HAS_CUDA)
   target_sources(twiddle PRIVATE no_cuda.cpp)
   return()
