@@ -12,7 +12,7 @@ option(TWIDDLE_TESTS "Build the tests and the examples" OFF)
 option(TWIDDLE_BENCH "Build the benchmark, which needs FFTW, VOLK and libfec" OFF)
 option(TWIDDLE_WERROR "Treat compiler warnings as errors" OFF)
 set(TWIDDLE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
-option(TWIDDLE_SANITIZE_CLI "Put the sanitizers in the command's own code too, not just the library" ON)
+option(TWIDDLE_SANITIZE_ALL "Put AddressSanitizer in the command and the tests, besides the library" ON)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

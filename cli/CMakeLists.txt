@@ -5,14 +5,7 @@ twiddle_find_module(cairo libcairo2-dev)
 twiddle_find_module(cfitsio libcfitsio-dev)
 twiddle_find_module(cpp-httplib libcpp-httplib-dev)
 
-if(TWIDDLE_SANITIZE AND NOT TWIDDLE_SANITIZE_CLI)
-  # Its objects are then those of a release, which ccache makes only once.
-  get_directory_property(options COMPILE_OPTIONS)
-  list(REMOVE_ITEM options ${sanitizer_options})
-  set_directory_properties(PROPERTIES COMPILE_OPTIONS "${options}")
-  set(CMAKE_CXX_FLAGS_RELEASE "-O3 -DNDEBUG")
-  set(TWIDDLE_SANITIZE "")
-endif()
+twiddle_sanitize_only_if_asked()
 
 # What the command shares with the benchmark.
 add_library(twiddle_console STATIC command.cpp console.cpp numbers.cpp)

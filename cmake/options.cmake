@@ -20,6 +20,17 @@ if(TWIDDLE_SANITIZE MATCHES "thread|fuzzer")  # Neither a race nor a parser depe
   add_compile_definitions(HWY_COMPILE_ONLY_STATIC)
 endif()
 
+# For a folder outside the library. Its objects may then be those of a release, which ccache makes once.
+macro(twiddle_sanitize_only_if_asked)
+  if(TWIDDLE_SANITIZE MATCHES address AND NOT TWIDDLE_SANITIZE_ALL)
+    get_directory_property(options COMPILE_OPTIONS)
+    list(REMOVE_ITEM options ${sanitizer_options})
+    set_directory_properties(PROPERTIES COMPILE_OPTIONS "${options}")
+    set(CMAKE_CXX_FLAGS_RELEASE "-O3 -DNDEBUG")
+    set(TWIDDLE_SANITIZE "")
+  endif()
+endmacro()
+
 # For targets with no inner loops of their own, which then build in half the time.
 function(twiddle_compile_quickly)
   set(level -O1)

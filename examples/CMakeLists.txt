@@ -1,3 +1,5 @@
+twiddle_sanitize_only_if_asked()
+
 # Each example checks its own answer, and runs as a test. Status 77 means that it found no card.
 function(twiddle_example source)
   get_filename_component(name ${source} NAME_WE)

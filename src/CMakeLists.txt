@@ -12,7 +12,8 @@ target_link_libraries(twiddle_internal INTERFACE PkgConfig::libhwy)
 set(vector_targets HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_NEON|HWY_EMU128|HWY_SCALAR)
 if(TWIDDLE_SANITIZE)
   # The unrolled FFT takes minutes to compile with every check on every width.
-  set(vector_targets HWY_AVX2|HWY_NEON|HWY_EMU128|HWY_SCALAR)
+  add_compile_options(-UHWY_DISABLED_TARGETS
+                      "-DHWY_DISABLED_TARGETS=(~(HWY_AVX2|HWY_NEON|HWY_EMU128|HWY_SCALAR))")
   set_property(SOURCE fft/cpu/kernels.cpp spectrum/cpu/kernels.cpp APPEND PROPERTY COMPILE_OPTIONS
                -fno-sanitize=pointer-overflow,null,alignment,object-size,vptr
                -fno-sanitize-address-use-after-scope -g0)

@@ -1,5 +1,6 @@
 twiddle_find_package(GTest "libgtest-dev and libgmock-dev")
 include(GoogleTest)
+twiddle_sanitize_only_if_asked()
 
 add_executable(twiddle-tests
   block_passes_test.cpp

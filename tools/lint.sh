@@ -25,7 +25,7 @@ tidy() { xargs -r -P "$(nproc)" -I{} clang-tidy --quiet {} "$@"; }
 compiled() { sed -n 's/.*"file": "\(.*\.'"$1"'\)".*/\1/p' "$build/compile_commands.json" |
     grep -v "^$PWD/build/" | sort -u; }
 compiled cpp | tidy -p "$build" --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-error \
-    --extra-arg=-DHWY_COMPILE_ONLY_STATIC
+    --extra-arg=-DHWY_COMPILE_ONLY_STATIC --extra-arg=-fdelayed-template-parsing
 compiled cpp | grep -q no_cuda || echo src/no_cuda.cpp | tidy -- -std=c++20 -Iinclude -Isrc
 
 # Clang does not take nvcc's options, so it reads CUDA files with its own.
