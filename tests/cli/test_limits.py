@@ -103,6 +103,8 @@ def test_a_disk_that_fills_leaves_the_old_file(job):
     Path("payload").write_bytes(bytes(2000))
     run("wifi", "tx", "payload", "-o", "frame.cf32")
     run("ofdm", "tx", "payload", "-o", "air.sigmf-meta")
+    # A machine's first picture writes the font cache, which would meet the limit too.
+    run("spectrum", "t.cf32", "-o", "first.png")
     (name,) = [word for word in job.split() if word.startswith("out.")]
     Path(name).write_text("old")
     cause = refusal(
