@@ -12,7 +12,7 @@ if(TARGET twiddle-mpi)
 endif()
 if(TWIDDLE_HAS_CUDA)
   target_sources(twiddle-bench PRIVATE gpu_dsp.cu gpu_fft.cpp gpu_file.cpp gpu_ofdm.cu
-                 gpu_render.cu gpu_spectrum.cu gpu_stream.cpp gpu_support.cu)
+                 gpu_pipeline.cu gpu_render.cu gpu_spectrum.cu gpu_stream.cpp gpu_support.cu)
   target_link_libraries(twiddle-bench PRIVATE CUDA::cufft)
   target_compile_definitions(twiddle-bench PRIVATE TWIDDLE_HAS_CUDA)
 endif()

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "gpu_support.hpp"
+#include "twiddle/detail/stages/stage.hpp"
 #include "twiddle/spectrum.hpp"
 
 namespace twiddle::bench {
@@ -11,14 +12,16 @@ namespace {
 
 constexpr unsigned threads = 128;
 
-/// A thread for each two samples. The size is a power of two.
+/// A thread for each two samples.
 __global__ void convert_kernel(const short4* samples, const float2* window, float4* frames,
-                               unsigned pair_bits, unsigned hop_pairs) {
-    const std::size_t pair = std::size_t{blockIdx.x} * (2 * threads) + threadIdx.x;
+                               detail::stages::Divisor frame_pairs, unsigned hop_pairs,
+                               unsigned all_pairs) {
+    const unsigned pair = blockIdx.x * (2 * threads) + threadIdx.x;
 #pragma unroll
-    for (std::size_t index = pair; index < pair + 2 * threads; index += threads) {
-        const std::size_t within = index & ((1U << pair_bits) - 1);
-        const short4 two = samples[(index >> pair_bits) * hop_pairs + within];
+    for (unsigned round = 0; round < 2; ++round) {
+        const unsigned index = min(pair + round * threads, all_pairs - 1);
+        const unsigned within = frame_pairs.remainder(index);
+        const short4 two = samples[frame_pairs.quotient(index) * hop_pairs + within];
         const float2 weights = window[within];
         frames[index] =
             make_float4(two.x * weights.x, two.y * weights.x, two.z * weights.y, two.w * weights.y);
@@ -36,6 +39,9 @@ template <bool AllTraces>
 __global__ void reduce_kernel(const float4* bins, std::size_t pairs, std::size_t frames,
                               PeerTraces out) {
     const unsigned pair = blockIdx.x * threads + threadIdx.x;
+    if (pair >= pairs) {
+        return;
+    }
     float max[2] = {0, 0};
     float min[2] = {INFINITY, INFINITY};
     float sum[2] = {0, 0};
@@ -151,7 +157,7 @@ Result against_chain(const Card& card, std::size_t size, std::size_t samples, Tr
     const std::size_t hop = all ? size / 2 : size;
     const std::size_t frames = 1 + (samples - size) / hop;
     const Device& device = card.device();
-    const auto stored = card.random_bytes(4 * samples);
+    const auto stored = card.random_bytes(4 * (size + (frames - 1) * hop));
     const auto window = device.upload(std::span<const float>{hann_for_int16(size)});
     const auto work = device.allocate<float2>({frames, size});
     const auto max = device.allocate<float>({size});
@@ -159,14 +165,14 @@ Result against_chain(const Card& card, std::size_t size, std::size_t samples, Tr
     const auto min = device.upload(std::span<const float>{std::vector<float>(size, INFINITY)});
     const CufftPlan plan{{size}, CUFFT_C2C, frames, card.stream()};
 
-    const auto columns = static_cast<unsigned>(size / 2 / threads);
+    const auto columns = static_cast<unsigned>((size / 2 - 1) / threads + 1);
     const auto shares = static_cast<unsigned>(
         std::min<std::size_t>(16 * device.info().processors / columns, frames / 16));
     const PeerProducts peer_products{card, size};
     const Work peer = [&] {
-        convert_kernel<<<frames * size / (4 * threads), threads, 0, card.stream()>>>(
+        convert_kernel<<<(frames * size - 1) / (4 * threads) + 1, threads, 0, card.stream()>>>(
             pointer<short4>(stored), pointer<float2>(window), pointer<float4>(work),
-            __builtin_ctzl(size / 2), hop / 2);
+            detail::stages::Divisor{size / 2}, hop / 2, frames * size / 2);
         plan.run(work.address(), work.address());
         (all ? reduce_kernel<true>
              : reduce_kernel<false>)<<<dim3{columns, shares}, threads, 0, card.stream()>>>(
@@ -211,7 +217,7 @@ Result against_chain(const Card& card, std::size_t size, std::size_t samples, Tr
 
 void gpu_spectrum(Suite& suite) {
     const Card card;
-    for (const std::size_t size : {256U, 1024U, 4096U, 16384U}) {
+    for (const std::size_t size : {256U, 400U, 1000U, 1024U, 1200U, 1536U, 4096U, 16384U}) {
         suite.add("gpu/spectrum/max/" + std::to_string(size),
                   [&] { return against_chain(card, size, gpu_samples, TraceSet::max); });
     }

@@ -81,6 +81,7 @@ void gpu_spectrum(Suite& suite);
 void gpu_file(Suite& suite);
 void gpu_fft(Suite& suite);
 void gpu_dsp(Suite& suite);
+void gpu_pipeline(Suite& suite);
 void gpu_stream(Suite& suite);
 void gpu_ofdm(Suite& suite);
 void gpu_render(Suite& suite);

@@ -1,7 +1,9 @@
-// A spectrogram in one kernel: 16-bit IQ in, decibels out, and no complex array in between.
+// A spectrogram with your own device code, from 16-bit IQ to decibels: first as a load and a store
+// around the block FFT, in one kernel, and then as a functor in a pipeline.
 #include <cstdint>
 #include <iostream>
 #include <twiddle/block_fft.cuh>
+#include <twiddle/pipeline.cuh>
 #include <twiddle/twiddle.hpp>
 #include <vector>
 
@@ -25,6 +27,12 @@ struct StoreDecibels {
 
     __device__ void operator()(std::size_t frame, int bin, float2 value) const {
         levels[frame * size + bin] = 10 * log10f(value.x * value.x + value.y * value.y);
+    }
+};
+
+struct Calibrate {
+    __device__ float operator()(float2 bin, int /*index*/, float gain) const {
+        return 20 * log10f(hypotf(bin.x, bin.y)) + gain;
     }
 };
 
@@ -52,5 +60,12 @@ int main() {
     }
     const float level = device.download(levels.row(frames - 1)).at(size / 8);
     std::cout << "The tone reads " << level << " dBFS.\n";
-    return std::abs(level + 6.02F) < 0.01F ? 0 : 1;
+
+    const std::vector<float> response(size, -20 * std::log10(float{size}));
+    const auto gains = device.upload(std::span{response});
+    const auto calibrate = tw::device_map<float2, float>(Calibrate{}, gains);
+    tw::PipelinePlan plan{device, tw::Pipeline{size, hop}.fft().map(calibrate), {tw::Format::ci16}};
+    plan.run(samples, levels);
+    const float same = device.download(levels.row(frames - 1)).at(size / 8);
+    return std::abs(level + 6.02F) < 0.01F && std::abs(same - level) < 0.01F ? 0 : 1;
 }

@@ -14,6 +14,8 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS
   bindings/jobs.cpp
   bindings/modem.cpp
   bindings/module.cpp
+  bindings/pipeline.cpp
+  bindings/pipeline_plan.cpp
   bindings/render.cpp
   bindings/spectrum.cpp
   bindings/wifi.cpp

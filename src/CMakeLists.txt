@@ -22,9 +22,16 @@ target_compile_definitions(twiddle_internal INTERFACE "HWY_DISABLED_TARGETS=(~($
 
 add_library(twiddle STATIC
   check/check.cpp
+  compose/expression.cpp
+  compose/pipeline.cpp
+  compose/plan.cpp
+  compose/segment.cpp
+  compose/segment_runner.cpp
   core/allocation.cpp
   core/cpu_backend.cpp
+  core/cuda_libraries.cpp
   core/device.cpp
+  core/disk_cache.cpp
   core/queue.cpp
   core/shape.cpp
   core/share.cpp
@@ -66,11 +73,15 @@ add_library(twiddle STATIC
   modem/tables.cpp
   pipeline/cpu/executor.cpp
   pipeline/cpu/forms.cpp
+  pipeline/cpu/formula.cpp
   pipeline/cpu/kernels.cpp
   pipeline/cpu/passes.cpp
+  pipeline/form_names.cpp
   pipeline/framing.cpp
+  pipeline/kernel_source.cpp
   pipeline/list.cpp
-  pipeline/pipeline.cpp
+  pipeline/runner.cpp
+  pipeline/team_plan.cpp
   render/camera.cpp
   render/cpu/engine.cpp
   render/cpu/grid_fft.cpp
@@ -114,7 +125,7 @@ set_source_files_properties(wifi/demodulator.cpp wifi/preamble.cpp PROPERTIES
   COMPILE_OPTIONS "-fno-trapping-math;$<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>")
 # Without it the compiler will not vectorise a loop that chooses between floats.
 set_property(SOURCE modem/cpu/kernels.cpp render/cpu/engine.cpp render/cpu/kernels.cpp
-             render/cpu/weighted.cpp pipeline/cpu/kernels.cpp
+             render/cpu/weighted.cpp pipeline/cpu/formula.cpp pipeline/cpu/kernels.cpp
              APPEND PROPERTY COMPILE_OPTIONS -fno-trapping-math -fno-math-errno)
 add_library(twiddle::twiddle ALIAS twiddle)
 target_compile_features(twiddle PUBLIC cxx_std_20)
@@ -199,7 +210,7 @@ if(TWIDDLE_SANITIZE)
   # These have options of their own.
   set_source_files_properties(fft/cpu/kernels.cpp modem/cpu/kernels.cpp render/cpu/engine.cpp
     render/cpu/kernels.cpp render/cpu/weighted.cpp pipeline/cpu/kernels.cpp wifi/demodulator.cpp
-    wifi/preamble.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+    wifi/preamble.cpp pipeline/cpu/formula.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
   if(TWIDDLE_IO)
     target_precompile_headers(twiddle_io PRIVATE ${common_headers} <filesystem> <regex>)
   endif()
@@ -210,13 +221,32 @@ if(NOT TWIDDLE_HAS_CUDA)
   return()
 endif()
 
+# The library carries the headers that kernels include, for those that it compiles at run time.
+file(GLOB kernel_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+     ../include/twiddle/detail/stages/*)
+foreach(name IN ITEMS block_fft.cuh block_passes.hpp butterflies.inl complex.hpp mixed_passes.hpp
+                      rtc_std.hpp sample_types.hpp scalar_math.hpp)
+  list(APPEND kernel_headers include/twiddle/detail/${name})
+endforeach()
+list(APPEND kernel_headers include/twiddle/sample_format.hpp src/modem/alphabet.hpp
+     src/modem/gpu/forms.cuh src/modem/gpu/team_symbol.cuh src/modem/packing.hpp
+     src/modem/stages.hpp src/modem/symbol.hpp)
+list(TRANSFORM kernel_headers PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE kernel_header_paths)
+add_custom_command(OUTPUT kernel_headers.cpp VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${kernel_headers}"
+          -DOUTPUT=kernel_headers.cpp -P ${PROJECT_SOURCE_DIR}/cmake/embed_headers.cmake
+  DEPENDS ${kernel_header_paths} ../cmake/embed_headers.cmake)
+
 # These alone see CUDA's headers.
 add_library(twiddle_gpu OBJECT
+  core/gpu/compiler.cpp
   core/gpu/cuda.cpp
   core/gpu/gpu_backend.cpp
   core/gpu/kernel.cpp
+  core/gpu/module.cpp
   core/gpu/probe.cu
   core/gpu/profiler.cpp
+  core/gpu/shared_library.cpp
   core/gpu/stream_queue.cpp
   dsp/gpu/catalog.cu
   fft/gpu/cluster_kernels.cu
@@ -233,6 +263,7 @@ add_library(twiddle_gpu OBJECT
   modem/gpu/trial_kernel.cu
   modem/gpu/trial_steps.cu
   modem/gpu/trials.cpp
+  pipeline/gpu/choose.cpp
   pipeline/gpu/fused.cpp
   pipeline/gpu/staged.cu
   render/gpu/deposit_kernel.cu
@@ -248,10 +279,11 @@ add_library(twiddle_gpu OBJECT
   spectrum/gpu/products.cu
   spectrum/gpu/rf32.cu
   spectrum/gpu/ri16.cu
+  kernel_headers.cpp
 )
 target_link_libraries(twiddle_gpu PRIVATE twiddle_internal CUDA::toolkit)
 target_compile_options(twiddle_gpu PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
-set_source_files_properties(fft/gpu/cufft_library.cpp PROPERTIES
+set_source_files_properties(core/gpu/shared_library.cpp PROPERTIES
   COMPILE_DEFINITIONS TWIDDLE_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
 target_sources(twiddle PRIVATE $<TARGET_OBJECTS:twiddle_gpu>)
 target_link_libraries(twiddle INTERFACE $<LINK_ONLY:CUDA::cudart_static> ${CMAKE_DL_LIBS})

@@ -66,6 +66,14 @@ void join_on_gpu(detail::Queue& /*queue*/, const stages::JoinGroups& /*join*/,
     detail::refuse();
 }
 
+void settle_on_gpu(detail::Queue& /*queue*/, const stages::Settle& /*settle*/) {
+    detail::refuse();
+}
+
+const Catalog& empty_catalog() {
+    detail::refuse();
+}
+
 }  // namespace twiddle::pipeline
 
 namespace twiddle::modem {

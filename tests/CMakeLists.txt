@@ -5,6 +5,7 @@ twiddle_sanitize_only_if_asked()
 add_executable(twiddle-tests
   block_passes_test.cpp
   channel_test.cpp
+  compiler_test.cpp
   core_test.cpp
   fft_accuracy_test.cpp
   fft_cases_test.cpp
@@ -12,6 +13,7 @@ add_executable(twiddle-tests
   filter_test.cpp
   link_test.cpp
   modem_test.cpp
+  own_pipeline_test.cpp
   pipeline_test.cpp
   products_test.cpp
   render_accuracy_test.cpp
@@ -41,14 +43,12 @@ if(TWIDDLE_IO)
   target_link_libraries(twiddle-tests PRIVATE twiddle::io)
 endif()
 if(TWIDDLE_HAS_CUDA)
-  target_sources(twiddle-tests PRIVATE cuda_test.cu stream_order_test.cu support/pipeline_kernels.cu)
-  set_source_files_properties(support/pipeline_kernels.cu PROPERTIES
-                              COMPILE_OPTIONS --expt-relaxed-constexpr)
+  target_sources(twiddle-tests PRIVATE cuda_test.cu generated_kernel_test.cpp nvrtc_test.cpp
+                 stream_order_test.cu)
+  target_link_libraries(twiddle-tests PRIVATE CUDA::toolkit)
   if(TWIDDLE_IO)
     set_source_files_properties(stream_order_test.cu PROPERTIES COMPILE_DEFINITIONS TWIDDLE_HAS_IO)
   endif()
-else()
-  target_sources(twiddle-tests PRIVATE support/no_pipeline_kernels.cpp)
 endif()
 gtest_discover_tests(twiddle-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
 

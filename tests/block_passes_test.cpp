@@ -1,12 +1,12 @@
 // The GPU's block FFT, run on the host with one thread after another between the barriers.
-#include "twiddle/detail/block_passes.hpp"
-
 #include <gtest/gtest.h>
 
 #include <limits>
 #include <numbers>
 
+#include "pipeline/team_plan.hpp"
 #include "support/reference.hpp"
+#include "twiddle/detail/mixed_passes.hpp"
 
 namespace twiddle::test {
 namespace {
@@ -33,7 +33,11 @@ void run_passes(std::vector<Thread<Passes>>& threads) {
             thread.passes.template scatter<Pass>(thread.data, scratch.data() + thread.team);
         }
         for (auto& thread : threads) {
-            thread.passes.gather(thread.data, scratch.data() + thread.team);
+            if constexpr (requires { thread.passes.gather(thread.data, nullptr); }) {
+                thread.passes.gather(thread.data, scratch.data() + thread.team);
+            } else {
+                thread.passes.template gather<Pass + 1>(thread.data, scratch.data());
+            }
         }
         run_passes<Pass + 1>(threads);
     }
@@ -75,6 +79,28 @@ double block_error() {
     return distance.value();
 }
 
+template <int Size, int Threads, int... Radices>
+double mixed_error() {
+    using Passes = detail::MixedPasses<Size, Threads, Radices...>;
+    const auto input = random_values<std::complex<double>>(Size, Size);
+    std::vector<Thread<Passes>> threads;
+    for (int rank = 0; rank < Threads; ++rank) {
+        threads.push_back({Passes{rank}, 0, {}});
+    }
+    for (std::size_t index = 0; index < Size; ++index) {
+        const std::complex<float> value{input[index]};
+        threads[index % Threads].data[index / Threads] = {value.real(), value.imag()};
+    }
+    run_passes<0>(threads);
+    const DirectSum sum{{Size}, -1};
+    Distance distance;
+    for (std::size_t bin = 0; bin < Size; ++bin) {
+        const Value got = threads[bin % Threads].data[bin / Threads];
+        distance.add({got.re, got.im}, sum.at(input, bin, Size));
+    }
+    return distance.value();
+}
+
 constexpr double limit = 4e-7;
 
 TEST(BlockPasses, RowsOfTwoAndThreePasses) {
@@ -87,6 +113,30 @@ TEST(BlockPasses, RowsOfTwoAndThreePasses) {
 TEST(BlockPasses, InterleavedAndShiftedColumns) {
     EXPECT_LT((block_error<64, 8, 32>()), limit);
     EXPECT_LT((block_error<128, 16, 8, true>()), limit);
+}
+
+TEST(MixedPasses, WholeRounds) {
+    EXPECT_LT((mixed_error<400, 20, 20, 20>()), limit);
+    EXPECT_LT((mixed_error<1000, 50, 10, 10, 10>()), limit);
+    EXPECT_LT((mixed_error<1536, 64, 24, 8, 8>()), limit);
+    EXPECT_LT((mixed_error<675, 1, 25, 27>()), limit);
+}
+
+TEST(MixedPasses, ThreadsThatSitOutARound) {
+    EXPECT_LT((mixed_error<1050, 35, 30, 7, 5>()), limit);
+    EXPECT_LT((mixed_error<441, 16, 1, 21, 21, 1>()), limit);
+    EXPECT_LT((mixed_error<6, 32, 1, 6, 1>()), limit);
+}
+
+TEST(MixedPasses, EverySizeWithSmallFactorsHasATeamThatDividesIt) {
+    for (int size = 1; size <= pipeline::largest_block_fft; ++size) {
+        if (pipeline::has_small_factors(size)) {
+            const detail::stages::Content content{size, false};
+            const auto plan = pipeline::plan_team({&content, 1}, {&size, 1});
+            ASSERT_TRUE(plan) << size;
+            EXPECT_EQ(size % plan->threads, 0) << size;
+        }
+    }
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "twiddle/channel.hpp"
 #include "twiddle/error.hpp"
 #include "twiddle/fft.hpp"
+#include "twiddle/pipeline.cuh"
 #include "twiddle/render.hpp"
 #include "twiddle/spectrum.hpp"
 
@@ -214,6 +215,38 @@ void check_functors(const Device& device, std::size_t rows) {
 TEST_F(OnGpu, UserFunctorsAroundTheBlockFft) {
     check_functors<64>(device, 21);
     check_functors<2048>(device, 3);
+}
+
+struct ImaginaryPartOfProduct {
+    __device__ float operator()(float2 value, int index, float2 entry) const {
+        return value.x * entry.y + value.y * entry.x + static_cast<float>(index);
+    }
+};
+
+TEST_F(OnGpu, ADeviceFunctorInAPipeline) {
+    constexpr std::size_t size = 64;
+    const auto input = random_values<Complex>(5 * size, 1);
+    const auto table = random_values<Complex>(size, 2);
+    const auto functor =
+        device_map<float2, float>(ImaginaryPartOfProduct{}, device.upload(std::span{table}));
+    const Pipeline summed = Pipeline{size}.fft().map(functor).reduce("sum");
+    PipelinePlan plan{device, summed};
+    const auto sums = device.allocate<float>({size});
+    plan.run(device.upload(std::span{input}), sums);
+    std::vector<double> expected(size);
+    for (std::size_t first = 0; first < input.size(); first += size) {
+        const auto bins = plain_dft({&input[first], &input[first] + size});
+        for (std::size_t bin = 0; bin < size; ++bin) {
+            expected[bin] +=
+                (bins[bin] * std::complex<double>{table[bin]}).imag() + static_cast<double>(bin);
+        }
+    }
+    EXPECT_THAT(device.download(sums), testing::Pointwise(testing::FloatNear(1e-4F), expected));
+
+    const auto error = error_from<ArgumentError>;
+    EXPECT_THAT(plan.explain(), HasSubstr("a device functor"));
+    EXPECT_THAT(error([&] { (void)Pipeline{32}.map(functor); }), HasSubstr("of shape [64]"));
+    EXPECT_THAT(error([&] { PipelinePlan{Device::cpu(), summed}; }), HasSubstr("GPU alone"));
 }
 
 }  // namespace

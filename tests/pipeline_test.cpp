@@ -4,11 +4,14 @@
 #include <limits>
 #include <numeric>
 
-#include "modem/stages.hpp"
+#include "modem/cpu/forms.hpp"
+#include "modem/engine.hpp"
 #include "modem/tables.hpp"
+#include "pipeline/kernel_source.hpp"
+#include "support/cache.hpp"
 #include "support/devices.hpp"
-#include "support/pipeline_kernels.hpp"
 #include "support/reference.hpp"
+#include "twiddle/constellation.hpp"
 #include "twiddle/error.hpp"
 
 namespace twiddle::test {
@@ -65,10 +68,13 @@ class Stages : public DeviceTest, public testing::WithParamInterface<Method> {
 protected:
     void SetUp() override { open(GetParam() == Method::cpu ? "cpu" : "gpu"); }
 
-    /// Only the fused executor is limited to powers of two.
+    /// Fused teams of these sizes share a warp, straddle warps, and have whole warps. The modem has
+    /// kernels for powers of two even when none can be compiled.
     [[nodiscard]] static std::vector<std::size_t> sizes() {
-        return GetParam() == Method::fused ? std::vector<std::size_t>{128, 2048}
-                                           : std::vector<std::size_t>{128, 15, 100};
+        if (GetParam() == Method::cpu) {
+            return {128, 15, 100};
+        }
+        return {15, 100, GetParam() == Method::fused ? 2048U : 88U};
     }
     /// Enough for several threads or blocks, but few where a direct sum is slow.
     static std::size_t frames_for(std::size_t size) { return size > 128 ? 7 : 150; }
@@ -76,10 +82,10 @@ protected:
     /// Runs the first frame, and then the rest.
     void run(List list, std::size_t frames) {
         const auto queue = device.backend()->make_queue(nullptr);
-        pipeline::Pipeline pipeline{std::move(list),
-                                    {*device.backend(), *queue},
-                                    GetParam() == Method::fused ? fused_catalog : staged_catalog};
-        EXPECT_EQ(pipeline.method(), GetParam());
+        const WithVariable compiler{"TWIDDLE_NVRTC", GetParam() == Method::fused ? nullptr : "off"};
+        pipeline::Runner pipeline{
+            std::move(list), {*device.backend(), *queue}, modem::modem_catalog};
+        EXPECT_EQ(pipeline.method(), GetParam()) << pipeline.explain();
         pipeline.run({0, 1});
         pipeline.run({1, frames - 1});
         pipeline.flush();
@@ -207,7 +213,7 @@ void Stages::check_real_maps(std::size_t size) {
     const auto kept = device.allocate<float>({expected.stored.size()});
     const auto added = device.allocate<float>({padded.size()});
     List list{framing, {Format::rf32, {}, 1, true}};
-    list.then(Rfft{}).multiply(response).then(Irfft{}).multiply(window);
+    list.then(Rfft{}).multiply(response).inverse_real_fft(size).multiply(window);
     list.into(Store<float>{framing.hop, 1, static_cast<int>(framing.hop),
                            piece<float>(kept, 0, kept.size())});
     list.into(OverlapAdd<float>{framing.hop, 0, static_cast<int>(size),
@@ -391,11 +397,13 @@ TEST_P(Stages, AgreeWithDirectSums) {
 
 TEST(StageList, NamesItsKernel) {
     List list{{64, 32}, {Format::ci16}};
-    list.multiply(std::vector<double>(64, 1)).then(Power{}).into(Reduce{});
-    EXPECT_EQ(list.kernel_name(),
-              "twiddle::detail::stages::list_kernel<64, "
+    list.multiply(std::vector<double>(64, 1)).then(Fft{}).then(Power{}).into(Reduce{});
+    EXPECT_EQ(pipeline::KernelSource{list}.kernel,
+              "twiddle::detail::stages::list_kernel<64, 8, "
               "twiddle::detail::stages::PlainSamples<short, true>, "
-              "twiddle::detail::stages::Multiply<float>, twiddle::detail::stages::Power, "
+              "twiddle::detail::stages::Multiply<float>, "
+              "twiddle::detail::stages::Transform<false, false, false>, "
+              "twiddle::detail::stages::Power, "
               "twiddle::detail::stages::ReduceTo<(twiddle::detail::stages::Keep)0>>");
 }
 

@@ -1,15 +1,23 @@
 """Times the Python calls beside their peers, after checking that their answers agree.
 
-Usage: peers.py [FILTER]. A case whose peer is not installed is left out.
+Usage: peers.py [FILTER] [--json FILE]. A case whose peer is not installed is left out.
 """
 
+import argparse
 import importlib.util
+import json
+import os
 import statistics
 import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
+
+# The one peer that uses BLAS is timed on one thread. It reads these as NumPy is imported.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+os.environ["MKL_NUM_THREADS"] = "1"
 
 import numpy as np
 import twiddle
@@ -117,6 +125,77 @@ def fft_scipy(rows: int, length: int) -> tuple[float, float]:
     return race(ours, peer, rounds=41)
 
 
+def mel_bands(bands: int = 80, size: int = 400, rate: float = 16000) -> Any:
+    """Triangles that are evenly spaced in mels, from 0 to half the rate."""
+    edges = 700 * np.expm1(np.linspace(0, np.log1p(rate / 2 / 700), bands + 2))
+    hertz = np.fft.rfftfreq(size, 1 / rate)
+    rows = [np.interp(hertz, edges[band : band + 3], [0, 1, 0]) for band in range(bands)]
+    return np.array(rows, np.float32)
+
+
+def log_mel() -> tuple[twiddle.Pipeline, Any, Any]:
+    """The pipeline, its window and its bands."""
+    window, mel = np.hanning(401)[:-1].astype("f4"), mel_bands()
+    power = twiddle.Pipeline(400, hop=160).multiply(window).rfft().power()
+    return power.bands(mel).map(lambda p: np.log(p + 1e-6)), window, mel
+
+
+def mel_torch() -> tuple[float, float]:
+    """Beside the fastest of several plain ways to write it."""
+    import torch
+
+    features, *tables = log_mel()
+    window, mel = (torch.tensor(table, device="cuda") for table in tables)
+    by_bin, by_part = mel.T.contiguous(), mel.T.repeat_interleave(2, 0)
+    audio = torch.randn(2**26, device="cuda")
+
+    def bins() -> Any:
+        return torch.fft.rfft(audio.unfold(0, 400, 160) * window)
+
+    def with_stft() -> Any:
+        stft = torch.stft(audio, 400, 160, window=window, center=False, return_complex=True)
+        return stft.T.abs().square_() @ by_bin
+
+    ways: list[Work] = [
+        with_stft,
+        lambda: bins().abs().square_() @ by_bin,
+        lambda: torch.view_as_real(bins()).square_().flatten(1) @ by_part,
+    ]
+
+    def with_log(way: Work) -> Any:
+        return way().add_(1e-6).log_()
+
+    ours, times = partial(features, audio), []
+    for peer in (partial(with_log, way) for way in ways):
+        require_agreement(ours(), peer())
+        times.append(race(ours, peer, torch.cuda.synchronize))
+    return min(times, key=lambda pair: pair[1])
+
+
+def mel_scipy() -> tuple[float, float]:
+    """The peer stays in single precision, and works in blocks that fit in the cache."""
+    import scipy.fft
+
+    twiddle.set_threads(1)
+    features, window, mel = log_mel()
+    audio, by_bin = np.random.default_rng(1).standard_normal(2**22, np.float32), mel.T.copy()
+
+    def peer() -> Any:
+        frames = np.lib.stride_tricks.sliding_window_view(audio, 400)[::160]
+        levels = np.empty((len(frames), len(mel)), np.float32)
+        for first in range(0, len(frames), 256):
+            parts = scipy.fft.rfft(frames[first : first + 256] * window).view(np.float32)
+            parts *= parts
+            block = levels[first : first + 256]
+            np.matmul(parts[:, ::2] + parts[:, 1::2], by_bin, out=block)
+            block += 1e-6
+            np.log(block, out=block)
+        return levels
+
+    require_agreement(features(audio), peer())
+    return race(partial(features, audio), peer, rounds=21)
+
+
 def render_sarracen() -> tuple[float, float]:
     """Both on every core. Sarracen's h is half the radius."""
     import sarracen
@@ -142,10 +221,13 @@ def render_sarracen() -> tuple[float, float]:
     return race(ours, peer, rounds=3)
 
 
+# Each has its name after `python/`, and the module that its peer needs.
 CASES: list[tuple[str, str, Callable[[], tuple[float, float]]]] = [
     *((f"gpu/max-hold/torch/2^{n}", "torch", partial(max_hold_torch, 2**n)) for n in (28, 30)),
     *((f"gpu/max-hold/cupy/2^{n}", "cupy", partial(max_hold_cupy, 2**n)) for n in (28, 30)),
     *((f"gpu/welch/cupy/2^{n}", "cupy", partial(welch_cupy, 2**n)) for n in (26, 28)),
+    ("gpu/mel/400", "torch", mel_torch),
+    ("cpu/mel/400", "scipy", mel_scipy),
     ("cpu/welch/scipy", "scipy", welch_scipy),
     *(
         (f"cpu/fft/{rows}x{length}", "scipy", partial(fft_scipy, rows, length))
@@ -171,19 +253,31 @@ def free_cached_memory() -> None:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description="Times the Python calls beside their peers.")
+    parser.add_argument(
+        "filter", nargs="?", default="", help="Run the cases whose names hold this text"
+    )
+    parser.add_argument("--json", type=Path, metavar="FILE", help="Also write the results here")
+    arguments = parser.parse_args()
     devices = twiddle.devices()
-    print("; ".join(device.name for device in devices))
-    print(f"{'case':<24} {'ours ms':>9} {'peer ms':>9} {'ratio':>7}")
-    for name, peer, case in CASES:
-        can_run = importlib.util.find_spec(peer) and (len(devices) > 1 or name.startswith("cpu"))
-        if can_run and "".join(sys.argv[1:]) in name:
+    machine = "; ".join(f"{device.name} ({device.architecture})" for device in devices)
+    print(machine)
+    print(f"{'case':<32} {'ours ms':>9} {'peer ms':>9} {'ratio':>7}")
+    results = []
+    for short_name, module, case in CASES:
+        name = f"python/{short_name}"
+        has_device = len(devices) > 1 or short_name.startswith("cpu")
+        if has_device and importlib.util.find_spec(module) and arguments.filter in name:
             twiddle.set_threads(None)
-            our_time, peer_time = case()
+            ours, peer = case()
             free_cached_memory()
-            print(
-                f"{name:<24} {our_time:9.4g} {peer_time:9.4g} {peer_time / our_time:7.2f}",
-                flush=True,
-            )
+            print(f"{name:<32} {ours:9.4g} {peer:9.4g} {peer / ours:7.2f}", flush=True)
+            times = {"ours": ours, "peer": peer, "unit": "ms", "ratio": peer / ours}
+            results.append({"case": name, **times, "note": ""})
+    if arguments.json:
+        commit = os.environ.get("TWIDDLE_COMMIT", "unknown")
+        report = {"commit": commit, "machine": machine, "cases": results}
+        arguments.json.write_text(json.dumps(report) + "\n")
 
 
 if __name__ == "__main__":

@@ -37,8 +37,8 @@ cudaError_t run_rows(std::size_t rows, LoadWith<Load> source, StoreWith<Store> s
     static_assert(Size >= 64 && Size <= 16384 && (Size & (Size - 1)) == 0,
                   "the size must be a power of two from 64 to 16384");
     using Layout = RowLayout<Size>;
-    const auto* const kernel =
-        reinterpret_cast<const void*>(list_kernel<Size, LoadWith<Load>, Step, StoreWith<Store>>);
+    const auto* const kernel = reinterpret_cast<const void*>(
+        list_kernel<Size, Layout::team_threads, LoadWith<Load>, Step, StoreWith<Store>>);
     const cudaError_t status =
         cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                              static_cast<int>(Layout::shared_bytes));

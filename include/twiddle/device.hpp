@@ -100,9 +100,9 @@ public:
         wait_for(view.region());
     }
 
-    /// A buffer over memory that you own and keep alive. A GPU refuses memory that is not its own,
-    /// or is not aligned to a whole complex number. When its last view ends, the host waits for the
-    /// work on it, so the memory is then yours again.
+    /// A buffer over memory that you own and keep alive. A GPU takes its own memory and managed
+    /// memory, if it is aligned to a whole complex number. When its last view ends, the host waits
+    /// for the work on it, so the memory is then yours again.
     template <class T>
     [[nodiscard]] Buffer<T> wrap(T* address, const Shape& shape) const {
         return Buffer<T>{borrow(address, shape, sizeof(T), std::nullopt)};

@@ -7,8 +7,8 @@ namespace twiddle::python {
 namespace {
 
 // Unlike other calls, a transform takes arrays with any strides.
-using Source = nb::ndarray<nb::ro>;
-using Target = nb::ndarray<>;
+using Source = Lent<nb::ro>;
+using Target = Lent<>;
 using Axes = std::vector<std::size_t>;
 
 /// Where an array's elements lie, with the transformed axes listed last. Other axes of one element
@@ -48,8 +48,8 @@ struct Placement {
     std::span<T> memory;  // from the lowest element to the highest
 };
 
-/// Calls `transform(in, out)`, and returns when the target has the result. Only host arrays for a
-/// GPU are copied, and such a target must have no gaps.
+/// Calls `transform(in, out)`, and returns as `output` does. Only host arrays for a GPU are copied,
+/// and such a target must have no gaps.
 template <class In, class Out, class Transform>
 void run_on(const Device& device, const Source& source, const Target& target, const Axes& axes,
             const Transform& transform) {
@@ -65,10 +65,10 @@ void run_on(const Device& device, const Source& source, const Target& target, co
         device.download(out, to.memory);
         return;
     }
-    const Buffer<const In> in = device.wrap(from.memory.data(), {from.size});
-    const Buffer<Out> out = device.wrap(to.memory.data(), {to.size});
+    const Buffer<const In> in = wrap(device, source, from.memory, {from.size});
+    const Buffer<Out> out = wrap(device, target, to.memory, {to.size});
     transform(from.in(in), to.in(out));
-    device.wait(out);
+    settle(device, target, out);
 }
 
 /// A plan of any type, in one direction.

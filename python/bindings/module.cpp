@@ -1,6 +1,9 @@
 // twiddle._core: the C++ API much as it is. The Python package wraps it with keywords and defaults.
+#include <nanobind/stl/filesystem.h>
+
 #include "arrays.hpp"
 #include "pickling.hpp"
+#include "twiddle/cuda_libraries.hpp"
 
 namespace twiddle::python {
 namespace {
@@ -37,6 +40,7 @@ void bind_devices(nb::module_& module) {
     module.def(
         "devices", [] { return list_devices().devices; }, WithoutGil{},
         "The CPU, and then each usable GPU.");
+    module.def("add_cuda_library_folder", &add_cuda_library_folder);
 }
 
 }  // namespace
@@ -48,8 +52,9 @@ NB_MODULE(_core,
     // Plans in the cache may outlive the interpreter's last collection.
     nb::set_leak_warnings(false);
     module.attr("version") = TWIDDLE_VERSION;
-    for (const auto bind : {bind_errors, bind_devices, bind_fft, bind_spectrum, bind_files,
-                            bind_channels, bind_modem, bind_wifi, bind_render, bind_jobs}) {
+    for (const auto bind :
+         {bind_errors, bind_devices, bind_fft, bind_spectrum, bind_files, bind_channels, bind_modem,
+          bind_wifi, bind_render, bind_jobs, bind_pipeline, bind_pipeline_plan}) {
         bind(module);
     }
 }

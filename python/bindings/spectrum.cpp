@@ -18,8 +18,7 @@ struct DeviceSpectrum {
         if (is_on_host(samples)) {
             spectrum.push(bytes);
         } else {
-            // The buffer's end waits for the work, so the array may be reused at once.
-            spectrum.push(device.wrap(bytes.data(), {bytes.size()}));
+            spectrum.push(wrap(device, samples, bytes, {bytes.size()}));
         }
     }
 };

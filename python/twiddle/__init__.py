@@ -2,10 +2,12 @@
 
 NumPy arrays run on the CPU unless a `device` is named: "cpu", "gpu", "gpu:N" or "auto". CuPy and
 PyTorch arrays run where they are, and come back as their own kind. Calls return when the work is
-done, and let other threads run meanwhile.
+done, and let other threads run meanwhile. On a GPU's arrays, those of a `Pipeline` and those under
+`asynchronous` queue their work on the array library's current stream instead.
 """
 
 from . import fft, wifi
+from ._arrays import asynchronous
 from ._channels import Channel, SpectrumChannel
 from ._choices import set_threads
 from ._core import (
@@ -22,14 +24,19 @@ from ._core import (
     devices,
 )
 from ._core import version as __version__
+from ._cuda_libraries import add_folders as _add_cuda_library_folders
 from ._files import Recording, read, read_recording, read_snapshot
 from ._jobs import FileFftResult, OfdmReception, fft_file, receive_ofdm
 from ._modem import BerPoint, Modem, simulate_ber
+from ._pipeline import Pipeline
+from ._pipeline_stream import PipelineStream
 from ._plans import clear_cache
 from ._render import Particles, Renderer, make_halo
 from ._spectrum import Spectrum, spectra, spectrum
 from ._traces import Burst, Persistence, Traces, Waterfall, decibels
 from ._welch import welch
+
+_add_cuda_library_folders()
 
 __all__ = [
     "ArgumentError",
@@ -49,6 +56,8 @@ __all__ = [
     "Particles",
     "Peak",
     "Persistence",
+    "Pipeline",
+    "PipelineStream",
     "Recording",
     "Renderer",
     "Spectrum",
@@ -57,6 +66,7 @@ __all__ = [
     "Traces",
     "Waterfall",
     "__version__",
+    "asynchronous",
     "clear_cache",
     "decibels",
     "devices",

@@ -1,15 +1,36 @@
 """The few things that Twiddle asks of NumPy, CuPy and PyTorch."""
 
 import contextlib
+import contextvars
 import importlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
 Array: TypeAlias = Any
 """An array of NumPy, CuPy or PyTorch, or anything that NumPy can make one of."""
+
+# CUDA's handles of its two default streams. To the core, 0 means no stream.
+LEGACY_STREAM = 1
+PER_THREAD_STREAM = 2
+
+_is_asynchronous = contextvars.ContextVar("twiddle.asynchronous", default=False)
+
+
+@contextlib.contextmanager
+def asynchronous() -> Iterator[None]:
+    """A scope in which this thread's calls on arrays on a GPU return before their work is done.
+
+    The work is ordered on the array library's current stream, as that library's own is. This holds
+    for `twiddle.fft`, a `Modem` and `Spectrum.push`. Leaving the scope does not wait.
+    """
+    token = _is_asynchronous.set(True)
+    try:
+        yield
+    finally:
+        _is_asynchronous.reset(token)
 
 
 class Library:
@@ -66,9 +87,36 @@ class Library:
     def to_numpy(self, array: Array) -> Array:
         return np.asarray(array)
 
-    def lend(self, *arrays: Array) -> Sequence[Any]:
-        """What the core takes for packed or strided arrays, once nothing is still writing them."""
+    def address(self, array: Array) -> int:
+        return int(array.ctypes.data)
+
+    def stream(self) -> tuple[Any, int]:
+        """The current stream and its handle, which is 0 if the core cannot queue work there."""
+        return None, 0
+
+    def export(self, arrays: Sequence[Array]) -> Sequence[Any]:
+        """In a form that the core can read, with no wait."""
         return arrays
+
+    def lend(self, *arrays: Array) -> Sequence[Any]:
+        """What the core takes for packed or strided arrays. Outside `asynchronous`, it waits."""
+        if self.gpu is None:
+            return self.export(arrays)
+        stream, handle = self.stream()
+        return self.lend_on(stream, handle if _is_asynchronous.get() else 0, *arrays)
+
+    def lend_on(self, stream: Any, handle: int, *arrays: Array) -> Sequence[Any]:
+        """The same in the order of the current stream or, with no handle, once that is idle.
+
+        An array may be freed while its work is pending, since the library gives its memory only to
+        later work on that stream.
+        """
+        if handle:
+            return [(array, handle) for array in self.export(arrays)]
+        if stream is not None:
+            with self.current():
+                stream.synchronize()
+        return self.export(arrays)
 
 
 class CuPy(Library):
@@ -98,9 +146,15 @@ class CuPy(Library):
     def to_numpy(self, array: Array) -> Array:
         return array.get()
 
-    def lend(self, *arrays: Array) -> Sequence[Any]:
+    def address(self, array: Array) -> int:
+        return int(array.data.ptr)
+
+    def stream(self) -> tuple[Any, int]:
+        stream = self.module.cuda.get_current_stream(self.gpu)
+        return stream, 0 if stream.ptr == PER_THREAD_STREAM else stream.ptr or LEGACY_STREAM
+
+    def export(self, arrays: Sequence[Array]) -> Sequence[Any]:
         with self.current():
-            self.module.cuda.get_current_stream().synchronize()
             return [array.__dlpack__(stream=-1) for array in arrays]
 
 
@@ -139,9 +193,17 @@ class Torch(Library):
     def to_numpy(self, array: Array) -> Array:
         return array.numpy(force=True)
 
-    def lend(self, *arrays: Array) -> Sequence[Any]:
-        if self.gpu is not None:
-            self.module.cuda.current_stream(self.gpu).synchronize()
+    def address(self, array: Array) -> int:
+        return int(array.data_ptr())
+
+    def stream(self) -> tuple[Any, int]:
+        if self.gpu is None:
+            return None, 0
+        stream = self.module.cuda.current_stream(self.gpu)
+        handle = stream.cuda_stream
+        return stream, 0 if handle == PER_THREAD_STREAM else handle or LEGACY_STREAM
+
+    def export(self, arrays: Sequence[Array]) -> Sequence[Any]:
         return [self.module.to_dlpack(array) for array in arrays]
 
 

@@ -25,6 +25,9 @@ public:
 
     /// Either side may be host or device memory.
     virtual void copy(void* target, const void* source, std::size_t bytes) = 0;
+    /// Copies so many `rows` of `bytes` each. The pitches are in bytes too.
+    virtual void copy_rows(std::byte* target, std::size_t target_pitch, const std::byte* source,
+                           std::size_t source_pitch, std::size_t bytes, std::size_t rows);
     virtual void fill(void* target, unsigned char value, std::size_t bytes) = 0;
 
     /// Makes later work here wait for all that `other`, on the same device, holds now.

@@ -59,7 +59,7 @@ pipeline::List make_list(const Taps& taps, bool has_real_taps, pipeline::Framing
     const int first = static_cast<int>(framing.size) - count;
     if (has_real_taps && !options.format.is_complex) {
         list.then(stages::Rfft{});
-        list.multiply(std::span{response}.first(list.length())).then(stages::Irfft{});
+        list.multiply(std::span{response}.first(list.length())).inverse_real_fft(framing.size);
         list.into(stages::Store<float>{framing.hop, first, count});
     } else {
         list.then(stages::Fft{}).multiply(response).then(stages::Ifft{});

@@ -50,8 +50,8 @@ std::vector<double> dual_window(const Window& kind, Framing framing) {
 
 pipeline::List inverse_list(const StftOptions& options, Framing framing) {
     const bool is_real = !options.format.is_complex;
-    pipeline::List list = pipeline::List::of_spectra(framing.size, is_real);
-    is_real ? list.then(stages::Irfft{}) : list.then(stages::Ifft{});
+    pipeline::List list{{options.bins(), options.bins()}, {Format::cf32}};
+    is_real ? list.inverse_real_fft(framing.size) : list.then(stages::Ifft{});
     list.multiply(dual_window(options.window, framing));
     const auto size = static_cast<int>(framing.size);
     is_real ? list.into(stages::OverlapAdd<float>{framing.hop, 0, size})

@@ -11,7 +11,7 @@ namespace twiddle::detail {
 StreamPlan::StreamPlan(const Device& device, CudaStream stream, const char* what,
                        pipeline::List list)
     : what_(what),
-      is_real_(stages::is_real(list.content())),
+      is_real_(list.content().is_real),
       backend_(device.backend()),
       queue_(backend_->make_queue(stream)),
       pipeline_(std::move(list), {*backend_, *queue_}, dsp_catalog) {}

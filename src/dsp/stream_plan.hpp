@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "pipeline/pipeline.hpp"
+#include "pipeline/runner.hpp"
 #include "twiddle/view.hpp"
 
 namespace twiddle::detail {
@@ -49,7 +49,7 @@ private:
     bool is_real_;
     std::shared_ptr<Backend> backend_;
     std::shared_ptr<Queue> queue_;
-    pipeline::Pipeline pipeline_;
+    pipeline::Runner pipeline_;
 };
 
 inline constexpr std::size_t smallest_fused_filter = 1024;

@@ -10,8 +10,11 @@
 #include <cstdint>
 #include <cstring>
 
-#include "twiddle/constellation.hpp"
 #include "twiddle/detail/scalar_math.hpp"
+
+namespace twiddle {
+struct Constellation;
+}
 
 namespace twiddle::modem {
 

@@ -1,6 +1,10 @@
 #include "modem/engine.hpp"
 
 #include <algorithm>
+#include <future>
+#include <vector>
+
+#include "modem/cpu/forms.hpp"
 
 namespace twiddle::modem {
 
@@ -10,11 +14,14 @@ using detail::stages::Ifft;
 ModemEngine::ModemEngine(const Geometry& geometry, const Tables& tables,
                          const pipeline::Target& target)
     : geometry_(geometry), target_(target) {
-    // A GPU loads its kernels now, so that no later call waits for that.
+    // A GPU loads its kernels now, so that no later call waits for that. They may first have to be
+    // compiled, which takes seconds each, so each has a thread.
     if (target.backend.is_gpu()) {
+        std::vector<std::future<void>> loads;
         for (const Job job : {Job::modulate, Job::hard, Job::soft, Job::loopback}) {
-            route_for(job, tables);
+            loads.push_back(std::async(std::launch::async, [&, job] { route_for(job, tables); }));
         }
+        std::ranges::for_each(loads, &std::future<void>::get);
     }
 }
 
@@ -22,7 +29,7 @@ template <class Source, class Sink, class... Steps>
 ModemEngine::Route ModemEngine::make_route(const Tables& tables) const {
     pipeline::List list{Source{{tables}}, geometry_.size, geometry_.height()};
     (list.then(Steps{}), ...).into(Sink{{tables}});
-    Route route{std::make_unique<pipeline::Pipeline>(std::move(list), target_, modem_catalog)};
+    Route route{std::make_unique<pipeline::Runner>(std::move(list), target_, modem_catalog)};
     route.source = &route.pipeline->get<Source>();
     route.sink = &route.pipeline->get<Sink>();
     return route;

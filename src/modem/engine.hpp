@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "modem/stages.hpp"
-#include "pipeline/pipeline.hpp"
+#include "pipeline/runner.hpp"
 
 namespace twiddle::modem {
 
@@ -29,7 +29,7 @@ public:
 
 private:
     struct Route {
-        std::unique_ptr<pipeline::Pipeline> pipeline;
+        std::unique_ptr<pipeline::Runner> pipeline;
         SymbolStage* source = nullptr;
         SymbolStage* sink = nullptr;
     };

@@ -2,10 +2,7 @@
 // the first symbol, then those of the second, and so on.
 #pragma once
 
-#include <memory>
-
 #include "modem/symbol.hpp"
-#include "pipeline/cpu/forms.hpp"
 
 namespace twiddle::modem {
 
@@ -149,13 +146,5 @@ struct DemapValues : SymbolStage {
                      symbol.strengths()[carrier], batch.inverse_variance);
     }
 };
-
-// Their forms on the CPU.
-std::unique_ptr<pipeline::Reader> make_reader(const MapCarriers& stage, std::size_t length);
-std::unique_ptr<pipeline::Reader> make_reader(const DropPrefix& stage, std::size_t length);
-std::unique_ptr<pipeline::Writer> make_writer(const AddPrefix& stage, std::size_t length);
-template <bool Equalize>
-std::unique_ptr<pipeline::Writer> make_writer(const Demap<Equalize>& stage, std::size_t length);
-std::unique_ptr<pipeline::Writer> make_writer(const DemapValues& stage, std::size_t length);
 
 }  // namespace twiddle::modem

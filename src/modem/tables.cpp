@@ -5,6 +5,8 @@
 
 #include "core/sizes.hpp"
 
+#include "twiddle/constellation.hpp"
+
 namespace twiddle::modem {
 namespace {
 

@@ -14,12 +14,12 @@ namespace stages = detail::stages;
 using stages::Frames;
 using StoredPiece = stages::Piece<const std::byte>;
 
-/// Frame f is the `size` samples from the position f * hop on. The hop is from 1 to the size.
+/// Frame f is the `size` samples from the position f * hop on.
 struct Framing {
     std::size_t size;
     std::size_t hop;
 
-    /// The samples that neighbouring frames share.
+    /// The samples that neighbouring frames share, if the hop is at most the size.
     [[nodiscard]] std::size_t overlap() const { return size - hop; }
     /// The frames that end within the first `samples` positions.
     [[nodiscard]] std::uint64_t frames_in(std::uint64_t samples) const {
@@ -39,11 +39,13 @@ public:
     using Consume = std::function<void(const StoredPiece& piece, Frames frames)>;
 
     /// The stream's first sample has the position `lead`, which is under the size. The frames that
-    /// start before it reach outside their piece. The queue must outlive the framer.
+    /// start before it reach outside their piece. The queue must outlive the framer. It cuts so
+    /// many `rows` in step, each a stream of its own.
     Framer(Framing framing, std::size_t sample_bytes, std::size_t lead, detail::Backend& backend,
-           detail::Queue& queue);
+           detail::Queue& queue, std::size_t rows = 1);
 
-    /// Gives `consume` all frames that the bytes complete. They may end inside a sample.
+    /// Gives `consume` all frames that the bytes of each row complete. The rows lie one after
+    /// another. A lone row whose frames leave no gaps may end inside a sample.
     void push(const std::byte* data, std::size_t bytes, const Consume& consume);
     void reset();
 
@@ -51,29 +53,33 @@ public:
     [[nodiscard]] std::uint64_t frames() const { return frames_; }
     /// The position after the last whole sample, if so many more bytes were pushed.
     [[nodiscard]] std::uint64_t end(std::size_t more_bytes = 0) const {
-        return begin() + (held_ + more_bytes) / sample_bytes_;
+        return begin() + (held_ + more_bytes) / sample_bytes_ - gap_ / sample_bytes_;
     }
     /// The samples from the start of the next frame on, from which a product may pad its last ones.
-    [[nodiscard]] StoredPiece held() const { return piece_at(seam_.get(), held_); }
+    [[nodiscard]] StoredPiece held() const { return piece_at(seam_.get(), held_, capacity_); }
     /// How far into a sample the stream has stopped, in bytes.
     [[nodiscard]] std::size_t partial_bytes() const { return held_ % sample_bytes_; }
 
 private:
     /// The position of the first sample that a later frame needs.
     [[nodiscard]] std::uint64_t begin() const;
-    [[nodiscard]] StoredPiece piece_at(const std::byte* data, std::size_t bytes) const;
+    [[nodiscard]] StoredPiece piece_at(const std::byte* data, std::size_t bytes,
+                                       std::size_t pitch) const;
     /// Runs all whole frames in the range. It returns the next frame's start, and counts the bytes
-    /// from there on as held.
-    const std::byte* advance(const std::byte* data, std::size_t bytes, const Consume& consume);
+    /// from there on as held. If that start is past the range, it returns the range's end.
+    const std::byte* advance(const std::byte* data, std::size_t bytes, std::size_t pitch,
+                             const Consume& consume);
 
     Framing framing_;
     std::size_t sample_bytes_;
     std::size_t lead_;
     detail::Queue& queue_;
-    std::size_t capacity_;
+    std::size_t rows_;
+    std::size_t capacity_;  // of each row of a seam buffer
     detail::Memory seam_;
     detail::Memory spare_seam_;
     std::size_t held_ = 0;
+    std::size_t gap_ = 0;  // the bytes still to come before the next frame starts
     std::uint64_t frames_ = 0;
 };
 

@@ -1,10 +1,7 @@
 #include "pipeline/list.hpp"
 
-#include <cxxabi.h>
-
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <utility>
 
 #include "core/cpu_backend.hpp"
@@ -16,36 +13,8 @@ namespace {
 
 using detail::concat;
 
-std::string name_of(std::type_index type) {
-    const std::unique_ptr<char, void (*)(void*)> name{
-        abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr), std::free};
-    return name.get();
-}
-
 const char* describe(Content content) {
-    if (stages::is_half(content)) {
-        return stages::is_real(content) ? "real values of half a spectrum" : "half a spectrum";
-    }
-    return stages::is_real(content) ? "real values" : "complex values";
-}
-
-template <class Stage>
-bool can_take(const Stage& /*stage*/, Content /*content*/) {
-    return true;
-}
-
-template <bool Inverse, Content Before, Content After>
-bool can_take(const stages::Transform<Inverse, Before, After>& /*stage*/, Content content) {
-    return stages::is_half(content) == stages::is_half(Before) &&
-           (stages::is_real(content) || !stages::is_real(Before));
-}
-
-bool can_take(const stages::Detrend& /*stage*/, Content content) {
-    return !stages::is_half(content);
-}
-
-bool can_take(const stages::HalveEnds& /*stage*/, Content content) {
-    return content == Content::half_real;
+    return content.is_real ? "real values" : "complex values";
 }
 
 }  // namespace
@@ -65,62 +34,33 @@ stages::Samples make_samples(std::size_t hop, const SampleStream& stream) {
             .scale = 1 / corrections.full_scale.value_or(full_scale)};
 }
 
-Forms forms_of(const stages::Samples& samples) {
-    Forms forms;
-    if (samples.is_packed() && !samples.is_corrected() && !samples.is_padded) {
-        stages::visit_common_format(samples.format,
-                                    [&](const auto& plain) { forms.emplace_back(typeid(plain)); });
-    }
-    forms.emplace_back(typeid(stages::Samples));
-    return forms;
-}
-
-/// Real values have imaginary parts of zero, and a later stage uses only the bins that it has.
-Forms forms_of(const stages::Rfft& /*transform*/) {
-    return {typeid(stages::Rfft), typeid(stages::Fft)};
-}
-
-Forms forms_of(const stages::Reduce& reduce) {
-    using stages::Keep;
-    using stages::ReduceTo;
-    switch (reduce.keep) {
-        case Keep::max: return {typeid(ReduceTo<Keep::max>), typeid(ReduceTo<Keep::traces>)};
-        case Keep::traces: return {typeid(ReduceTo<Keep::traces>)};
-        case Keep::times: break;
-    }
-    return {typeid(ReduceTo<Keep::times>)};
-}
-
 List::List(Framing framing, const SampleStream& stream)
     : List(make_samples(framing.hop, stream), framing.size) {
-    content_ = stream.format.is_complex ? Content::complex : Content::real;
+    content_.is_real = !stream.format.is_complex;
 }
 
-List List::of_spectra(std::size_t size, bool are_half) {
-    const Content content = are_half ? Content::half_complex : Content::complex;
-    // A source reads `size` values, and so goes past the end of the last half spectrum.
-    List list{{size, stages::length_of(content, size)}, {Format::cf32, {}, 1, are_half}};
-    list.content_ = content;
-    return list;
+List& List::multiply(std::span<const double> table, std::size_t rows, std::size_t repeats) {
+    return multiply_by<float>(table, rows, repeats);
 }
 
-List& List::multiply(std::span<const double> table) {
-    return multiply_by<float>(table);
+List& List::multiply(std::span<const std::complex<double>> table, std::size_t rows,
+                     std::size_t repeats) {
+    return multiply_by<Value>(table, rows, repeats);
 }
 
-List& List::multiply(std::span<const std::complex<double>> table) {
-    return multiply_by<Value>(table);
+List& List::bands(std::span<const double> matrix) {
+    return bands_of<float>(matrix);
+}
+
+List& List::bands(std::span<const std::complex<double>> matrix) {
+    return bands_of<Value>(matrix);
 }
 
 template <class Entry, class Exact>
-List& List::multiply_by(std::span<const Exact> table) {
-    if (table.size() != length()) {
-        throw ArgumentError(
-            concat("a table of ", table.size(), " entries cannot multiply frames of ", length()));
-    }
-    auto* const entries =
-        detail::as<Entry>(tables_.emplace_back(detail::allocate_host(length() * sizeof(Entry))));
-    std::ranges::transform(table, entries, [scale = take_scale()](Exact entry) -> Entry {
+const Entry* List::keep_table(std::span<const Exact> table, double scale) {
+    auto* const entries = detail::as<Entry>(
+        tables_.emplace_back(detail::allocate_host(table.size() * sizeof(Entry))));
+    std::ranges::transform(table, entries, [scale](Exact entry) -> Entry {
         if constexpr (std::is_same_v<Entry, float>) {
             return static_cast<float>(entry * scale);
         } else {
@@ -128,14 +68,61 @@ List& List::multiply_by(std::span<const Exact> table) {
                     static_cast<float>(entry.imag() * scale)};
         }
     });
-    return then(stages::Multiply<Entry>{entries});
+    return entries;
+}
+
+template <class Entry, class Exact>
+List& List::multiply_by(std::span<const Exact> table, std::size_t rows, std::size_t repeats) {
+    if (table.size() != rows * length()) {
+        throw ArgumentError(concat("a table of ", table.size() / rows,
+                                   " entries cannot multiply frames of ", length()));
+    }
+    return then(stages::Multiply<Entry>{keep_table<Entry>(table, take_scale()), content_.length,
+                                        stages::Divisor{rows}, stages::Divisor{repeats}});
+}
+
+template <class Entry, class Exact>
+List& List::bands_of(std::span<const Exact> matrix) {
+    return then(stages::Bands<Entry>{.size = static_cast<int>(matrix.size() / length()),
+                                     .weights = keep_table<Entry>(matrix, take_scale())});
+}
+
+List& List::map(stages::Formula formula) {
+    const std::span code{formula.code, static_cast<std::size_t>(formula.count)};
+    auto* const copy = detail::as<stages::Instruction>(
+        tables_.emplace_back(detail::allocate_host(code.size_bytes())));
+    std::ranges::uninitialized_copy(code, std::span{copy, code.size()});
+    formula.code = copy;
+    return then(formula);
+}
+
+List& List::use_tracks(std::size_t per_row) {
+    get<stages::Samples>().tracks_per_row = stages::Divisor{per_row};
+    has_tracks_ = true;
+    return *this;
+}
+
+List& List::set_granule(std::size_t frames) {
+    granule_ = frames;
+    return *this;
+}
+
+std::size_t List::longest() const {
+    std::size_t most = size_;
+    for (const Step& step : steps_) {
+        most = std::max(most, static_cast<std::size_t>(step.output.length));
+    }
+    return most;
 }
 
 double List::take_scale() {
     // Within this the table's entries and the unscaled samples keep well inside a float's range.
     constexpr double most_octaves = 40;
-    const bool is_linear = std::ranges::none_of(
-        steps_, [](const Step& step) { return std::holds_alternative<stages::Power>(step.stage); });
+    const bool is_linear = std::ranges::none_of(steps_, [](const Step& step) {
+        return std::holds_alternative<stages::Power>(step.stage) ||
+               std::holds_alternative<stages::Formula>(step.stage) ||
+               std::holds_alternative<DeviceStep>(step.stage);
+    });
     if (source_.type != typeid(stages::Samples) || !is_linear) {
         return 1;
     }
@@ -148,21 +135,22 @@ List& List::then(decltype(Step::stage) stage) {
     content_ = std::visit(
         [&]<class Stage>(const Stage& step) {
             const bool is_complex_transform = detail::OneOf<Stage, stages::Fft, stages::Ifft>;
-            if (!can_take(step, input) || !sinks_.empty() ||
+            const bool needs_real = detail::OneOf<Stage, stages::Rfft, stages::HalveEnds>;
+            if ((needs_real && !input.is_real) || !sinks_.empty() ||
                 (height_ != 1 && !is_complex_transform)) {
                 throw ArgumentError(concat(name_of(typeid(Stage)), " cannot follow ",
                                            sinks_.empty() ? describe(input) : "a sink",
                                            height_ != 1 ? " of a 2-D frame" : ""));
             }
-            return stages::content_after<Stage>(input);
+            return stages::content_after(step, input);
         },
         stage);
-    steps_.push_back({stage, input});
+    steps_.push_back({std::move(stage), input, content_});
     return *this;
 }
 
 void List::check_sink(bool takes_real_values) const {
-    if (takes_real_values != stages::is_real(content_)) {
+    if (takes_real_values != content_.is_real) {
         throw ArgumentError(concat("a sink of ", takes_real_values ? "real" : "complex",
                                    " values cannot follow ", describe(content_)));
     }
@@ -188,14 +176,6 @@ std::vector<Forms> List::forms() const {
         all.push_back(sink.forms());
     }
     return all;
-}
-
-std::string List::kernel_name() const {
-    std::string name = concat("twiddle::detail::stages::list_kernel<", size_);
-    for (const Forms& stage : forms()) {
-        name += ", " + name_of(stage.front());
-    }
-    return name + ">";
 }
 
 }  // namespace twiddle::pipeline

@@ -17,36 +17,37 @@
 
 #include "core/backend.hpp"
 #include "pipeline/cpu/forms.hpp"
+#include "pipeline/form_names.hpp"
 #include "pipeline/framing.hpp"
+#include "twiddle/detail/device_map.hpp"
+#include "twiddle/detail/stages/bands.hpp"
 #include "twiddle/detail/stages/detrend.hpp"
 #include "twiddle/detail/stages/maps.hpp"
 #include "twiddle/detail/stages/skip_non_finite.hpp"
 #include "twiddle/detail/stages/transforms.hpp"
+#include "twiddle/format.hpp"
 
 namespace twiddle::pipeline {
 
 using stages::Content;
 using stages::Value;
 
-/// The types that may stand for a stage in a fused kernel, the fastest first. Each is the stage's
-/// own struct, or derives from it and adds no member.
-using Forms = std::vector<std::type_index>;
+/// A user's functor, which only the staged executor can run.
+struct DeviceStep {
+    std::shared_ptr<const detail::DeviceMap> map;
 
-template <class Stage>
-Forms forms_of(const Stage& /*stage*/) {
-    return {typeid(Stage)};
-}
-Forms forms_of(const stages::Samples& samples);
-Forms forms_of(const stages::Rfft& transform);
-Forms forms_of(const stages::Reduce& reduce);
+    [[nodiscard]] Content after(Content before) const { return {before.length, map->gives_real}; }
+};
 
 struct Step {
-    /// Tables are in host memory, and belong to the list.
+    /// Tables are in host memory, and belong to the list. The weights of Bands are a plain matrix.
     std::variant<stages::Multiply<float>, stages::Multiply<Value>, stages::Detrend, stages::Power,
-                 stages::HalveEnds, stages::SkipNonFinite, stages::Fft, stages::Ifft, stages::Rfft,
-                 stages::Irfft>
+                 stages::HalveEnds, stages::SkipNonFinite, stages::Formula, DeviceStep, stages::Pad,
+                 stages::Crop, stages::Fold, stages::Bands<float>, stages::Bands<Value>,
+                 stages::Fft, stages::Ifft, stages::Rfft, stages::Irfft, stages::OddIrfft>
         stage;
     Content input;
+    Content output;
 };
 
 /// A source or a sink, without its type. `CpuForm` is a Reader or a Writer.
@@ -74,21 +75,31 @@ public:
     /// A list whose source is `stages::Samples`, which gives numbers of full scale 1.
     List(Framing framing, const SampleStream& stream);
 
-    /// A list whose source is `stages::Samples` over complex floats: the spectra of frames of
-    /// `size` samples, one after another. Those of real samples are half spectra.
-    static List of_spectra(std::size_t size, bool are_half);
-
     /// A list whose source gives complex frames of `size` values. With a `height` over 1, that many
     /// consecutive frames are the rows of one 2-D transform, and Fft and Ifft are the only steps.
     template <class Source>
     List(const Source& source, std::size_t size, std::size_t height = 1)
-        : size_(size), height_(height), source_(erase_source(source, size)) {}
+        : size_(size),
+          height_(height),
+          content_{static_cast<int>(size), false},
+          source_(erase_source(source, size)) {}
 
     // Each of these throws ArgumentError if the stage cannot take what the frame holds by then.
 
-    /// The table has an entry for each value of the frame, and is rounded to single precision.
-    List& multiply(std::span<const double> table);
-    List& multiply(std::span<const std::complex<double>> table);
+    /// The table has an entry for each value of the frame, and is rounded to single precision. With
+    /// several `rows`, the tracks take them in turn, `repeats` tracks to a row.
+    List& multiply(std::span<const double> table, std::size_t rows = 1, std::size_t repeats = 1);
+    List& multiply(std::span<const std::complex<double>> table, std::size_t rows = 1,
+                   std::size_t repeats = 1);
+    /// The matrix has a row for each band, and a column for each value of the frame.
+    List& bands(std::span<const double> matrix);
+    List& bands(std::span<const std::complex<double>> matrix);
+    /// Irfft or OddIrfft, whichever gives so many samples.
+    List& inverse_real_fft(std::size_t size) {
+        return size % 2 == 0 ? then(stages::Irfft{}) : then(stages::OddIrfft{});
+    }
+    /// The formula's code is copied.
+    List& map(stages::Formula formula);
     List& then(decltype(Step::stage) stage);
 
     template <class Sink>
@@ -100,6 +111,11 @@ public:
         return *this;
     }
 
+    /// Has each run take the same frames of several tracks, `per_row` for each row of the samples.
+    List& use_tracks(std::size_t per_row);
+    /// Has one thread or team take each so many frames together. Runs are then multiples of it.
+    List& set_granule(std::size_t frames);
+
     /// The source, or the first sink, of this type. Its pointers and pieces may change between
     /// runs.
     template <class Stage>
@@ -107,11 +123,16 @@ public:
         return *static_cast<Stage*>(find(typeid(Stage)));
     }
 
+    /// Of the source's frames.
     [[nodiscard]] std::size_t size() const { return size_; }
+    /// The most values that a frame has at any stage.
+    [[nodiscard]] std::size_t longest() const;
+    [[nodiscard]] bool has_tracks() const { return has_tracks_; }
+    [[nodiscard]] std::size_t granule() const { return granule_ * height_; }
     [[nodiscard]] std::size_t height() const { return height_; }
     /// What the last step gives, and how many values.
     [[nodiscard]] Content content() const { return content_; }
-    [[nodiscard]] std::size_t length() const { return stages::length_of(content_, size_); }
+    [[nodiscard]] std::size_t length() const { return static_cast<std::size_t>(content_.length); }
 
     [[nodiscard]] const End<Reader>& source() const { return source_; }
     [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
@@ -119,8 +140,6 @@ public:
 
     /// Those of each stage, in order.
     [[nodiscard]] std::vector<Forms> forms() const;
-    /// The C++ name of the fastest fused kernel for the list.
-    [[nodiscard]] std::string kernel_name() const;
 
 private:
     template <class Source>
@@ -131,7 +150,11 @@ private:
     }
 
     template <class Entry, class Exact>
-    List& multiply_by(std::span<const Exact> table);
+    const Entry* keep_table(std::span<const Exact> table, double scale);
+    template <class Entry, class Exact>
+    List& multiply_by(std::span<const Exact> table, std::size_t rows, std::size_t repeats);
+    template <class Entry, class Exact>
+    List& bands_of(std::span<const Exact> matrix);
     /// The source's scale, if the next step can apply it in the source's place, and else 1.
     double take_scale();
     void check_sink(bool takes_real_values) const;
@@ -139,7 +162,9 @@ private:
 
     std::size_t size_;
     std::size_t height_;
-    Content content_ = Content::complex;
+    std::size_t granule_ = 1;
+    bool has_tracks_ = false;
+    Content content_;
     End<Reader> source_;
     std::vector<Step> steps_;
     std::vector<End<Writer>> sinks_;

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "pipeline/pipeline.hpp"
+#include "pipeline/runner.hpp"
 #include "spectrum/product_store.hpp"
 #include "spectrum/setup.hpp"
 
@@ -33,7 +33,7 @@ private:
     const SpectrumSetup& setup_;
     pipeline::Target target_;
     Memory totals_;
-    pipeline::Pipeline pipeline_;
+    pipeline::Runner pipeline_;
     std::uint64_t frames_ = 0;
 };
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "pipeline/pipeline.hpp"
+#include "pipeline/runner.hpp"
 #include "spectrum/setup.hpp"
 
 namespace twiddle::detail {

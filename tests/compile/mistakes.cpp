@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "twiddle/channel.hpp"
+#include "twiddle/expression.hpp"
 #include "twiddle/fft.hpp"
 #include "twiddle/spectrum.hpp"
 
@@ -44,5 +45,7 @@ void make_a_mistake(const twiddle::Device& device) {
     result->data()[0] = 0;
 #elif defined(READ_A_RELEASED_RESULT)
     const auto bins = channel.receive().value().data();
+#elif defined(IF_ON_A_MAPPED_VALUE)
+    const twiddle::Expression clipped = twiddle::Expression::placeholder() > 1 ? 1 : 0;
 #endif
 }

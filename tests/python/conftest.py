@@ -1,6 +1,7 @@
 """Fixtures for the tests of the Python package."""
 
 import importlib
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -16,6 +17,11 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture],
 )
 settings.load_profile("seeded")
+
+
+class Executor(NamedTuple):
+    name: str
+    device: str
 
 
 class Kind:
@@ -37,6 +43,18 @@ class Kind:
             assert array.is_cuda == bool(self.device)
             return array.numpy(force=True)
         return array.get() if self.name == "cupy_gpu" else array
+
+
+@pytest.fixture(params=["cpu", "gpu-fused", "gpu-staged"])
+def executor(request, monkeypatch):
+    """The device on which pipelines that are made in the test run in one of the three ways."""
+    if request.param == "cpu":
+        return Executor("cpu", "cpu")
+    if len(importlib.import_module("twiddle").devices()) == 1:
+        lacks_gpu("there is no GPU")
+    if request.param == "gpu-staged":
+        monkeypatch.setenv("TWIDDLE_NVRTC", "off")
+    return Executor(request.param.removeprefix("gpu-"), "gpu")
 
 
 @pytest.fixture(params=["numpy", "numpy_gpu", "cupy_gpu", "torch", "torch_gpu"])

@@ -59,6 +59,9 @@ def test_a_cupy_gpu_array_is_not_copied():
 LONG_WORK = {
     "array": lambda: twiddle.spectrum(np.broadcast_to(np.float32(1), 2**40)),
     "stream": lambda: twiddle.spectrum("/dev/zero", format="ci8"),
+    "pipeline": lambda: (
+        twiddle.Pipeline(4096).fft().reduce("sum")(np.broadcast_to(np.float32(1), 2**40))
+    ),
     "link": lambda: twiddle.simulate_ber(30, bits=1e15),
     "render": lambda: twiddle.Renderer(twiddle.make_halo(10**6), method="direct").image(width=9),
 }
@@ -110,6 +113,25 @@ def test_the_examples_in_the_manual_run():
         examples = [example for example in examples if "cupy" not in example]
     assert len(examples) >= 6
     subprocess.run([sys.executable, "-c", "\n".join(examples)], check=True)
+
+
+def test_the_recipes_for_pipelines_run():
+    page = (ROOT / "docs/pipelines.md").read_text()
+    recipes = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    assert sum("assert close(" in recipe for recipe in recipes) == 5
+    subprocess.run([sys.executable, "-c", "\n".join(recipes)], check=True)
+
+
+def test_the_cuda_libraries_that_pip_installed_are_looked_for(monkeypatch):
+    for folder in ["one/nvidia/cu13/lib", "two/nvidia/cufft/lib", "two/nvidia/cublas/lib"]:
+        Path(folder).mkdir(parents=True)
+    Path("three.zip").touch()
+    added = []
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "path", ["one", "absent", None, "three.zip", str(Path.cwd() / "two")])
+        patch.setattr(twiddle._core, "add_cuda_library_folder", added.append)
+        twiddle._cuda_libraries.add_folders()
+    assert added == [Path.cwd() / "one/nvidia/cu13/lib", Path.cwd() / "two/nvidia/cufft/lib"]
 
 
 def test_mistakes_are_told_in_pythons_words():

@@ -6,6 +6,7 @@
 #include <cstddef>
 
 #include "twiddle/detail/block_passes.hpp"
+#include "twiddle/detail/mixed_passes.hpp"
 
 namespace twiddle::detail {
 
@@ -66,29 +67,72 @@ __device__ __forceinline__ T* opaque(T* pointer) {
     return pointer;
 }
 
-/// How rows of one size are laid over a block: a team for each row, as many as fill `Threads`.
-template <int Size,
-          int Points = (Size >= 512   ? 32
-                        : Size >= 128 ? 16
-                                      : 8),
-          int Threads = 128>
-struct RowLayout {
+/// How teams of threads, each of which takes a row, are laid over a block of about `Threads`.
+template <int TeamThreads, int Threads = 128>
+struct Teams {
+    static constexpr int team_threads = TeamThreads;
+    static constexpr bool shares_warp = warp_size % TeamThreads == 0;
+    /// A team of whole warps has a block to itself, so that its barriers hold up no other. Teams of
+    /// other sizes straddle the warps, so as to fill their lanes, and so keep step as a block.
+    static constexpr int teams = shares_warp                    ? Threads / TeamThreads
+                                 : TeamThreads % warp_size == 0 ? 1
+                                 : 128 % TeamThreads <= 16      ? 128 / TeamThreads
+                                                                : maximum(256 / TeamThreads, 1);
+    static constexpr int block_threads = teams * TeamThreads;
+    /// The teams that meet at one barrier.
+    static constexpr int teams_in_step = shares_warp ? warp_size / TeamThreads : teams;
+
+    __device__ static int team() { return teams == 1 ? 0 : threadIdx.x / TeamThreads; }
+    __device__ static int thread() { return threadIdx.x % TeamThreads; }
+
+    __device__ __forceinline__ static void synchronize() {
+        if constexpr (shares_warp) {
+            __syncwarp();
+        } else {
+            __syncthreads();
+        }
+    }
+};
+
+/// MixedPasses with its barriers. It is called as BlockFft is.
+template <int Size, int Threads, int... Radices>
+class MixedFft : public MixedPasses<Size, Threads, Radices...> {
+    using Passes = MixedPasses<Size, Threads, Radices...>;
+
+public:
+    using Passes::Passes;
+
+    template <int Pass = 0>
+    __device__ __forceinline__ void forward(Complex<float> (&data)[Passes::points],
+                                            Complex<float>* scratch) const {
+        this->template butterflies<Pass>(data);
+        if constexpr (Pass + 1 < Passes::passes) {
+            synchronize();
+            this->template scatter<Pass>(data, scratch);
+            synchronize();
+            this->template gather<Pass + 1>(data, scratch);
+            forward<Pass + 1>(data, scratch);
+        }
+    }
+
+    __device__ __forceinline__ static void synchronize() { Teams<Threads>::synchronize(); }
+};
+
+/// Rows of one power of two, for a kernel that only transforms them.
+template <int Size, int Points = usual_points(Size), int Threads = 128>
+struct RowLayout : Teams<Size / Points, Threads> {
+    using Base = Teams<Size / Points, Threads>;
     using Fft = BlockFft<Size, Points>;
 
     static constexpr int size = Size;
     static constexpr int points = Points;
-    static constexpr int team_threads = Fft::threads;
-    /// A team wider than a warp has a block to itself, so that its barriers hold up no other.
-    static constexpr int teams = team_threads <= warp_size ? Threads / team_threads : 1;
-    static constexpr int block_threads = teams * team_threads;
-    static constexpr std::size_t shared_bytes = sizeof(Complex<float>) * teams * Fft::scratch_size;
+    static constexpr std::size_t shared_bytes =
+        sizeof(Complex<float>) * Base::teams * Fft::scratch_size;
 
-    __device__ static int team() { return teams == 1 ? 0 : threadIdx.x / team_threads; }
-    __device__ static int thread() { return threadIdx.x % team_threads; }
     /// The index within a row of one of this thread's points.
-    __device__ static int index(int point) { return thread() + point * team_threads; }
+    __device__ static int index(int point) { return Base::thread() + point * Base::team_threads; }
     __device__ static Complex<float>* scratch() {
-        return shared_values() + team() * Fft::scratch_size;
+        return shared_values() + Base::team() * Fft::scratch_size;
     }
 };
 
@@ -100,7 +144,7 @@ inline constexpr int blocks_at_full_registers =
 /// Runs a kernel's stages around the FFT of every row. Teams stride over the rows, so the grid
 /// may be of any size. Each thread has its own `Stages`, with:
 ///
-///     Layout                   a RowLayout
+///     Layout                   a RowLayout, or other Teams with `points` and an `Fft`
 ///     hoist_twiddles           whether there are registers to spare for all twiddles
 ///     fetch(row)               may start to read a row, one round before it is needed
 ///     load(row, data)          gives the thread's points
@@ -108,21 +152,20 @@ inline constexpr int blocks_at_full_registers =
 ///     store(row, data, valid)  takes the results; if not `valid` they must be dropped
 ///     finish()                 ends the block's work; it may use barriers and the shared memory
 ///
-/// A team past the last row whose warp still has work repeats the last row, and is not `valid`.
-/// That row is its own warp's, so no thread skips a barrier and none reads what another writes.
+/// A team past the last row repeats that row, and is not `valid`, while any team that it keeps step
+/// with has work. So no thread skips a barrier, and none reads what another writes.
 template <class Stages>
 __device__ __forceinline__ void walk_rows(Stages& stages, const std::size_t rows) {
     using Layout = typename Stages::Layout;
-    constexpr int teams_in_warp =
-        Layout::team_threads < warp_size ? warp_size / Layout::team_threads : 1;
-    const int place_in_warp = Layout::team() % teams_in_warp;
+    constexpr int teams_in_step = Layout::teams_in_step;
+    const int place = Layout::team() % teams_in_step;
     const std::size_t stride = std::size_t{gridDim.x} * Layout::teams;
     const auto clamped = [&](std::size_t row) {
-        return teams_in_warp == 1 || row < rows ? row : rows - 1;
+        return teams_in_step == 1 || row < rows ? row : rows - 1;
     };
 
     std::size_t row = std::size_t{blockIdx.x} * Layout::teams + Layout::team();
-    bool more = row - place_in_warp < rows;
+    bool more = row - place < rows;
     if (more) {
         stages.fetch(clamped(row));
     }
@@ -130,13 +173,13 @@ __device__ __forceinline__ void walk_rows(Stages& stages, const std::size_t rows
     while (more) {
         Complex<float> data[Layout::points];
         stages.load(clamped(row), data);
-        more = row + stride - place_in_warp < rows;
+        more = row + stride - place < rows;
         stages.fetch(more ? clamped(row + stride) : clamped(row));
         if constexpr (!Stages::hoist_twiddles) {
             fft.rederive_twiddles();
         }
         stages.transform(fft, data);
-        stages.store(row, data, teams_in_warp == 1 || row < rows);
+        stages.store(row, data, teams_in_step == 1 || row < rows);
         row += stride;
     }
     stages.finish();

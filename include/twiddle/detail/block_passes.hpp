@@ -6,12 +6,24 @@
 
 namespace twiddle::detail {
 
-TWIDDLE_INLINE constexpr int log2_of(int power_of_two) {
+/// Rounded up.
+TWIDDLE_INLINE constexpr int log2_of(int number) {
     int bits = 0;
-    while ((1 << bits) < power_of_two) {
+    while ((1 << bits) < number) {
         ++bits;
     }
     return bits;
+}
+
+/// Two neighbours in shared memory, which one instruction can write.
+struct alignas(2 * sizeof(Complex<float>)) ValuePair {
+    Complex<float> first;
+    Complex<float> second;
+};
+
+/// How many points of a power of two each thread takes, unless a kernel has reason to choose.
+TWIDDLE_INLINE constexpr int usual_points(int size) {
+    return size >= 512 ? 32 : size >= 128 ? 16 : 8;
 }
 
 /// A Stockham FFT of Size points by a team of Size / Points threads. Thread t holds the elements
@@ -37,6 +49,9 @@ public:
     static constexpr int points = Points;
     static constexpr int threads = Size / Points;
     static constexpr int passes = (size_bits + point_bits - 1) / point_bits;
+    /// About how many more registers it takes to hold every twiddle. Three passes are narrower than
+    /// two, and so each has fewer.
+    static constexpr int twiddle_registers = Points * passes / 2;
     /// Scratch elements for `Interleave` teams. Teams that share half a warp get different banks.
     static constexpr int scratch_size = Interleave == 1 && threads < 16
                                             ? padded_size + (16 + threads - padded_size % 16) % 16
@@ -64,7 +79,7 @@ public:
     template <int Pass>
     TWIDDLE_INLINE void scatter(const Value (&data)[Points], Value* scratch) const {
         if constexpr (Pass == 0 && Interleave == 1) {
-            auto* const pairs = reinterpret_cast<Pair*>(scratch + slot(thread_ * Points));
+            auto* const pairs = reinterpret_cast<ValuePair*>(scratch + slot(thread_ * Points));
             TWIDDLE_UNROLL
             for (int point = 0; point < Points; point += 2) {
                 pairs[point / 2] = {data[point], data[point + 1]};
@@ -95,20 +110,13 @@ public:
     /// Call it in a loop to keep the compiler from holding every derived twiddle in a register.
     /// They then cost about 44 more instructions a pass and 22 fewer registers.
     TWIDDLE_INLINE void rederive_twiddles() {
-#ifdef __CUDA_ARCH__
         TWIDDLE_UNROLL
         for (int bit = Shifted ? 0 : point_bits; bit < size_bits; ++bit) {
-            asm volatile("" : "+f"(bases_[bit].re), "+f"(bases_[bit].im));
+            rederive_from(bases_[bit]);
         }
-#endif
     }
 
 private:
-    struct alignas(2 * sizeof(Value)) Pair {
-        Value first;
-        Value second;
-    };
-
     /// The first pass, which needs no twiddles, is as wide as can be. The others share the rest.
     TWIDDLE_INLINE static constexpr int bits_before(int pass) {
         const int later_passes = passes > 1 ? passes - 1 : 1;

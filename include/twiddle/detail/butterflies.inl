@@ -2,7 +2,7 @@
 //
 // Vector code must be compiled once for each instruction set, so this file has no include guard
 // and opens no namespace. Its includer does, and there provides, for its number type T:
-//     Complex, root_re, root_im, TWIDDLE_INLINE, TWIDDLE_UNROLL    from complex.hpp
+//     Complex, root_re, root_im, TWIDDLE_INLINE, TWIDDLE_UNROLL, from complex.hpp
 //     Number, a concept that only such types meet, so that one file may have both sets
 //     constant<T>(double), negate(a), mul_add(a, b, c) = ab + c, neg_mul_add = c - ab,
 //     mul_sub = ab - c
@@ -164,11 +164,61 @@ TWIDDLE_INLINE void odd_dft_bins(const Complex<T>* folded, Complex<T>* x) {
     }
 }
 
-/// The DFT of x[0], ..., x[Radix - 1], where Radix is odd or a power of two.
+template <int Radix, Number T>
+TWIDDLE_INLINE void dft(Complex<T>* x);
+
+template <int A, int B, int Place = 0, Number T>
+TWIDDLE_INLINE void rotate_rows(Complex<T> (&rows)[B][A]) {
+    if constexpr (Place < A * B) {
+        Complex<T>& value = rows[Place / A][Place % A];
+        value = rotate<Place / A*(Place % A), A * B>(value);
+        rotate_rows<A, B, Place + 1>(rows);
+    }
+}
+
+/// B DFTs of A points, and then A of B points. If A and B have no common factor, the prime-factor
+/// order of the inputs and the outputs leaves no twiddles between the two.
+template <int A, int B, Number T>
+TWIDDLE_INLINE void composite_dft(Complex<T>* x) {
+    constexpr bool are_coprime = B % detail::smallest_prime_of(A) != 0;
+    Complex<T> rows[B][A];
+    TWIDDLE_UNROLL
+    for (int b = 0; b < B; ++b) {
+        TWIDDLE_UNROLL
+        for (int a = 0; a < A; ++a) {
+            rows[b][a] = x[are_coprime ? (a * B + b * A) % (A * B) : a * B + b];
+        }
+        dft<A>(rows[b]);
+    }
+    if constexpr (!are_coprime) {
+        rotate_rows<A, B>(rows);
+    }
+    Complex<T> columns[A][B];
+    TWIDDLE_UNROLL
+    for (int a = 0; a < A; ++a) {
+        TWIDDLE_UNROLL
+        for (int b = 0; b < B; ++b) {
+            columns[a][b] = rows[b][a];
+        }
+        dft<B>(columns[a]);
+    }
+    TWIDDLE_UNROLL
+    for (int k = 0; k < A * B; ++k) {
+        x[k] = columns[k % A][are_coprime ? k % B : k / A];
+    }
+}
+
+/// The DFT of x[0], ..., x[Radix - 1].
 template <int Radix, Number T>
 TWIDDLE_INLINE void dft(Complex<T>* x) {
-    if constexpr (Radix % 2 == 0) {
+    constexpr int prime = detail::smallest_prime_of(Radix);
+    constexpr int power = detail::first_prime_power_of(Radix);
+    if constexpr (power != Radix) {
+        composite_dft<power, Radix / power>(x);
+    } else if constexpr (prime == 2) {
         power_of_two_dft<Radix>(x, PlainRoots{});
+    } else if constexpr (prime != Radix) {
+        composite_dft<prime, Radix / prime>(x);
     } else {
         // Inputs n and Radix - n meet conjugate roots, so only their sum and difference matter.
         Complex<T> folded[Radix];

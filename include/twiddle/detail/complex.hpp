@@ -27,6 +27,12 @@ struct alignas(2 * sizeof(T)) Complex {
     T im;
 };
 
+#ifdef __CUDACC_RTC__
+using Widest = double;
+#else
+using Widest = long double;
+#endif
+
 /// cos(2 pi k / n) at compile time, exact where it is 0 or 1.
 constexpr double cosine_of_turn(int k, int n) {
     k = (k % n + n) % n;
@@ -34,9 +40,9 @@ constexpr double cosine_of_turn(int k, int n) {
         k = n - k;
     }
     // The series is that of the sine of the angle's distance from a quarter turn.
-    const long double angle = std::numbers::pi_v<long double> * (n - 4 * k) / (2 * n);
-    long double term = angle;
-    long double sum = 0;
+    const Widest angle = std::numbers::pi_v<Widest> * (n - 4 * k) / (2 * n);
+    Widest term = angle;
+    Widest sum = 0;
     for (int power = 1; power < 30; power += 2) {
         sum += term;
         term *= -angle * angle / ((power + 1) * (power + 2));
@@ -49,5 +55,40 @@ template <int K, int N>
 inline constexpr double root_re = cosine_of_turn(K, N);
 template <int K, int N>
 inline constexpr double root_im = cosine_of_turn(4 * K + N, 4 * N);
+
+/// exp(-2 pi i k Step / N) for each k under Count. In an unrolled loop they become constants.
+template <int Count, int Step, int N>
+struct RootTable {
+    constexpr RootTable() {
+        for (int k = 0; k < Count; ++k) {
+            const int turn = k * Step % N;
+            roots[k] = {static_cast<float>(cosine_of_turn(turn, N)),
+                        static_cast<float>(cosine_of_turn(4 * turn + N, 4 * N))};
+        }
+    }
+
+    Complex<float> roots[Count]{};
+};
+
+template <int Count, int Step, int N>
+inline constexpr RootTable<Count, Step, N> root_table{};
+
+TWIDDLE_INLINE constexpr int smallest_prime_of(int n) {
+    int prime = 2;
+    while (prime < n && n % prime != 0) {
+        ++prime;
+    }
+    return prime;
+}
+
+/// The highest power of its smallest prime that divides n.
+TWIDDLE_INLINE constexpr int first_prime_power_of(int n) {
+    const int prime = smallest_prime_of(n);
+    int power = 1;
+    while (n / power % prime == 0) {
+        power *= prime;
+    }
+    return power;
+}
 
 }  // namespace twiddle::detail

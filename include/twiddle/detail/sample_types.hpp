@@ -7,7 +7,7 @@
 #include <type_traits>
 
 #include "twiddle/detail/complex.hpp"
-#include "twiddle/format.hpp"
+#include "twiddle/sample_format.hpp"
 
 namespace twiddle::detail {
 

@@ -64,6 +64,17 @@ TWIDDLE_INLINE constexpr T minimum(T a, T b) {
     return a < b ? a : b;
 }
 
+TWIDDLE_INLINE constexpr int parts_of(int count, int each) {
+    return (count + each - 1) / each;
+}
+
+/// Keeps a GPU's compiler from holding in registers, all through a loop, what it derives from this.
+TWIDDLE_INLINE void rederive_from([[maybe_unused]] Complex<float>& value) {
+#ifdef __CUDA_ARCH__
+    asm volatile("" : "+f"(value.re), "+f"(value.im));
+#endif
+}
+
 /// exp(-2 pi i turns), to one unit in the last place.
 TWIDDLE_INLINE Complex<float> unit_root(float turns) {
 #ifdef __CUDA_ARCH__

@@ -164,9 +164,10 @@ void GpuBackend::check_ownership(const void* address, std::size_t bytes) {
     for (const std::byte* const end : {first, first + (bytes - 1)}) {
         cudaPointerAttributes attributes{};
         check(cudaPointerGetAttributes(&attributes, end), "look up a pointer");
-        if (attributes.type != cudaMemoryTypeDevice || attributes.device != index_) {
+        if (attributes.type != cudaMemoryTypeManaged &&
+            (attributes.type != cudaMemoryTypeDevice || attributes.device != index_)) {
             throw ArgumentError(concat("the ", bytes, " bytes to wrap are not device memory of ",
-                                       info().id, "; use upload for host or managed memory"));
+                                       info().id, "; use upload for host memory"));
         }
     }
 }

@@ -68,6 +68,19 @@ void StreamQueue::copy(void* target, const void* source, std::size_t bytes) {
     }
 }
 
+void StreamQueue::copy_rows(std::byte* target, std::size_t target_pitch, const std::byte* source,
+                            std::size_t source_pitch, std::size_t bytes, std::size_t rows) {
+    constexpr std::size_t widest_pitch = INT32_MAX;
+    if (rows <= 1 || std::max(target_pitch, source_pitch) > widest_pitch) {
+        Queue::copy_rows(target, target_pitch, source, source_pitch, bytes, rows);
+    } else if (bytes != 0) {
+        submit("copy", [&](cudaStream_t stream) {
+            return cudaMemcpy2DAsync(target, target_pitch, source, source_pitch, bytes, rows,
+                                     cudaMemcpyDefault, stream);
+        });
+    }
+}
+
 void StreamQueue::fill(void* target, unsigned char value, std::size_t bytes) {
     if (bytes != 0) {
         submit("fill",

@@ -34,6 +34,8 @@ public:
     }
 
     void copy(void* target, const void* source, std::size_t bytes) override;
+    void copy_rows(std::byte* target, std::size_t target_pitch, const std::byte* source,
+                   std::size_t source_pitch, std::size_t bytes, std::size_t rows) override;
     void fill(void* target, unsigned char value, std::size_t bytes) override;
     void follow(Queue& other) override;
     void wait() override;

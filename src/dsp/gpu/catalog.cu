@@ -11,10 +11,8 @@ const pipeline::Catalog& dsp_catalog() {
         constexpr int largest = largest_fused_filter;
         pipeline::Catalog kernels{"filter or STFT"};
         add_fused<smallest, largest, Samples, Fft, Multiply<Value>, Ifft, Store<Value>>(kernels);
-        add_fused<smallest, largest, Samples, Rfft, Multiply<Value>, Irfft, Store<float>>(kernels);
         add_fused<256, 4096, Samples, Multiply<float>, Fft, Store<Value>>(kernels);
         add_fused<256, 4096, Samples, Ifft, Multiply<float>, OverlapAdd<Value>>(kernels);
-        add_fused<256, 4096, Samples, Irfft, Multiply<float>, OverlapAdd<float>>(kernels);
         return kernels;
     }();
     return catalog;

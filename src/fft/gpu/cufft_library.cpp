@@ -1,10 +1,10 @@
 #include "fft/gpu/cufft_library.hpp"
 
 #include <cuda_runtime_api.h>
-#include <dlfcn.h>
 
 #include <string>
 
+#include "core/gpu/shared_library.hpp"
 #include "core/text.hpp"
 #include "twiddle/error.hpp"
 
@@ -13,34 +13,23 @@ namespace {
 
 using detail::concat;
 
-template <class Function>
-void find(void* library, const char* name, Function& function) {
-    function = reinterpret_cast<Function>(dlsym(library, name));
-    if (function == nullptr) {
-        throw DeviceError(concat("the installed cuFFT has no ", name, "; reinstall it"));
-    }
-}
-
 Cufft load() {
     const std::string name = concat("libcufft.so.", CUFFT_VER_MAJOR);
-    void* library = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (library == nullptr) {
-        library =
-            dlopen(concat(TWIDDLE_CUDA_LIBRARY_DIR, '/', name).c_str(), RTLD_NOW | RTLD_LOCAL);
-    }
-    if (library == nullptr) {
+    const auto file = SharedLibrary::locate(name);
+    if (!file) {
         throw DeviceError(concat("this transform needs ", name,
                                  ", which was not found; install cuFFT, add its folder to "
                                  "LD_LIBRARY_PATH or use the CPU"));
     }
+    const SharedLibrary library{*file};
     Cufft calls{};
-    find(library, "cufftCreate", calls.create);
-    find(library, "cufftDestroy", calls.destroy);
-    find(library, "cufftSetAutoAllocation", calls.set_auto_allocation);
-    find(library, "cufftMakePlanMany64", calls.make_plan);
-    find(library, "cufftSetStream", calls.set_stream);
-    find(library, "cufftSetWorkArea", calls.set_work_area);
-    find(library, "cufftXtExec", calls.execute);
+    library.find("cufftCreate", calls.create);
+    library.find("cufftDestroy", calls.destroy);
+    library.find("cufftSetAutoAllocation", calls.set_auto_allocation);
+    library.find("cufftMakePlanMany64", calls.make_plan);
+    library.find("cufftSetStream", calls.set_stream);
+    library.find("cufftSetWorkArea", calls.set_work_area);
+    library.find("cufftXtExec", calls.execute);
     return calls;
 }
 

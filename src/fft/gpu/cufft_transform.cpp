@@ -2,7 +2,7 @@
 #include <list>
 #include <vector>
 
-#include "core/gpu/scratch.hpp"
+#include "core/scratch.hpp"
 #include "core/text.hpp"
 #include "fft/gpu/cufft_library.hpp"
 #include "fft/gpu/steps.hpp"
@@ -201,8 +201,8 @@ private:
     StreamQueue& queue_;
     std::vector<long long> lengths_;
     std::list<Plan> plans_;
-    Scratch work_area_;
-    Scratch input_copy_;
+    detail::Scratch work_area_;
+    detail::Scratch input_copy_;
 };
 
 }  // namespace

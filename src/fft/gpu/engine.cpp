@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-#include "core/gpu/scratch.hpp"
+#include "core/scratch.hpp"
 #include "fft/gpu/transform.hpp"
 #include "twiddle/error.hpp"
 
@@ -105,7 +105,7 @@ private:
     gpu::StreamQueue& queue_;
     std::size_t launch_rows_;
     std::array<std::shared_ptr<gpu::Transform>, 2> transforms_;
-    gpu::Scratch aligned_copy_;
+    detail::Scratch aligned_copy_;
 };
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "core/gpu/scratch.hpp"
+#include "core/scratch.hpp"
 #include "fft/gpu/strided_copy.hpp"
 #include "fft/gpu/transform.hpp"
 #include "fft/strided.hpp"
@@ -90,8 +90,8 @@ private:
     FftEngine& packed_;
     gpu::StreamQueue& queue_;
     std::unique_ptr<gpu::Transform> columns_;
-    gpu::Scratch in_rows_;
-    gpu::Scratch out_rows_;
+    detail::Scratch in_rows_;
+    detail::Scratch out_rows_;
 };
 
 }  // namespace

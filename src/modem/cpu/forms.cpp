@@ -1,4 +1,6 @@
 // The modem's sources and sinks on the CPU. They move runs of neighbouring carriers at a time.
+#include "modem/cpu/forms.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <cstring>
@@ -6,13 +8,13 @@
 
 #include "core/cpu_backend.hpp"
 #include "modem/cpu/kernels.hpp"
-#include "modem/stages.hpp"
 #include "modem/tables.hpp"
 
 namespace twiddle::modem {
 namespace {
 
 using detail::HostArray;
+using pipeline::FrameId;
 using pipeline::Reader;
 using pipeline::Stored;
 using pipeline::Writer;
@@ -29,7 +31,7 @@ public:
     MapReader(const MapCarriers& stage, std::size_t size)
         : stage_(stage), labels_(size + 2 * group_labels) {}
 
-    Stored read(std::uint64_t frame, float* line, bool /*takes_integers*/) override {
+    Stored read(FrameId frame, float* line, bool /*takes_integers*/) override {
         const Symbol symbol{stage_, frame};
         const Tables& tables = stage_.tables;
         const SymbolGroups groups = symbol.in_groups();
@@ -61,7 +63,7 @@ class BodyReader final : public Reader {
 public:
     explicit BodyReader(const DropPrefix& stage) : stage_(stage) {}
 
-    Stored read(std::uint64_t frame, float* /*line*/, bool /*takes_integers*/) override {
+    Stored read(FrameId frame, float* /*line*/, bool /*takes_integers*/) override {
         return {stage_.body(frame)};
     }
 
@@ -73,12 +75,12 @@ class PrefixWriter final : public Writer {
 public:
     explicit PrefixWriter(const AddPrefix& stage) : stage_(stage) {}
 
-    float* destination(std::uint64_t frame) override {
+    float* destination(FrameId frame) override {
         const Symbol symbol{stage_, frame};
         return &symbol.output<Value>()[symbol.place().body].re;
     }
 
-    void write(std::uint64_t frame, const float* values) override {
+    void write(FrameId frame, const float* values) override {
         const Symbol symbol{stage_, frame};
         const Place place = symbol.place();
         Value* const body = symbol.output<Value>() + place.body;
@@ -124,7 +126,7 @@ public:
         std::ranges::fill(flat_weights_.span(), stage.tables.flat_weight);
     }
 
-    void write(std::uint64_t frame, const float* values) override {
+    void write(FrameId frame, const float* values) override {
         const Symbol symbol{stage_, frame};
         const Alphabet& alphabet = stage_.tables.alphabet;
         Carriers carriers = picker_.pick(symbol, values);
@@ -168,7 +170,7 @@ class ValueWriter final : public Writer {
 public:
     ValueWriter(const DemapValues& stage, std::size_t size) : stage_(stage), picker_(size) {}
 
-    void write(std::uint64_t frame, const float* values) override {
+    void write(FrameId frame, const float* values) override {
         const Symbol symbol{stage_, frame};
         const Carriers carriers = picker_.pick(symbol, values);
         const Alphabet& alphabet = stage_.tables.alphabet;

@@ -1,97 +1,8 @@
-// The forms of the modem's stages on a GPU, and the kernels that are compiled from them.
+// The modem's kernels that are compiled ahead, with its forms for the staged executor.
 #include "modem/engine.hpp"
+#include "modem/gpu/forms.cuh"
 #include "modem/gpu/kernels.hpp"
-#include "modem/gpu/team_symbol.cuh"
 #include "pipeline/gpu/catalog.cuh"
-
-namespace twiddle::detail::stages {
-
-template <class Team>
-struct Fused<modem::MapCarriers, Team> : FusedForm<modem::MapCarriers, Team> {
-    using FusedForm<modem::MapCarriers, Team>::FusedForm;
-
-    __device__ __forceinline__ void load(std::uint64_t frame, typename Team::Points& data) const {
-        modem::team_symbol<Team>(this->stage, frame).map(data);
-    }
-};
-
-template <class Team>
-struct Fused<modem::DropPrefix, Team> : FusedForm<modem::DropPrefix, Team> {
-    using FusedForm<modem::DropPrefix, Team>::FusedForm;
-
-    __device__ __forceinline__ void load(std::uint64_t frame, typename Team::Points& data) const {
-        const auto* const mine =
-            opaque(reinterpret_cast<const float2*>(this->stage.body(frame)) + Team::thread());
-#pragma unroll
-        for (int point = 0; point < Team::points; ++point) {
-            const float2 sample = __ldcs(mine + point * Team::team_threads);
-            data[point] = {sample.x, sample.y};
-        }
-    }
-};
-
-template <class Team>
-struct Fused<modem::AddPrefix, Team> : FusedForm<modem::AddPrefix, Team> {
-    using FusedForm<modem::AddPrefix, Team>::FusedForm;
-
-    __device__ __forceinline__ void store(const Frame& frame,
-                                          const typename Team::Points& data) const {
-        if (!frame.valid) {
-            return;
-        }
-        const modem::Symbol symbol{this->stage, frame.index};
-        const modem::Place place = symbol.place();
-        float2* const mine = opaque(symbol.output<float2>() + place.body + Team::thread());
-        const int first_repeated = Team::size - place.prefix - Team::thread();
-#pragma unroll
-        for (int point = 0; point < Team::points; ++point) {
-            const float2 sample = make_float2(data[point].re, data[point].im);
-            __stcs(mine + point * Team::team_threads, sample);
-            if (point * Team::team_threads >= first_repeated) {
-                __stcs(mine + point * Team::team_threads - Team::size, sample);
-            }
-        }
-    }
-};
-
-template <bool Equalize, class Team>
-struct Fused<modem::Demap<Equalize>, Team> : FusedForm<modem::Demap<Equalize>, Team> {
-    using FusedForm<modem::Demap<Equalize>, Team>::FusedForm;
-
-    __device__ __forceinline__ void store(const Frame& frame,
-                                          const typename Team::Points& data) const {
-        modem::team_symbol<Team>(this->stage, frame.index)
-            .template demap<Equalize>(data, frame.valid);
-    }
-};
-
-/// The carriers change hands in the team's scratch memory, so that neighbours write side by side.
-template <class Team>
-struct Fused<modem::DemapValues, Team> : FusedForm<modem::DemapValues, Team> {
-    using FusedForm<modem::DemapValues, Team>::FusedForm;
-
-    __device__ __forceinline__ void store(const Frame& frame,
-                                          const typename Team::Points& data) const {
-        const modem::DemapValues& demap = this->stage;
-        Value* const carriers = Team::scratch();
-        Team::Fft::synchronize();
-#pragma unroll
-        for (int point = 0; point < Team::points; ++point) {
-            const int carrier = __ldg(demap.tables.carrier_at + Team::index(point));
-            if (carrier >= 0) {
-                carriers[carrier] = data[point];
-            }
-        }
-        Team::Fft::synchronize();
-        const modem::Symbol symbol{demap, frame.index};
-        for (int index = Team::thread(); frame.valid && index < demap.count();
-             index += Team::team_threads) {
-            demap.write(symbol, index, [&](int carrier) { return carriers[carrier]; });
-        }
-    }
-};
-
-}  // namespace twiddle::detail::stages
 
 namespace twiddle::pipeline {
 
@@ -106,7 +17,7 @@ struct Staged<modem::Demap<Equalize>> {
 
     __device__ void operator()(unsigned row, int group) const {
         const modem::Tables& tables = stage.tables;
-        const modem::Symbol symbol{stage, tile.first_frame + row};
+        const modem::Symbol symbol{stage, tile.frame(row)};
         const modem::SymbolGroups groups = symbol.out_groups();
         if (group >= groups.count()) {
             return;
@@ -131,7 +42,7 @@ struct Staged<modem::DemapValues> {
     [[nodiscard]] int tasks() const { return stage.count(); }
 
     __device__ void operator()(unsigned row, int index) const {
-        stage.write({stage, tile.first_frame + row}, index,
+        stage.write({stage, tile.frame(row)}, index,
                     [&](int carrier) { return tile.read(row, stage.tables.bins[carrier]); });
     }
 };
@@ -145,7 +56,7 @@ const pipeline::Catalog& modem_catalog() {
         using detail::stages::Fft;
         using detail::stages::Ifft;
         using pipeline::add_fused;
-        pipeline::Catalog kernels{"OFDM"};
+        pipeline::Catalog kernels{"OFDM", "modem/gpu/forms.cuh"};
         add_fused<64, 4096, MapCarriers, Ifft, AddPrefix>(kernels);
         add_fused<64, 4096, DropPrefix, Fft, Demap<true>>(kernels);
         add_fused<64, 4096, DropPrefix, Fft, DemapValues>(kernels);

@@ -52,10 +52,16 @@ __device__ __forceinline__ std::uint64_t decide_eight(const Alphabet& alphabet,
     }
 }
 
-template <class Fft>
+/// The most groups of labels that a symbol of this size touches. Each takes a Value's bytes.
+TWIDDLE_INLINE constexpr int label_scratch(int size) {
+    return (size + 2 * (group_labels - 1)) / group_labels;
+}
+
+/// `Team` has the `points` of each thread, and the team's barrier.
+template <class Team, int Threads = Team::threads>
 class TeamSymbol : Symbol {
-    static constexpr int points = Fft::points;
-    static constexpr int threads = Fft::threads;
+    static constexpr int points = Team::points;
+    static constexpr int threads = Threads;
 
 public:
     __device__ TeamSymbol(const SymbolStage& stage, std::uint64_t frame, int thread, Value* scratch)
@@ -63,9 +69,9 @@ public:
 
     __device__ __forceinline__ void map(Value (&data)[points]) const {
         const SymbolGroups groups = in_groups();
-        Fft::synchronize();
+        Team::synchronize();
 #pragma unroll
-        for (int round = 0; round <= points / group_labels; ++round) {
+        for (int round = 0; round * threads < label_scratch(points * threads); ++round) {
             const int group = thread_ + round * threads;
             if (group < groups.count()) {
                 words()[group] = groups.load(input<std::uint8_t>(), group);
@@ -74,7 +80,7 @@ public:
         const int fixed = fixed_points() + thread_;
         const std::uint8_t* const labels = bytes() + groups.lead();
         const int* const carrier_at = detail::opaque(tables.carrier_at + thread_);
-        Fft::synchronize();
+        Team::synchronize();
 #pragma unroll
         for (int point = 0; point < points; ++point) {
             const int carrier = __ldg(carrier_at + point * threads);
@@ -92,14 +98,15 @@ public:
         const Value* const gains =
             detail::opaque(tables.bin_weights +
                            (tables.response_pitch == 0 ? 0 : channel * tables.size) + thread_);
-        Fft::synchronize();
+        Team::synchronize();
 #pragma unroll
         for (int first = 0; first < points; first += group_labels) {
             int carrier[group_labels];
             const std::uint64_t decided = decide_eight(tables.alphabet, [&](int index) {
-                const int offset = (first + index) * threads;
-                carrier[index] = __ldg(carrier_at + offset);
-                return data[first + index] *
+                const int point = detail::minimum(first + index, points - 1);
+                const int offset = point * threads;
+                carrier[index] = point == first + index ? __ldg(carrier_at + offset) : -1;
+                return data[point] *
                        (Equalize ? constant_value(gains + offset) : tables.flat_weight);
             });
 #pragma unroll
@@ -109,7 +116,7 @@ public:
                 }
             }
         }
-        Fft::synchronize();
+        Team::synchronize();
         if (valid) {
             store_groups(groups);
         }
@@ -150,8 +157,8 @@ private:
 };
 
 template <class Team>
-__device__ TeamSymbol<typename Team::Fft> team_symbol(const SymbolStage& stage,
-                                                      std::uint64_t frame) {
+__device__ TeamSymbol<Team, Team::team_threads> team_symbol(const SymbolStage& stage,
+                                                            std::uint64_t frame) {
     return {stage, frame, Team::thread(), Team::scratch()};
 }
 

@@ -91,7 +91,7 @@ pipeline::FusedKernel describe_tile() {
              Layout::shared_bytes},
             Width,
             Height,
-            {{typeid(MapCarriers)}, {typeid(Ifft)}, {typeid(Fft)}, {typeid(Demap<false>)}}};
+            pipeline::names_of<MapCarriers, Ifft, Fft, Demap<false>>()};
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/gpu/scratch.hpp"
+#include "core/scratch.hpp"
 #include "core/sizes.hpp"
 #include "fft/engine.hpp"
 #include "modem/gpu/kernels.hpp"
@@ -57,7 +57,7 @@ private:
     std::size_t size_;
     gpu::StreamQueue& queue_;
     std::unique_ptr<detail::FftEngine> fft_;
-    gpu::Scratch work_;
+    detail::Scratch work_;
     std::optional<gpu::LoadedKernel> fused_;
 };
 

@@ -6,7 +6,7 @@
 
 #include "core/cpu_backend.hpp"
 #include "pipeline/cpu/passes.hpp"
-#include "pipeline/pipeline.hpp"
+#include "pipeline/runner.hpp"
 
 namespace twiddle::pipeline {
 namespace {
@@ -21,7 +21,7 @@ public:
     Worker(const List& list, const Passes& passes)
         : passes_(passes),
           height_(list.height()),
-          pitch_(2 * list.size()),
+          pitch_(2 * list.longest()),
           line_(height_ * pitch_ + 2 * frame_padding),
           work_(passes.work_size),
           reader_(list.source().make_cpu_form()) {
@@ -38,8 +38,10 @@ public:
         return total;
     }
 
-    void run(std::uint64_t first, std::uint64_t last, ThreadPool* pool) {
-        for (std::uint64_t frame = first; frame < last; frame += height_) {
+    void run(std::uint64_t first, std::uint64_t last, const stages::Tracks& tracks,
+             ThreadPool* pool) {
+        for (std::uint64_t next = first; next < last; next += height_) {
+            const FrameId frame = tracks.frame_of(next);
             float* const destination = writers_.size() == 1 && height_ == 1
                                            ? writers_.front()->destination(frame)
                                            : nullptr;
@@ -49,7 +51,7 @@ public:
             }
             for (const std::unique_ptr<Writer>& writer : writers_) {
                 for (std::size_t row = 0; row < height_; ++row) {
-                    writer->write(frame + row, result + row * pitch_);
+                    writer->write({frame.index + row, frame.track}, result + row * pitch_);
                 }
             }
         }
@@ -62,13 +64,13 @@ public:
     }
 
 private:
-    Stored read(std::uint64_t frame) {
+    Stored read(FrameId frame) {
         if (height_ == 1) {
             return reader_->read(frame, line_.data(), passes_.takes_integers);
         }
         for (std::size_t row = 0; row < height_; ++row) {
             float* const line = line_.data() + row * pitch_;
-            if (const void* const data = reader_->read(frame + row, line, false).data;
+            if (const void* const data = reader_->read({frame.index + row}, line, false).data;
                 data != line) {
                 std::copy_n(static_cast<const float*>(data), pitch_, line);
             }
@@ -78,12 +80,12 @@ private:
 
     /// Returns false if a pass drops the frame. A pass that does so has written nothing to
     /// `result`.
-    bool transform(std::uint64_t frame, float* result, ThreadPool* pool) {
+    bool transform(FrameId frame, float* result, ThreadPool* pool) {
         Stored in = read(frame);
         const void* const output = writers_.front()->output(frame);
         for (const auto& pass : passes_.each) {
             float* const out = &pass == &passes_.each.back() ? result : line_.data();
-            if (!pass({in, out, work_.data(), pool, output})) {
+            if (!pass({in, out, work_.data(), pool, output, frame.track})) {
                 return false;
             }
             in = {out};
@@ -111,14 +113,18 @@ public:
 
     [[nodiscard]] Method method() const override { return Method::cpu; }
 
-    void run(Frames frames) override {
+    [[nodiscard]] std::string explain() const override {
+        return "on the CPU, where each frame stays in the cache through all the stages";
+    }
+
+    void run(Frames frames, const stages::Tracks& tracks) override {
         // A run takes some 40 microseconds, which is worth waking a thread for.
         constexpr std::size_t samples_per_run = std::size_t{1} << 16;
-        const std::size_t height = list_.height();
-        const std::size_t run = divide_up(samples_per_run, list_.size() * height) * height;
+        const std::size_t granule = list_.granule();
+        const std::size_t run = divide_up(samples_per_run, list_.longest() * granule) * granule;
         const std::size_t threads = std::min(workers_.size(), divide_up(frames.count, run));
         if (threads == 1) {
-            workers_.front()->run(frames.first, frames.end(), pool_);
+            workers_.front()->run(frames.first, frames.end(), tracks, pool_);
             return;
         }
         std::atomic<std::uint64_t> next = frames.first;
@@ -129,7 +135,7 @@ public:
             }
             for (auto first = next.fetch_add(run); first < frames.end();
                  first = next.fetch_add(run)) {
-                worker->run(first, std::min(first + run, frames.end()), nullptr);
+                worker->run(first, std::min(first + run, frames.end()), tracks, nullptr);
             }
         });
     }

@@ -34,7 +34,7 @@ public:
           is_plain_(stage.is_packed() && !stage.is_corrected()),
           decode_(frame_kernels().find_decoder(stage)) {}
 
-    Stored read(std::uint64_t frame, float* line, bool takes_integers) override {
+    Stored read(FrameId frame, float* line, bool takes_integers) override {
         const std::int64_t start = stage_.start_of(frame);
         const Component component = stage_.format.component;
         if (is_plain_ && stage_.holds(start, length_) &&
@@ -43,7 +43,9 @@ public:
         }
         const auto parts = static_cast<std::int64_t>(stage_.format.components());
         const auto first = std::clamp<std::int64_t>(stage_.piece.begin - start, 0, length_);
-        const auto last = std::clamp<std::int64_t>(stage_.piece.end - start, first, length_);
+        const auto last = stage_.is_padded
+                              ? std::clamp<std::int64_t>(stage_.piece.end - start, first, length_)
+                              : length_;
         std::fill(line, line + first * parts, 0.0F);
         if (first != last) {
             decode_(stage_, stage_.address_of(start + first), line + first * parts,
@@ -66,17 +68,17 @@ public:
     OutputWriter(const Output<T, Adds>& stage, std::size_t length)
         : stage_(stage), length_(static_cast<int>(length)) {}
 
-    float* destination(std::uint64_t frame) override {
+    float* destination(FrameId frame) override {
         const auto part = stage_.part_of(frame);
         return !Adds && part.last - part.first == length_ ? reinterpret_cast<float*>(part.data)
                                                           : nullptr;
     }
 
-    [[nodiscard]] const void* output(std::uint64_t frame) const override {
+    [[nodiscard]] const void* output(FrameId frame) const override {
         return stage_.part_of(frame).data;
     }
 
-    void write(std::uint64_t frame, const float* values) override {
+    void write(FrameId frame, const float* values) override {
         const auto part = stage_.part_of(frame);
         constexpr std::size_t parts = std::is_same_v<T, float> ? 1 : 2;
         const std::span kept{values + static_cast<std::size_t>(part.first) * parts,
@@ -125,16 +127,16 @@ public:
         clear();
     }
 
-    void write(std::uint64_t frame, const float* values) override {
+    void write(FrameId frame, const float* values) override {
         constexpr std::uint64_t exact_in_a_float = 1 << 24;
         if (stage_.keep == Keep::times &&
-            (frame - first_frame_ >= exact_in_a_float ||
+            (frame.index - first_frame_ >= exact_in_a_float ||
              stage_.groups.group_of(frame) != stage_.groups.group_of(first_frame_))) {
             flush();
         }
-        first_frame_ = gathered_ == 0 ? frame : first_frame_;
+        first_frame_ = gathered_ == 0 ? frame.index : first_frame_;
         reduce_(values, {max_.data(), sum_.data(), min_.data(), max_step_.data()},
-                static_cast<float>(frame - first_frame_), length_);
+                static_cast<float>(frame.index - first_frame_), length_);
         if (++gathered_ == float_sum_frames) {
             flush();
         }
@@ -198,7 +200,7 @@ public:
           places_(length),
           counts_(static_cast<std::size_t>(stage.levels) * length) {}
 
-    void write(std::uint64_t /*frame*/, const float* values) override {
+    void write(FrameId /*frame*/, const float* values) override {
         find_levels_(stage_, values, places_.data());
         std::uint32_t* const counts = counts_.data();
         for (const std::int32_t place : places_.span()) {
@@ -229,6 +231,69 @@ private:
     std::uint32_t gathered_ = 0;
 };
 
+/// It gathers the frames that it meets of one group, and then publishes them.
+template <class T>
+class AccumulateWriter final : public Writer {
+public:
+    AccumulateWriter(const Accumulate<T>& stage, std::size_t length)
+        : stage_(stage),
+          totals_(length * Accumulate<T>::parts),
+          combine_(frame_kernels().combine.at(static_cast<std::size_t>(stage.how))) {}
+
+    void write(FrameId frame, const float* values) override {
+        const std::size_t row = stage_.row_of(frame);
+        if (row != row_ || gathered_ == float_sum_frames) {
+            flush();
+        }
+        row_ = row;
+        if (gathered_++ == 0) {
+            std::copy_n(values, totals_.span().size(), totals_.data());
+        } else {
+            combine_(values, totals_.data(), totals_.span().size());
+        }
+    }
+
+    void flush() override {
+        if (std::exchange(gathered_, 0) == 0) {
+            return;
+        }
+        const Accumulate<T> stage = stage_;
+        std::unique_lock<std::mutex> lock;
+        if (stage.results == nullptr) {
+            lock = std::unique_lock{lock_for(stage.totals + row_ * stage.parts)};
+        }
+        visit_reduction(stage.how, [&, totals = totals_.span(), row = row_]<Reduction How> {
+            for (int number = 0; number < std::ssize(totals); ++number) {
+                stage.template publish<How>(row, number, totals.data()[number]);
+            }
+        });
+    }
+
+    [[nodiscard]] std::size_t bytes() const override { return totals_.span().size_bytes(); }
+
+private:
+    const Accumulate<T>& stage_;
+    HostArray<float> totals_;
+    CombineKernel combine_;
+    std::size_t row_ = 0;
+    unsigned gathered_ = 0;
+};
+
+class PeakWriter final : public Writer {
+public:
+    PeakWriter(const Peak& stage, std::size_t length) : stage_(stage), length_(length) {}
+
+    void write(FrameId frame, const float* values) override {
+        const std::size_t index = find_peak_(values, length_);
+        stage_.publish(stage_.place_of(frame), Peak::key(values[index], static_cast<int>(index)));
+    }
+
+private:
+    const Peak& stage_;
+    std::size_t length_;
+    decltype(FrameKernels::find_peak) find_peak_ = frame_kernels().find_peak;
+};
+
 }  // namespace
 
 std::unique_ptr<Reader> make_reader(const Samples& stage, std::size_t length) {
@@ -251,6 +316,18 @@ std::unique_ptr<Writer> make_writer(const Reduce& stage, std::size_t length) {
 
 std::unique_ptr<Writer> make_writer(const Histogram& stage, std::size_t length) {
     return std::make_unique<HistogramWriter>(stage, length);
+}
+
+template <class T>
+std::unique_ptr<Writer> make_writer(const Accumulate<T>& stage, std::size_t length) {
+    return std::make_unique<AccumulateWriter<T>>(stage, length);
+}
+
+template std::unique_ptr<Writer> make_writer(const Accumulate<float>&, std::size_t);
+template std::unique_ptr<Writer> make_writer(const Accumulate<Value>&, std::size_t);
+
+std::unique_ptr<Writer> make_writer(const Peak& stage, std::size_t length) {
+    return std::make_unique<PeakWriter>(stage, length);
 }
 
 }  // namespace twiddle::pipeline

@@ -7,11 +7,14 @@
 #include <memory>
 
 #include "twiddle/detail/stages/histogram.hpp"
+#include "twiddle/detail/stages/peak.hpp"
 #include "twiddle/detail/stages/reduce.hpp"
 #include "twiddle/detail/stages/samples.hpp"
 #include "twiddle/detail/stages/store.hpp"
 
 namespace twiddle::pipeline {
+
+using detail::stages::FrameId;
 
 /// A sink may read this many values past the end of a frame, for the sake of its vector loops.
 inline constexpr std::size_t frame_padding = 64;
@@ -28,7 +31,7 @@ public:
 
     /// Gives a frame, in `line` unless it lies ready somewhere else. If the caller `takes_integers`
     /// those of 8 or 16 bits count as ready.
-    virtual Stored read(std::uint64_t frame, float* line, bool takes_integers) = 0;
+    virtual Stored read(FrameId frame, float* line, bool takes_integers) = 0;
 };
 
 class Writer {
@@ -36,10 +39,10 @@ public:
     virtual ~Writer() = default;
 
     /// Where the whole frame is wanted, if anywhere, so that the last step can put it there.
-    virtual float* destination(std::uint64_t /*frame*/) { return nullptr; }
+    virtual float* destination(FrameId /*frame*/) { return nullptr; }
     /// Where it will write what it keeps of the frame, if that is worth fetching ahead.
-    [[nodiscard]] virtual const void* output(std::uint64_t /*frame*/) const { return nullptr; }
-    virtual void write(std::uint64_t frame, const float* values) = 0;
+    [[nodiscard]] virtual const void* output(FrameId /*frame*/) const { return nullptr; }
+    virtual void write(FrameId frame, const float* values) = 0;
     /// Hands over all that it has gathered.
     virtual void flush() {}
     /// About how much memory it takes, where that grows with the frame.
@@ -54,5 +57,8 @@ std::unique_ptr<Writer> make_writer(const detail::stages::Output<T, Adds>& stage
                                     std::size_t length);
 std::unique_ptr<Writer> make_writer(const detail::stages::Reduce& stage, std::size_t length);
 std::unique_ptr<Writer> make_writer(const detail::stages::Histogram& stage, std::size_t length);
+template <class T>
+std::unique_ptr<Writer> make_writer(const detail::stages::Accumulate<T>& stage, std::size_t length);
+std::unique_ptr<Writer> make_writer(const detail::stages::Peak& stage, std::size_t length);
 
 }  // namespace twiddle::pipeline

@@ -2,6 +2,7 @@
 
 #include <type_traits>
 
+#include "twiddle/detail/stages/accumulate.hpp"
 #include "twiddle/detail/stages/detrend.hpp"
 #include "twiddle/detail/stages/reduce.hpp"
 
@@ -19,6 +20,7 @@ namespace stages = detail::stages;
 using pipeline::Product;
 using pipeline::WindowedSource;
 using stages::Keep;
+using stages::Reduction;
 
 const std::complex<float>* as_pairs(const float* numbers) {
     return reinterpret_cast<const std::complex<float>*>(numbers);
@@ -215,6 +217,51 @@ void find_levels(const stages::Histogram& shared_stage, const float* HWY_RESTRIC
     }
 }
 
+template <Reduction How>
+void combine_frames(const float* HWY_RESTRICT values, float* HWY_RESTRICT totals,
+                    std::size_t count) {
+    for (std::size_t index = 0; index < count; ++index) {
+        totals[index] = stages::combine<How>(totals[index], values[index]);
+    }
+}
+
+std::size_t find_peak(const float* values, std::size_t count) {
+    std::uint32_t highest = 0;
+    for (std::size_t index = 0; index < count; ++index) {
+        highest = std::max(highest, stages::order_key(values[index]));
+    }
+    auto first = static_cast<std::uint32_t>(count);
+    for (std::uint32_t index = 0; index < static_cast<std::uint32_t>(count); ++index) {
+        first = std::min(first, index | (stages::order_key(values[index]) == highest ? 0 : ~0U));
+    }
+    return first;
+}
+
+/// A value is spread over the lanes, so no load is a gather. Four sums hide each other's latency.
+void bands(const stages::Bands<float>& stage, const float* in, float* out) {
+    constexpr WideTag<float> d;
+    constexpr int lanes = lanes_of<WideTag<float>>;
+    for (int first = 0; first < stage.size; first += lanes) {
+        const stages::BandSpan span = stage.spans[first];
+        const auto add = [&](int place, hn::Vec<WideTag<float>> sum) HWY_ATTR {
+            return hn::MulAdd(hn::Set(d, in[span.start + place]),
+                              hn::LoadU(d, stage.weights + span.first_weight + place * lanes), sum);
+        };
+        hn::Vec<WideTag<float>> sums[] = {hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
+        int place = 0;
+        while (place + 4 <= span.count) {
+            TWIDDLE_UNROLL
+            for (auto& sum : sums) {
+                sum = add(place++, sum);
+            }
+        }
+        while (place < span.count) {
+            sums[0] = add(place++, sums[0]);
+        }
+        hn::StoreU((sums[0] + sums[1]) + (sums[2] + sums[3]), d, out + first);
+    }
+}
+
 template <class D, class Stored>
 constexpr void set_gather(pipeline::FftEnds& ends, Component component) {
     pipeline::WindowedGather& table = ends.gather.at(static_cast<std::size_t>(component));
@@ -244,12 +291,17 @@ const pipeline::FftEnds* choose_fft_ends(Width width) {
 
 const pipeline::FrameKernels* choose_frame_kernels() {
     static constexpr pipeline::FrameKernels table{
+        lanes_of<WideTag<float>>,
         find_decoder,
         multiply,
         detrend,
         power,
         {reduce<Keep::max>, reduce<Keep::traces>, reduce<Keep::times>},
-        find_levels};
+        find_levels,
+        {combine_frames<Reduction::max>, combine_frames<Reduction::min>,
+         combine_frames<Reduction::sum>},
+        find_peak,
+        bands};
     return &table;
 }
 

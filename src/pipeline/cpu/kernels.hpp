@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "fft/cpu/kernels.hpp"
+#include "twiddle/detail/stages/bands.hpp"
 #include "twiddle/detail/stages/histogram.hpp"
 #include "twiddle/detail/stages/samples.hpp"
 
@@ -25,7 +26,10 @@ struct RunningTotals {
 using ReduceKernel = void (*)(const float* values, const RunningTotals& totals, float step,
                               std::size_t count);
 
+using CombineKernel = void (*)(const float* values, float* totals, std::size_t count);
+
 struct FrameKernels {
+    std::size_t lanes;
     Decoder (*find_decoder)(const detail::stages::Samples& stage);
     /// By a real table. The values have so many `parts`, 1 or 2.
     void (*multiply)(const float* in, const float* table, float* out, std::size_t count,
@@ -36,6 +40,11 @@ struct FrameKernels {
     /// Gives the place of each value among a histogram's counts.
     void (*find_levels)(const detail::stages::Histogram& stage, const float* values,
                         std::int32_t* places);
+    std::array<CombineKernel, 3> combine;  ///< by Reduction
+    std::size_t (*find_peak)(const float* values, std::size_t count);
+    /// The bands of each group of `lanes` share their start. It writes whole groups, apart from
+    /// `in`.
+    void (*bands)(const detail::stages::Bands<float>& stage, const float* in, float* out);
 };
 
 /// The kernels for the best instruction set of this machine.

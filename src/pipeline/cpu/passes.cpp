@@ -3,12 +3,16 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
-#include <optional>
+#include <cstring>
+#include <map>
 
 #include "fft/cpu/axis_fft.hpp"
 #include "fft/cpu/real_fft.hpp"
 #include "fft/cpu/split_fft.hpp"
+#include "pipeline/cpu/formula.hpp"
 #include "pipeline/cpu/kernels.hpp"
+#include "pipeline/packed_bands.hpp"
+#include "twiddle/error.hpp"
 
 namespace twiddle::pipeline {
 namespace {
@@ -38,10 +42,26 @@ bool keeps(const stages::SkipNonFinite& stage, const float* first, std::size_t f
     return true;
 }
 
+/// The bands as a real matrix over the frame's floats, whether they or the frame are complex.
+template <class T>
+std::vector<float> real_matrix(const stages::Bands<T>& stage, Content input) {
+    const int in_parts = input.is_real ? 1 : 2;
+    const int out_parts = stage.after(input).is_real ? 1 : 2;
+    std::vector<float> matrix;
+    for (int row = 0; row < stage.size * out_parts; ++row) {
+        for (int column = 0; column < input.length * in_parts; ++column) {
+            const Value unit = column % in_parts == 0 ? Value{1, 0} : Value{0, 1};
+            const Value part =
+                unit * stage.weights[row / out_parts * input.length + column / in_parts];
+            matrix.push_back(row % out_parts == 0 ? part.re : part.im);
+        }
+    }
+    return matrix;
+}
+
 class Planner {
 public:
-    Planner(const List& list, Passes& passes)
-        : list_(list), size_(list.size()), passes_(passes), rest_(list.steps()) {}
+    Planner(const List& list, Passes& passes) : list_(list), passes_(passes), rest_(list.steps()) {}
 
     void plan() {
         while (!rest_.empty()) {
@@ -60,8 +80,8 @@ public:
     }
 
 private:
-    [[nodiscard]] std::size_t length() const { return stages::length_of(input_, size_); }
-    [[nodiscard]] std::size_t parts() const { return stages::is_real(input_) ? 1 : 2; }
+    [[nodiscard]] std::size_t length() const { return static_cast<std::size_t>(input_.length); }
+    [[nodiscard]] std::size_t parts() const { return input_.is_real ? 1 : 2; }
     [[nodiscard]] std::size_t floats() const { return length() * parts(); }
 
     /// Adds a pass that drops no frame.
@@ -87,8 +107,8 @@ private:
     [[nodiscard]] bool can_merge() const {
         constexpr std::size_t shortest = 64;
         auto step = rest_.begin();
-        return input_ == Content::complex && list_.height() == 1 && size_ >= shortest &&
-               std::has_single_bit(size_) && rest_.size() >= sizeof...(Stages) &&
+        return !input_.is_real && list_.height() == 1 && length() >= shortest &&
+               std::has_single_bit(length()) && rest_.size() >= sizeof...(Stages) &&
                (std::holds_alternative<Stages>(step++->stage) && ...);
     }
 
@@ -98,16 +118,17 @@ private:
         if (!can_merge<stages::Multiply<float>, stages::Fft>()) {
             return false;
         }
-        const float* const window = take<stages::Multiply<float>>()->table;
+        const stages::Multiply<float> window = *take<stages::Multiply<float>>();
         take<stages::Fft>();
         const auto* const skip = take<stages::SkipNonFinite>();
         const bool gives_power = take<stages::Power>() != nullptr;
-        const auto fft = std::make_shared<const cpu::SplitFft<float>>(size_);
+        const auto fft = std::make_shared<const cpu::SplitFft<float>>(length());
         passes_.takes_integers = passes_.takes_integers || passes_.each.empty();
         passes_.work_size = std::max(passes_.work_size, fft->work_size());
         passes_.each.emplace_back([=, &ends = fft_ends(fft->width())](const PassCall& call) {
             fft->start(ends.gather.at(static_cast<std::size_t>(call.in.component)),
-                       WindowedSource{call.in.data, window}, call.work, call.pool);
+                       WindowedSource{call.in.data, window.row_of(call.track)}, call.work,
+                       call.pool);
             if (skip != nullptr && call.in.component == Component::f32 &&
                 !keeps(*skip, call.work, 2 * fft->radix())) {
                 return false;
@@ -130,13 +151,14 @@ private:
             return false;
         }
         take<stages::Fft>();
-        const Pair* const table = as_pairs(take<stages::Multiply<Value>>()->table);
+        const stages::Multiply<Value> table = *take<stages::Multiply<Value>>();
         take<stages::Ifft>();
-        const auto fft = std::make_shared<const cpu::SplitFft<float>>(size_);
+        const auto fft = std::make_shared<const cpu::SplitFft<float>>(length());
         add(
             [=, &ends = fft_ends(fft->width())](const PassCall& call) {
                 const cpu::Kernels<float>& plain = fft->kernels();
-                const Product product{call.work + fft->work_size(), table,
+                const Product product{call.work + fft->work_size(),
+                                      as_pairs(table.row_of(call.track)),
                                       call.output != nullptr ? call.output : call.out};
                 fft->start(plain.gather, cpu::ArraySource<float>{as_pairs(call.in.data), {}},
                            call.work, call.pool);
@@ -150,7 +172,7 @@ private:
     }
 
     void make_complex() {
-        if (stages::is_real(input_)) {
+        if (input_.is_real) {
             add([count = length()](const PassCall& call) {
                 for (std::size_t index = count; index-- > 0;) {
                     as_complex(call.out)[index] = call.floats()[index];
@@ -162,7 +184,7 @@ private:
     void plan(const stages::Multiply<float>& stage) {
         add([stage, count = length(), parts = parts(),
              multiply = frame_kernels().multiply](const PassCall& call) {
-            multiply(call.floats(), stage.table, call.out, count, parts);
+            multiply(call.floats(), stage.row_of(call.track), call.out, count, parts);
         });
     }
 
@@ -170,7 +192,7 @@ private:
         make_complex();
         add([stage, count = length(),
              multiply = cpu::kernels<float>(cpu::Width::wide).multiply](const PassCall& call) {
-            multiply({as_pairs(call.in.data), {}}, as_pairs(stage.table),
+            multiply({as_pairs(call.in.data), {}}, as_pairs(stage.row_of(call.track)),
                      {as_complex(call.out), {}}, count);
         });
     }
@@ -210,21 +232,85 @@ private:
             });
     }
 
+    void plan(const stages::Formula& stage) {
+        const auto formula = std::make_shared<const VectorFormula>(stage, input_);
+        add([formula](const PassCall& call) { formula->apply(call.floats(), call.out, call.work); },
+            formula->work_size());
+    }
+
+    static void plan(const DeviceStep& /*stage*/) {
+        throw ArgumentError("a device functor runs on a GPU alone; map an Expression for the CPU");
+    }
+
+    void plan(const stages::Pad& stage) {
+        add([from = floats(),
+             to = static_cast<std::size_t>(stage.size) * parts()](const PassCall& call) {
+            copy_in(call, from);
+            std::fill(call.out + from, call.out + to, 0.0F);
+        });
+    }
+
+    void plan(const stages::Crop& stage) {
+        add([first = static_cast<std::size_t>(stage.start) * parts(),
+             count = static_cast<std::size_t>(stage.size) * parts()](const PassCall& call) {
+            std::memmove(call.out, call.floats() + first, count * sizeof(float));
+        });
+    }
+
+    void plan(const stages::Fold& stage) {
+        const std::size_t count = static_cast<std::size_t>(stage.size) * parts();
+        if (stage.blocks > stages::Fold::float_sum_blocks) {
+            add([numbers =
+                     stages::Fold{stage.blocks, static_cast<int>(count)}](const PassCall& call) {
+                const auto read = [&](int index) { return Value{call.floats()[index], 0}; };
+                for (int index = 0; index < numbers.size; ++index) {
+                    call.out[index] = numbers.gather(index, read).re;
+                }
+            });
+            return;
+        }
+        add([count, all = floats(), sum = frame_kernels().combine.back()](const PassCall& call) {
+            copy_in(call, count);
+            for (std::size_t first = count; first < all; first += count) {
+                sum(call.floats() + first, call.out, count);
+            }
+        });
+    }
+
+    template <class T>
+    void plan(const stages::Bands<T>& stage) {
+        const FrameKernels& kernels = frame_kernels();
+        const std::vector<float> matrix = real_matrix(stage, input_);
+        const auto packed =
+            std::make_shared<const PackedBands<float>>(matrix, floats(), kernels.lanes, 1);
+        const std::size_t count = packed->spans.size();
+        add(
+            [=, &kernels](const PassCall& call) {
+                kernels.bands({static_cast<int>(count), static_cast<int>(kernels.lanes),
+                               packed->spans.data(), packed->weights.data()},
+                              call.floats(), call.work);
+                std::copy_n(call.work, count, call.out);
+            },
+            count + kernels.lanes);
+    }
+
     template <bool Inverse>
-    void plan(const stages::Transform<Inverse, Content::complex, Content::complex>& /*stage*/) {
+    void plan(const stages::Transform<Inverse, false>& /*stage*/) {
         constexpr cpu::Gain<float> gain{1, Inverse ? -1 : 1};
         make_complex();
-        if (!complex_fft_) {
-            complex_fft_ = cpu::make_complex_fft<float>(size_);
+        std::shared_ptr<const cpu::ComplexFft<float>>& fft = complex_ffts_[length()];
+        if (!fft) {
+            fft = cpu::make_complex_fft<float>(length());
         }
         add(
-            [=, fft = complex_fft_, rows = list_.height()](const PassCall& call) {
+            [=, rows = list_.height()](const PassCall& call) {
                 fft->transform({as_pairs(call.in.data), gain}, {as_complex(call.out), gain}, rows,
                                call.work, call.pool);
             },
-            complex_fft_->work_size());
+            fft->work_size());
         if (list_.height() > 1) {
-            const auto columns = std::make_shared<const cpu::AxisFft<float>>(list_.height(), size_);
+            const auto columns =
+                std::make_shared<const cpu::AxisFft<float>>(list_.height(), length());
             add(
                 [=](const PassCall& call) {
                     for (std::size_t strip = 0; strip < columns->strips(); ++strip) {
@@ -236,8 +322,8 @@ private:
         }
     }
 
-    void plan(const stages::Rfft& /*stage*/) {
-        const auto fft = real_fft();
+    void plan(const stages::Rfft& stage) {
+        const auto fft = real_fft(stage.size(input_));
         add(
             [fft](const PassCall& call) {
                 fft->forward(call.floats(), as_complex(call.out), 1, call.work, call.pool);
@@ -245,9 +331,10 @@ private:
             fft->work_size());
     }
 
-    void plan(const stages::Irfft& /*stage*/) {
+    template <bool IsOdd>
+    void plan(const stages::Transform<true, true, IsOdd>& stage) {
         make_complex();
-        const auto fft = real_fft();
+        const auto fft = real_fft(stage.size(input_));
         add(
             [fft](const PassCall& call) {
                 fft->inverse(as_pairs(call.in.data), call.out, 1, call.work, call.pool);
@@ -255,20 +342,20 @@ private:
             fft->work_size());
     }
 
-    std::shared_ptr<const cpu::RealRowFft<float>> real_fft() {
-        if (!real_fft_) {
-            real_fft_ = std::make_shared<const cpu::RealRowFft<float>>(size_);
+    std::shared_ptr<const cpu::RealRowFft<float>> real_fft(int size) {
+        std::shared_ptr<const cpu::RealRowFft<float>>& fft = real_ffts_[size];
+        if (!fft) {
+            fft = std::make_shared<const cpu::RealRowFft<float>>(static_cast<std::size_t>(size));
         }
-        return real_fft_;
+        return fft;
     }
 
     const List& list_;
-    std::size_t size_;
     Passes& passes_;
     std::span<const Step> rest_;
-    Content input_ = Content::complex;  // of the step that is being planned
-    std::shared_ptr<const cpu::ComplexFft<float>> complex_fft_;
-    std::shared_ptr<const cpu::RealRowFft<float>> real_fft_;
+    Content input_{};  // of the step that is being planned
+    std::map<std::size_t, std::shared_ptr<const cpu::ComplexFft<float>>> complex_ffts_;
+    std::map<int, std::shared_ptr<const cpu::RealRowFft<float>>> real_ffts_;
 };
 
 }  // namespace

@@ -16,6 +16,7 @@ struct PassCall {
     float* work;
     detail::ThreadPool* pool;  ///< to share a long transform, or null
     const void* output;        ///< about where a sink will write, for a pass that can fetch ahead
+    unsigned track;
 
     [[nodiscard]] const float* floats() const { return static_cast<const float*>(in.data); }
 };

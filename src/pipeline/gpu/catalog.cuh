@@ -10,29 +10,16 @@
 
 namespace twiddle::pipeline {
 
-/// The entry for a stage in a kernel with this budget.
-template <class Budget, class Stage>
-FusedKernel::Stage describe_stage() {
-    using Type = typename stages::Listed<Stage>::Type;
-    constexpr stages::Demand demand =
-        stages::Fused<Type, stages::TeamAt<Budget, Content::complex>>::demand;
-    return {typeid(Type), stages::Listed<Stage>::is_optional,
-            static_cast<std::size_t>(demand.shared_bytes)};
-}
-
 /// Adds a fused kernel for each power of two from Lowest to Highest, within 64 to 16384.
 template <int Lowest, int Highest, class... Stages>
 void add_fused(Catalog& catalog) {
-    using Budget = stages::BudgetOf<Lowest, Stages...>;
-    using Layout = typename Budget::Layout;
-    catalog.fused.push_back({{reinterpret_cast<const void*>(stages::list_kernel<Lowest, Stages...>),
-                              Layout::block_threads, Layout::teams, Layout::shared_bytes},
-                             Lowest,
-                             1,
-                             {describe_stage<Budget, Stages>()...},
-                             Budget::min_blocks,
-                             Budget::is_persistent,
-                             Budget::demand.needs_runs});
+    constexpr int complex_size = stages::wants_pairs<Stages...> ? Lowest / 2 : Lowest;
+    constexpr int threads = detail::RowLayout<complex_size>::team_threads;
+    constexpr stages::KernelTraits traits = stages::traits_of<Lowest, threads, Stages...>();
+    const auto* const function =
+        reinterpret_cast<const void*>(stages::list_kernel<Lowest, threads, Stages...>);
+    catalog.fused.push_back({describe_kernel(function, traits), Lowest, 1,
+                             names_of<typename stages::Listed<Stages>::Type...>(), traits});
     if constexpr (Lowest < Highest) {
         add_fused<2 * Lowest, Highest, Stages...>(catalog);
     }
@@ -69,10 +56,9 @@ struct Staged {
 
     __device__ void operator()(unsigned row, int index) const {
         if constexpr (requires { &Stage::load; }) {
-            tile.at(row, index) =
-                tile.maps.apply(stage.load(tile.first_frame + row, index), index, tile.size);
+            tile.write(row, index, stage.load(tile.frame(row), index));
         } else if (tile.has(row)) {
-            stage.store(tile.first_frame + row, index, tile.read(row, index));
+            stage.store(tile.frame(row), index, tile.read(row, index));
         }
     }
 };

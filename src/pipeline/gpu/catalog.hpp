@@ -8,26 +8,23 @@
 #include <vector>
 
 #include "core/gpu/kernel.hpp"
-#include "pipeline/pipeline.hpp"
+#include "pipeline/runner.hpp"
 
 namespace twiddle::pipeline {
 
 /// A kernel whose parameters are a stages::Launch, and then each of its stages.
 struct FusedKernel {
-    struct Stage {
-        std::type_index form;
-        bool is_optional = false;
-        std::size_t wanted_shared_bytes = 0;
-    };
-
     gpu::Kernel kernel;
     std::size_t size;
     std::size_t height;
-    std::vector<Stage> stages;
-    int min_blocks = 1;  ///< that share a multiprocessor
-    bool is_persistent = false;
-    bool needs_runs = false;
+    Forms stages;
+    stages::KernelTraits traits{};
 };
+
+inline gpu::Kernel describe_kernel(const void* function, const stages::KernelTraits& traits) {
+    return {function, traits.teams * traits.team_threads, traits.teams,
+            static_cast<std::size_t>(traits.shared_bytes)};
+}
 
 struct Tile;
 
@@ -39,14 +36,19 @@ struct StagedKernel {
 
 struct Catalog {
     const char* name;  ///< of the product, for the error that reports a fault on the card
+    /// The header with the fused forms of its own stages, among the `kernel_headers`.
+    const char* header = nullptr;
     std::vector<FusedKernel> fused{};    ///< a list gets the first that can run it
     std::vector<StagedKernel> staged{};  ///< for the product's own sources and sinks
 };
 
-/// It gives null if the catalogue has no kernel for the list that the card can run.
+/// It gives null if the card cannot run the kernel.
+/// `used` has a bit for each stage of the kernel that the list has.
 std::unique_ptr<Executor> make_fused_executor(const List& list, const Target& target,
-                                              const Catalog& catalog);
+                                              const char* name, const FusedKernel& kernel,
+                                              std::uint64_t used);
+/// `reason` says why the list is not fused.
 std::unique_ptr<Executor> make_staged_executor(const List& list, const Target& target,
-                                               const Catalog& catalog);
+                                               const Catalog& catalog, std::string reason);
 
 }  // namespace twiddle::pipeline

@@ -1,137 +1,127 @@
-// The fused executor: it finds a kernel for the list, and launches it.
+// The fused executor: it gives a kernel a list's arguments, and launches it.
 #include <algorithm>
 #include <array>
-#include <optional>
-#include <utility>
 
 #include "core/sizes.hpp"
 #include "pipeline/gpu/catalog.hpp"
+#include "pipeline/gpu/tables.hpp"
 
 namespace twiddle::pipeline {
 namespace {
 
 using detail::divide_up;
 
-/// A bit for each stage of the kernel that the list has, or nothing if the kernel cannot run it.
-std::optional<unsigned> match(const FusedKernel& kernel, const std::vector<Forms>& list) {
-    unsigned used = 0;
-    auto next = list.begin();
-    for (std::size_t place = 0; place < kernel.stages.size(); ++place) {
-        const FusedKernel::Stage& stage = kernel.stages[place];
-        if (next != list.end() && std::ranges::count(*next, stage.form) != 0) {
-            used |= 1U << place;
-            ++next;
-        } else if (!stage.is_optional) {
-            return std::nullopt;
-        }
-    }
-    return next == list.end() ? std::optional{used} : std::nullopt;
-}
-
 /// The shared memory that the stages in use get of what they want.
-std::size_t spare_shared_bytes(const FusedKernel& fused, unsigned used,
+std::size_t spare_shared_bytes(const FusedKernel& fused, std::uint64_t used,
                                const gpu::GpuBackend& card) {
     constexpr std::size_t reserved_by_cuda = 1024;
-    std::size_t wanted = 0;
-    for (std::size_t place = 0; place < fused.stages.size(); ++place) {
-        wanted += (used >> place & 1) * fused.stages[place].wanted_shared_bytes;
-    }
+    const stages::KernelTraits& traits = fused.traits;
+    const auto wanted = static_cast<std::size_t>(
+        (used & traits.wants_shared) != 0 ? traits.wanted_shared_bytes : 0);
     const std::size_t share =
-        card.shared_memory_limit() / static_cast<std::size_t>(fused.min_blocks) - reserved_by_cuda;
+        card.shared_memory_limit() / static_cast<std::size_t>(traits.min_blocks) - reserved_by_cuda;
     return std::min(wanted, share - std::min(share, fused.kernel.shared_bytes));
 }
 
 class FusedExecutor final : public Executor {
 public:
     FusedExecutor(const List& list, const Target& target, const char* name,
-                  const FusedKernel& fused, gpu::LoadedKernel kernel, unsigned used)
-        : backend_(target.backend),
-          queue_(gpu::stream_queue(target.queue)),
+                  const FusedKernel& fused, gpu::LoadedKernel kernel, std::uint64_t used)
+        : queue_(gpu::stream_queue(target.queue)),
           name_(name),
-          fused_(fused),
+          traits_(fused.traits),
           kernel_(kernel),
+          longest_(list.longest()),
+          granule_(list.granule()),
           prefetches_(list.source().type == typeid(stages::Samples)),
           steps_(list.steps()),
-          launch_{.enabled = used >> 1,
+          tables_(target.backend),
+          launch_{.enabled = static_cast<unsigned>(used >> 1),
                   .spare_shared_bytes = static_cast<unsigned>(kernel.kernel().shared_bytes -
-                                                              fused.kernel.shared_bytes)} {
-        std::vector<void*> arguments{list.source().stage.get()};
-        for (Step& step : steps_) {
-            arguments.push_back(
-                std::visit([&](auto& stage) { return prepare(stage, step.input); }, step.stage));
-        }
-        for (const End<Writer>& sink : list.sinks()) {
-            arguments.push_back(sink.stage.get());
-        }
-        parameters_.push_back(&launch_);
-        auto next = arguments.begin();
-        for (std::size_t place = 0; place < fused.stages.size(); ++place) {
-            parameters_.push_back((used >> place & 1) != 0 ? *next++ : switched_off_.data());
+                                                              fused.kernel.shared_bytes)},
+          parameters_{&launch_, list.source().stage.get()} {
+        auto step = steps_.begin();
+        auto sink = list.sinks().begin();
+        for (std::size_t place = 1; place < fused.stages.size(); ++place) {
+            if ((used >> place & 1) == 0) {
+                parameters_.push_back(switched_off_.data());
+            } else if (step != steps_.end()) {
+                parameters_.push_back(prepare(*step++, (traits_.paired >> place & 1) != 0));
+            } else {
+                parameters_.push_back(sink++->stage.get());
+            }
         }
     }
 
     [[nodiscard]] Method method() const override { return Method::fused; }
 
-    void run(Frames frames) override {
+    [[nodiscard]] std::string explain() const override {
+        return detail::concat("fused into one kernel, with a team of ", traits_.team_threads,
+                              " for each frame");
+    }
+
+    void run(Frames rows, const stages::Tracks& tracks) override {
         // A launch of this many points takes under 4 ms on an H100.
         constexpr std::size_t launch_points = std::size_t{1} << 28;
-        const std::size_t most = fused_.is_persistent
-                                     ? stages::float_sum_frames * kernel_.resident_rows()
-                                     : launch_points / fused_.size;
-        for (std::uint64_t first = frames.first; first < frames.end(); first += most) {
-            launch({first, std::min(most, frames.end() - first)});
+        const std::size_t most =
+            traits_.is_persistent
+                ? detail::round_up(stages::float_sum_frames, granule_) * kernel_.resident_rows()
+                : launch_points / longest_;
+        launch_.tracks = tracks;
+        for (std::uint64_t first = rows.first; first < rows.end(); first += most) {
+            launch({first, std::min(most, rows.end() - first)});
         }
     }
 
 private:
-    void launch(Frames frames) {
+    void launch(Frames rows) {
         // Shorter runs would spend most of their time publishing.
         constexpr std::size_t least_run = 8;
-        launch_.frames = frames;
-        launch_.rows = frames.count;
-        std::size_t teams = frames.count;
-        if (fused_.needs_runs) {
-            const std::size_t run = std::max(divide_up(frames.count, kernel_.resident_rows()),
-                                             std::min(least_run, frames.count));
-            teams = detail::round_up(divide_up(frames.count, run), block_teams());
+        launch_.frames = rows;
+        launch_.rows = rows.count;
+        std::size_t teams = rows.count;
+        if (traits_.needs_runs) {
+            const std::size_t run =
+                detail::round_up(std::max(divide_up(rows.count, kernel_.resident_rows()),
+                                          std::min(least_run, rows.count)),
+                                 granule_);
+            teams = detail::round_up(divide_up(rows.count, run),
+                                     static_cast<std::size_t>(traits_.teams));
             launch_.run = static_cast<unsigned>(run);
             launch_.rows = teams * run;
         }
         // A source that prefetches hides a team's set-up, and then it pays to give each frame its
         // own team: frames that overlap are read at one time, and so only once from memory.
         const std::size_t waves = prefetches_ ? teams : gpu::streaming_waves;
-        kernel_.launch(queue_, name_, parameters_.data(), teams, fused_.is_persistent ? 1 : waves);
+        kernel_.launch(queue_, name_, parameters_.data(), teams, traits_.is_persistent ? 1 : waves);
     }
 
-    [[nodiscard]] std::size_t block_teams() const {
-        return static_cast<std::size_t>(fused_.kernel.rows_at_once);
+    /// Puts a step's tables on the card, in the order in which the team reads them.
+    void* prepare(Step& step, bool is_paired) {
+        const auto threads = static_cast<std::size_t>(traits_.team_threads);
+        return std::visit(
+            [&]<class Stage>(Stage& stage) -> void* {
+                if constexpr (requires { stage.table; }) {
+                    stage = tables_.upload_for_team(stage, threads, is_paired ? 2 : 1);
+                } else if constexpr (requires { stage.spans; }) {
+                    stage = tables_.upload(stage, step.input.length, threads);
+                } else if constexpr (requires { stage.code; }) {
+                    stage = tables_.upload(stage);
+                }
+                return &stage;
+            },
+            step.stage);
     }
 
-    template <class Stage>
-    void* prepare(Stage& stage, Content /*input*/) {
-        return &stage;
-    }
-
-    template <class T>
-    void* prepare(stages::Multiply<T>& stage, Content input) {
-        const std::size_t team_threads =
-            static_cast<std::size_t>(fused_.kernel.block_threads) / block_teams();
-        std::vector<T> table(fused_.size);
-        for (std::size_t index = 0; index < stages::length_of(input, fused_.size); ++index) {
-            table[stages::Multiply<T>::fused_place(index, team_threads)] = stage.table[index];
-        }
-        stage.table = detail::as<T>(tables_.emplace_back(detail::upload_table(backend_, table)));
-        return &stage;
-    }
-
-    detail::Backend& backend_;
     gpu::StreamQueue& queue_;
     const char* name_;
-    const FusedKernel& fused_;
+    stages::KernelTraits traits_;
     gpu::LoadedKernel kernel_;
+    std::size_t longest_;
+    std::size_t granule_;
     bool prefetches_;
     std::vector<Step> steps_;  // with their tables on the card
-    std::vector<detail::Memory> tables_;
+    CardTables tables_;
     stages::Launch launch_;
     std::array<std::byte, stages::largest_optional_stage> switched_off_{};
     std::vector<void*> parameters_;
@@ -140,27 +130,14 @@ private:
 }  // namespace
 
 std::unique_ptr<Executor> make_fused_executor(const List& list, const Target& target,
-                                              const Catalog& catalog) {
+                                              const char* name, const FusedKernel& kernel,
+                                              std::uint64_t used) {
     const gpu::GpuBackend& card = gpu::gpu_backend(target.backend);
-    const std::vector<Forms> forms = list.forms();
-    for (const FusedKernel& fused : catalog.fused) {
-        const bool fits = fused.size == list.size() && fused.height == list.height();
-        if (const std::optional<unsigned> used = fits ? match(fused, forms) : std::nullopt) {
-            gpu::Kernel kernel = fused.kernel;
-            kernel.shared_bytes += spare_shared_bytes(fused, *used, card);
-            if (const auto loaded = gpu::LoadedKernel::load(kernel, card)) {
-                return std::make_unique<FusedExecutor>(list, target, catalog.name, fused, *loaded,
-                                                       *used);
-            }
-        }
-    }
-    return nullptr;
-}
-
-std::unique_ptr<Executor> make_gpu_executor(const List& list, const Target& target,
-                                            const Catalog& catalog) {
-    std::unique_ptr<Executor> fused = make_fused_executor(list, target, catalog);
-    return fused ? std::move(fused) : make_staged_executor(list, target, catalog);
+    gpu::Kernel with_spare = kernel.kernel;
+    with_spare.shared_bytes += spare_shared_bytes(kernel, used, card);
+    const auto loaded = gpu::LoadedKernel::load(with_spare, card);
+    return loaded ? std::make_unique<FusedExecutor>(list, target, name, kernel, *loaded, used)
+                  : nullptr;
 }
 
 }  // namespace twiddle::pipeline

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "pipeline/gpu/catalog.cuh"
+#include "twiddle/detail/stages/peak.hpp"
 
 namespace twiddle::pipeline {
 
@@ -15,19 +16,39 @@ struct ApplyMaps {
     }
 };
 
-/// Makes half a spectrum whole, and conjugates it for an inverse transform. A thread takes a bin
-/// and its mirror image.
+/// Makes half a spectrum whole, and conjugates it for an inverse transform.
 struct MirrorAndConjugate {
-    Tile tile;
+    int size;
+
+    template <class Read>
+    [[nodiscard]] __device__ Value gather(int index, const Read& read) const {
+        const Value bin = read(min(index, size - index));
+        return {bin.re, index == 0 || 2 * index == size ? 0 : 2 * index < size ? -bin.im : bin.im};
+    }
+};
+
+/// Gives each value of another tile the stage's `gather` of this one.
+template <class Stage>
+struct Reshape {
+    Stage stage;
+    Tile from;
+    Tile to;
 
     __device__ void operator()(unsigned row, int index) const {
-        const Value bin = tile.read(row, index);
-        if (index == 0 || 2 * index == tile.size) {
-            tile.at(row, index) = {bin.re, 0};
-        } else {
-            tile.at(row, index) = detail::conjugate(bin);
-            tile.at(row, tile.size - index) = bin;
-        }
+        const auto read = [&](int place) {
+            return place < from.length ? from.read(row, place) : Value{0, 0};
+        };
+        to.write(row, index, stage.gather(index, read));
+    }
+};
+
+struct ApplyFormula {
+    stages::Formula stage;
+    Tile from;
+    Tile to;
+
+    __device__ void operator()(unsigned row, int index) const {
+        to.write(row, index, stage.apply(from.read(row, index), index));
     }
 };
 
@@ -39,7 +60,7 @@ struct SumRows {
 
     __device__ void operator()(unsigned row, int share) const {
         detail::Complex<double> sum{0, 0};
-        for (int index = share; index < tile.size; index += shares) {
+        for (int index = share; index < tile.length; index += shares) {
             const Value value = tile.read(row, index);
             sum = {sum.re + value.re, sum.im + value.im};
         }
@@ -49,13 +70,12 @@ struct SumRows {
 };
 
 struct SubtractMeans {
-    Tile tile;
     const detail::Complex<double>* sums;
-    Maps later;  ///< the maps that follow the detrending
+    Tile from;
+    Tile to;
 
     __device__ void operator()(unsigned row, int index) const {
-        const Value value = tile.read(row, index) - stages::Detrend::mean(sums[row], tile.size);
-        tile.at(row, index) = later.apply(value, index, tile.size);
+        to.write(row, index, from.read(row, index) - stages::Detrend::mean(sums[row], from.length));
     }
 };
 
@@ -100,7 +120,7 @@ struct Staged<stages::Reduce> {
 
 private:
     [[nodiscard]] __device__ std::size_t group_of(unsigned row) const {
-        return stage.groups.group_of(tile.first_frame + row);
+        return stage.groups.group_of(tile.first_row + row);
     }
 
     __device__ void reduce(unsigned first, unsigned last, int bin, std::size_t group) const {
@@ -120,10 +140,71 @@ private:
         }
         stage.publish_traces(bin, run);
         if (stage.keep == stages::Keep::times) {
-            stage.publish_times(bin, run, tile.first_frame + max_row, group);
+            stage.publish_times(bin, run, tile.first_row + max_row, group);
             if (bin == 0) {
                 stage.publish_frames(group, gathered);
             }
+        }
+    }
+};
+
+/// A thread for each number of each run of frames. A run is a whole group if there are `results`.
+template <class T>
+struct Staged<stages::Accumulate<T>> {
+    stages::Accumulate<T> stage;
+    Tile tile;
+
+    [[nodiscard]] __host__ __device__ unsigned run_frames() const {
+        return stage.results != nullptr ? stage.every.value() : 32;
+    }
+    [[nodiscard]] unsigned rows() const { return (tile.rows + run_frames() - 1) / run_frames(); }
+    [[nodiscard]] int tasks() const { return tile.length * stage.parts; }
+
+    __device__ void operator()(unsigned run, int number) const {
+        stages::visit_reduction(stage.how,
+                                [&]<stages::Reduction How> { gather<How>(run, number); });
+    }
+
+private:
+    template <stages::Reduction How>
+    __device__ void gather(unsigned run, int number) const {
+        const unsigned end = min((run + 1) * run_frames(), tile.rows);
+        const auto read = [&](unsigned row) {
+            const Value value = tile.read(row, number / stage.parts);
+            return number % stage.parts == 0 ? value.re : value.im;
+        };
+        for (unsigned row = run * run_frames(); row < end;) {
+            const std::size_t group = stage.row_of(tile.frame(row));
+            float total = read(row);
+            for (++row; row < end && stage.row_of(tile.frame(row)) == group; ++row) {
+                total = stages::combine<How>(total, read(row));
+            }
+            stage.template publish<How>(group, number, total);
+        }
+    }
+};
+
+/// The steps of finding peaks, which keep each frame's highest key where its index will go.
+struct FindPeaks {
+    enum class Step : std::uint8_t { clear, raise, publish };
+
+    stages::Peak stage;
+    Tile tile;
+    Step step;
+    int shares;  ///< interleaved sets of a row's values, with a thread for each
+
+    __device__ void operator()(unsigned row, int share) const {
+        const std::size_t place = stage.place_of(tile.frame(row));
+        stages::Count highest = 0;
+        if (step == Step::clear) {
+            stage.indices[place] = highest;
+        } else if (step == Step::publish) {
+            stage.publish(place, stage.indices[place]);
+        } else {
+            for (int index = share; index < tile.length; index += shares) {
+                highest = max(highest, stages::Peak::key(tile.read(row, index).re, index));
+            }
+            stages::raise_to(stage.indices + place, highest);
         }
     }
 };

@@ -19,39 +19,24 @@ struct Detrend {
 
 #ifdef __CUDACC__
 
-/// A team wider than a warp is the whole block, and adds up its warps in its scratch memory.
 template <class Team>
 struct Fused<Detrend, Team> : FusedForm<Detrend, Team> {
     using FusedForm<Detrend, Team>::FusedForm;
 
+    static constexpr Demand demand{.scratch = across_team_scratch<Team>};
+
     __device__ __forceinline__ void apply(Frame& /*frame*/, typename Team::Points& data) const {
-        constexpr int warps = Team::team_threads / warp_size;
         Value sum{0, 0};
 #pragma unroll
-        for (const Value& value : data) {
-            sum = sum + value;
+        for (int point = 0; point < Team::points; ++point) {
+            sum = sum + (Team::holds(point) ? data[point] : Value{0, 0});
         }
+        sum = across_team<Team>(sum, [](Value a, Value b) { return a + b; });
+        const Value mean = Detrend::mean(sum, Team::length);
 #pragma unroll
-        for (int distance = minimum(Team::team_threads, warp_size) / 2; distance > 0;
-             distance /= 2) {
-            sum = sum + Value{__shfl_xor_sync(~0U, sum.re, distance),
-                              __shfl_xor_sync(~0U, sum.im, distance)};
-        }
-        if constexpr (warps > 1) {
-            __syncthreads();
-            if (threadIdx.x % warp_size == 0) {
-                Team::scratch()[threadIdx.x / warp_size] = sum;
-            }
-            __syncthreads();
-            sum = {0, 0};
-            for (int warp = 0; warp < warps; ++warp) {
-                sum = sum + Team::scratch()[warp];
-            }
-        }
-        const Value mean = Detrend::mean(sum, Team::size);
-#pragma unroll
-        for (Value& value : data) {
-            value = value - mean;
+        for (int point = 0; point < Team::points; ++point) {
+            data[point] = {data[point].re - mean.re,
+                           Team::content.is_real ? 0 : data[point].im - mean.im};
         }
     }
 };

@@ -63,7 +63,7 @@ struct Histogram {
         }
     }
 
-    TWIDDLE_INLINE void store(std::uint64_t /*frame*/, int index, Value value) const {
+    TWIDDLE_INLINE void store(FrameId /*frame*/, int index, Value value) const {
         add(level_of(value.re), index, 1);
     }
 };
@@ -75,9 +75,10 @@ struct Histogram {
 template <class Team>
 struct Fused<Histogram, Team> : FusedForm<Histogram, Team> {
     using Points = typename Team::Points;
-    static constexpr int kept = Team::used_points;
+    static constexpr int kept = Team::points;
+    static constexpr int columns = kept * Team::team_threads;
     static constexpr int most_pairs = 32;
-    static constexpr int pair_bytes = Team::size * sizeof(unsigned);
+    static constexpr int pair_bytes = columns * sizeof(unsigned);
 
     static constexpr Demand demand{
         .accumulators = 2, .shared_bytes = (most_pairs + 1) * pair_bytes + 4, .needs_runs = true};
@@ -105,9 +106,9 @@ struct Fused<Histogram, Team> : FusedForm<Histogram, Team> {
         __syncthreads();
         for (int word = threadIdx.x; word < table_words(); word += Team::block_threads) {
             const unsigned pair = table()[word];
-            const int level = lowest_shared_ + word / Team::size * 2;
-            this->stage.add(level, word % Team::size, pair & 0xFFFF);
-            this->stage.add(level + 1, word % Team::size, pair >> 16);
+            const int level = lowest_shared_ + word / columns * 2;
+            this->stage.add(level, word % columns, pair & 0xFFFF);
+            this->stage.add(level + 1, word % columns, pair >> 16);
         }
     }
 
@@ -115,12 +116,12 @@ private:
     /// The counts of two levels in each word, by level and then by bin, and after them a spare pair
     /// and a word for the lowest level.
     __device__ static unsigned* table() {
-        return reinterpret_cast<unsigned*>(shared_values() + Team::teams * Team::Fft::scratch_size);
+        return reinterpret_cast<unsigned*>(shared_values() + Team::teams * Team::scratch_size);
     }
-    [[nodiscard]] __device__ int table_words() const { return shared_levels_ / 2 * Team::size; }
+    [[nodiscard]] __device__ int table_words() const { return shared_levels_ / 2 * columns; }
 
     __device__ __forceinline__ void place_table(const Points& data) {
-        unsigned& lowest = table()[table_words() + Team::size];
+        unsigned& lowest = table()[table_words() + columns];
         if (threadIdx.x == 0) {
             int sum = 0;
 #pragma unroll
@@ -141,13 +142,13 @@ private:
         const auto levels = static_cast<unsigned>(shared_levels_);
         unsigned farthest = 0;
         if (levels != 0) {
-            unsigned* const column = table() + Team::thread();
+            unsigned* const column = table() + Team::first();
 #pragma unroll
             for (int point = 0; point < kept; ++point) {
                 const unsigned within =
                     min(static_cast<unsigned>(histogram.level_of(data[point].re) - lowest_shared_),
                         levels);
-                atomicAdd(column + within / 2 * Team::size + point * Team::team_threads,
+                atomicAdd(column + within / 2 * columns + Team::offset(point),
                           1 + within % 2 * 0xFFFF);
                 farthest = max(farthest, within);
             }

@@ -1,44 +1,9 @@
 // The fused kernel: a list of stages as the template arguments of one kernel.
 #pragma once
 
-#include "twiddle/detail/stages/fused.cuh"
+#include "twiddle/detail/stages/budget.cuh"
 
 namespace twiddle::detail::stages {
-
-/// Spends a thread's registers, in order of gain: on the next frame, the twiddles, the tables.
-/// That pays only in a list that reduces, whose blocks stay for the whole launch. There, on an
-/// H100, few warps that never wait for memory beat many that do.
-template <int Size, class List>
-struct RegisterBudget {
-    static constexpr Demand demand = List::demand;
-    static constexpr int points = RowLayout<Size>::points;
-    /// Teams that take runs need every register that they can have, and share one large block.
-    using Layout = RowLayout<Size, points, demand.needs_runs ? 256 : 128>;
-
-    static constexpr bool is_persistent = demand.accumulators != 0;
-    /// A block of 256 threads that is alone on a multiprocessor leaves it idle at each barrier.
-    static constexpr bool needs_company = Layout::block_threads == 256 && demand.accumulators <= 32;
-    static constexpr int resident_threads = demand.needs_runs          ? 256
-                                            : points == 32             ? (needs_company ? 512 : 256)
-                                            : demand.accumulators > 24 ? 384
-                                                                       : 512;
-    static constexpr int min_blocks = is_persistent
-                                          ? maximum(1, resident_threads / Layout::block_threads)
-                                          : blocks_at_full_registers<Layout>;
-
-    static constexpr int overhead = 16 + 10 * (Layout::Fft::passes - 1);
-    static constexpr int essential = overhead + 2 * points + demand.accumulators;
-    static constexpr int spare =
-        is_persistent ? 65536 / (Layout::block_threads * min_blocks) - essential : -1;
-
-    static constexpr bool holds_next_frame = spare >= demand.next_frame;
-    static constexpr int after_frame = spare - (holds_next_frame ? demand.next_frame : 0);
-    /// Three passes are narrower than two, and so each has fewer twiddles.
-    static constexpr int twiddles = points * Layout::Fft::passes / 2;
-    static constexpr bool holds_twiddles = after_frame >= twiddles;
-    static constexpr bool holds_tables =
-        after_frame - (holds_twiddles ? twiddles : 0) >= demand.tables;
-};
 
 template <class Stage>
 struct Listed {
@@ -52,10 +17,27 @@ struct Listed<Optional<Stage>> {
     static constexpr bool is_optional = true;
 };
 
+/// Whether the first transform among the stages would like its input in pairs.
+template <class Head = void, class... Tail>
+TWIDDLE_INLINE constexpr bool first_takes_pairs() {
+    if constexpr (requires { Head::takes_pairs; }) {
+        return Head::takes_pairs;
+    } else if constexpr (sizeof...(Tail) != 0) {
+        return first_takes_pairs<Tail...>();
+    } else {
+        return false;
+    }
+}
+
+template <class... Stages>
+inline constexpr bool wants_pairs = first_takes_pairs<Stages...>();
+
 /// The forms of the stages that follow a source. `Place` counts them from 0.
 template <class Budget, Content Input, int Place, bool IsEarly, class... Stages>
-struct Chain {
-    static constexpr Demand demand{};
+struct Chain : NoNeeds {
+    static constexpr std::uint64_t optional = 0;
+    static constexpr std::uint64_t paired = 0;
+    static constexpr std::uint64_t wants_shared = 0;
 
     __device__ explicit Chain(const Launch& /*launch*/) {}
 
@@ -65,15 +47,24 @@ struct Chain {
 
 template <class Budget, Content Input, int Place, bool IsEarly, class Head, class... Tail>
 struct Chain<Budget, Input, Place, IsEarly, Head, Tail...> {
-    using Stage = typename Listed<Head>::Type;
-    using Form = Fused<Stage, TeamAt<Budget, Input>>;
-    static constexpr Content output = content_after<Stage>(Input);
-    static_assert(!Listed<Head>::is_optional || output == Input);
+    using Team = TeamAt<Budget, Input, wants_pairs<Tail...>>;
+    using Form = Fused<typename Listed<Head>::Type, Team>;
+    static constexpr bool transforms = Form::demand.points != 0;
     /// Whether it comes before the first transform.
-    static constexpr bool is_early = IsEarly && !Form::demand.transforms;
-    using Rest = Chain<Budget, output, Place + 1, is_early, Tail...>;
+    static constexpr bool is_early = IsEarly && !transforms;
+    using Rest = Chain<Budget, Form::output, Place + 1, is_early, Tail...>;
+    using Transformer =
+        std::conditional_t<transforms, typename Form::Transformer, typename Rest::Transformer>;
 
     static constexpr Demand demand = Form::demand + Rest::demand;
+    static constexpr int points = maximum(Team::points, Rest::points);
+    static constexpr int registers = maximum(Team::registers, Rest::registers);
+    // The masks of KernelTraits.
+    static constexpr std::uint64_t bit = std::uint64_t{2} << Place;
+    static constexpr std::uint64_t optional = Listed<Head>::is_optional * bit | Rest::optional;
+    static constexpr std::uint64_t paired = Input.is_paired * bit | Rest::paired;
+    static constexpr std::uint64_t wants_shared =
+        (Form::demand.shared_bytes != 0) * bit | Rest::wants_shared;
 
     __device__ Chain(const Launch& launch, const Head& head, const Tail&... tail)
         : enabled(launch.enabled), form(head, launch), rest(launch, tail...) {}
@@ -81,7 +72,7 @@ struct Chain<Budget, Input, Place, IsEarly, Head, Tail...> {
     /// Calls `visit(form, is_early)` for each stage that is switched on.
     template <class Visit>
     __device__ __forceinline__ void for_each(const Visit& visit) {
-        if (!Listed<Head>::is_optional || (enabled >> Place & 1) != 0) {
+        if (!Listed<Head>::is_optional || (enabled >> Place % 32 & 1) != 0) {
             visit(form, is_early);
         }
         rest.for_each(visit);
@@ -93,30 +84,36 @@ struct Chain<Budget, Input, Place, IsEarly, Head, Tail...> {
 };
 
 /// A list as `walk_rows` takes it.
-template <class Budget, class Source, class... Stages>
+template <class Budget, int Size, class Source, class... Stages>
 class ListForms {
-    using SourceForm = Fused<Source, TeamAt<Budget, Content::complex>>;
-    using Forms = Chain<Budget, content_after<Source>(Content::complex), 0, true, Stages...>;
+    static constexpr Content first_content =
+        TeamAt<Budget, Content{Size, false}, wants_pairs<Stages...>>::laid_out(
+            static_content_after<Source>({Size, false}));
+    using SourceForm = Fused<Source, TeamAt<Budget, first_content>>;
 
 public:
+    using Forms = Chain<Budget, first_content, 0, true, Stages...>;
     using Layout = typename Budget::Layout;
     using Points = Value[Layout::points];
+    using Transformer = typename Forms::Transformer;
     static constexpr Demand demand = SourceForm::demand + Forms::demand;
+    static constexpr int points = Forms::points;
+    static constexpr int registers = Forms::registers;
     static constexpr bool hoist_twiddles = true;  // Each transform sees to that itself.
 
     __device__ ListForms(const Launch& launch, const Source& source, const Stages&... stages)
         : launch_(launch), source_(source, launch), forms_(launch, stages...) {}
 
     /// A team that takes only one frame gains too: it arrives while the twiddles are made.
-    __device__ __forceinline__ void fetch(std::size_t row) { source_.fetch(index_of(row)); }
+    __device__ __forceinline__ void fetch(std::size_t row) { source_.fetch(frame_of(row)); }
 
     /// The stages before the first transform run here, so that their loads come before those of
     /// the next frame.
     __device__ __forceinline__ void load(std::size_t row, Points& data) {
-        frame_ = {index_of(row), step_, !demand.needs_runs || in_run() < launch_.frames.count,
+        frame_ = {frame_of(row), step_, !demand.needs_runs || in_run() < launch_.frames.count,
                   true};
         ++step_;
-        source_.load(frame_.index, data);
+        source_.load(frame_, data);
         forms_.for_each([&](auto& form, bool is_early) {
             if (is_early) {
                 form.apply(frame_, data);
@@ -149,11 +146,12 @@ private:
         return (blockIdx.x * Layout::teams + Layout::team()) * launch_.run + step_;
     }
 
-    [[nodiscard]] __device__ std::uint64_t index_of(std::size_t row) const {
+    [[nodiscard]] __device__ FrameId frame_of(std::size_t row) const {
         if constexpr (demand.needs_runs) {
             row = min(in_run(), static_cast<unsigned>(launch_.frames.count) - 1);
         }
-        return launch_.frames.first + row;
+        row += launch_.frames.first;
+        return demand.has_tracks ? launch_.tracks.in_track(row) : FrameId{row};
     }
 
     const Launch& launch_;
@@ -163,22 +161,37 @@ private:
     unsigned step_ = 0;
 };
 
-struct NoStages {
-    static constexpr Demand demand{};
-};
-
 /// The forms are asked for their demands under a budget that holds nothing, and then get their own.
-template <int Size, class... Stages>
-using BudgetOf = RegisterBudget<Size, ListForms<RegisterBudget<Size, NoStages>, Stages...>>;
+template <int Size, int Threads, class... Stages>
+using BudgetOf =
+    RegisterBudget<Threads, ListForms<RegisterBudget<Threads, NoNeeds>, Size, Stages...>>;
 
-/// Runs frames of Size samples through a source, its steps and its sinks, on a grid of any size.
-/// If a stage needs runs, the launch's rows are its run times the teams of the grid.
-template <int Size, class... Stages>
-__global__ void __launch_bounds__(BudgetOf<Size, Stages...>::Layout::block_threads,
-                                  BudgetOf<Size, Stages...>::min_blocks)
+/// Runs frames of Size samples through a source, its steps and its sinks, with a team of Threads
+/// for each frame, on a grid of any size. If a stage needs runs, the launch's rows are its run
+/// times the teams of the grid.
+template <int Size, int Threads, class... Stages>
+__global__ void __launch_bounds__(BudgetOf<Size, Threads, Stages...>::Layout::block_threads,
+                                  BudgetOf<Size, Threads, Stages...>::min_blocks)
     list_kernel(const __grid_constant__ Launch launch, const __grid_constant__ Stages... stages) {
-    ListForms<BudgetOf<Size, Stages...>, Stages...> forms{launch, stages...};
+    ListForms<BudgetOf<Size, Threads, Stages...>, Size, Stages...> forms{launch, stages...};
     walk_rows(forms, launch.rows);
+}
+
+template <int Size, int Threads, class... Stages>
+constexpr KernelTraits traits_of() {
+    using Budget = BudgetOf<Size, Threads, Stages...>;
+    using Layout = typename Budget::Layout;
+    using Forms = typename ListForms<Budget, Size, Stages...>::Forms;
+    return {Threads,
+            Layout::teams,
+            static_cast<int>(sizeof(Value)) * Layout::teams * Layout::scratch_size,
+            Budget::min_blocks,
+            Budget::is_persistent,
+            Budget::demand.needs_runs,
+            Forms::optional,
+            Forms::paired,
+            Forms::wants_shared,
+            Budget::demand.shared_bytes};
 }
 
 }  // namespace twiddle::detail::stages

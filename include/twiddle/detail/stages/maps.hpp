@@ -12,36 +12,54 @@
 namespace twiddle::detail::stages {
 
 /// Multiplies by a table of floats or of complex values, with an entry for each value of a frame.
+/// If the table has several rows, the tracks take them in turn, `repeats` tracks to a row.
 template <class T>
 struct Multiply {
-    /// A thread of a fused kernel reads this many entries at once, so that kernel takes the table
-    /// in the order of `fused_place`.
+    /// A thread of a fused kernel reads this many entries at once, so that kernel takes each row in
+    /// the order of `fused_place`.
     static constexpr int entries_per_load = 16 / sizeof(T);
 
     const T* table;
+    int pitch = 0;
+    Divisor rows{};
+    Divisor repeats{};
 
     TWIDDLE_INLINE static constexpr Content after(Content before) {
-        if (std::is_same_v<T, float>) {
-            return before;
+        return {before.length, before.is_real && std::is_same_v<T, float>, before.is_paired};
+    }
+
+    [[nodiscard]] TWIDDLE_INLINE const T* row_of(unsigned track) const {
+        return table + std::size_t{rows.remainder(repeats.quotient(track))} *
+                           static_cast<std::size_t>(pitch);
+    }
+
+    /// Real values stay real, even if an entry is not finite.
+    [[nodiscard]] TWIDDLE_INLINE static Value product(Value value, T entry, bool is_real) {
+        if constexpr (std::is_same_v<T, float>) {
+            return {value.re * entry, is_real ? 0 : value.im * entry};
+        } else {
+            return is_real ? entry * value.re : value * entry;
         }
-        return is_half(before) ? Content::half_complex : Content::complex;
     }
 
-    [[nodiscard]] TWIDDLE_INLINE Value apply(Value value, int index) const {
-        return value * table[index];
-    }
-
-    static constexpr std::size_t fused_place(std::size_t index, std::size_t team_threads) {
-        const std::size_t point = index / team_threads;
-        return (point / entries_per_load * team_threads + index % team_threads) * entries_per_load +
+    /// `width` is 2 if the values are paired, and else 1.
+    static constexpr std::size_t fused_place(std::size_t index, std::size_t team_threads,
+                                             std::size_t width) {
+        const std::size_t point = index / width / team_threads * width + index % width;
+        const std::size_t thread = index / width % team_threads;
+        return (point / entries_per_load * team_threads + thread) * entries_per_load +
                point % entries_per_load;
     }
 };
 
+/// In the list of a fused kernel, a Multiply whose table has several rows.
+template <class T>
+struct MultiplyByRow : Multiply<T> {};
+
 /// The squared magnitude.
 struct Power {
     TWIDDLE_INLINE static constexpr Content after(Content before) {
-        return is_half(before) ? Content::half_real : Content::real;
+        return {before.length, true, before.is_paired};
     }
 
     TWIDDLE_INLINE static Value apply(Value value, int /*index*/) {
@@ -61,37 +79,37 @@ struct HalveEnds {
 
 #ifdef __CUDACC__
 
-template <class T, class Team>
-struct Fused<Multiply<T>, Team> : FusedForm<Multiply<T>, Team> {
-    static constexpr Demand demand{.tables = Team::points * static_cast<int>(sizeof(T) / 4)};
+template <class T, class Team, bool HasRows>
+struct MultiplyForm : FusedForm<Multiply<T>, Team> {
+    static constexpr Demand demand{
+        .tables = HasRows ? 0 : Team::points * static_cast<int>(sizeof(T) / 4)};
+    static constexpr Content output = Multiply<T>::after(Team::content);
+    static constexpr bool holds_table = !HasRows && Team::Budget::holds_tables;
 
-    __device__ Fused(const Multiply<T>& arguments, const Launch& launch)
+    __device__ MultiplyForm(const Multiply<T>& arguments, const Launch& launch)
         : FusedForm<Multiply<T>, Team>(arguments, launch) {
-        if constexpr (Team::Budget::holds_tables) {
-            read_table();
+        if constexpr (holds_table) {
+            read_row(arguments.table);
         }
     }
 
-    __device__ __forceinline__ void apply(Frame& /*frame*/, typename Team::Points& data) {
-        if constexpr (!Team::Budget::holds_tables) {
-            read_table();
+    __device__ __forceinline__ void apply(Frame& frame, typename Team::Points& data) {
+        if constexpr (!holds_table) {
+            read_row(HasRows ? this->stage.row_of(frame.track) : this->stage.table);
         }
 #pragma unroll
-        for (int point = 0; point < Team::used_points; ++point) {
-            data[point] = data[point] * entries_[point];
-            if constexpr (is_real(Multiply<T>::after(Team::content))) {
-                data[point].im = 0;  // The compiler may not assume that zero times a float is zero.
-            }
+        for (int point = 0; point < Team::points; ++point) {
+            data[point] = Multiply<T>::product(data[point], entries_[point], Team::content.is_real);
         }
     }
 
 private:
-    __device__ __forceinline__ void read_table() {
-        constexpr int each = Multiply<T>::entries_per_load;
-        const float4* const mine =
-            reinterpret_cast<const float4*>(this->stage.table) + Team::thread();
+    static constexpr int each = Multiply<T>::entries_per_load;
+
+    __device__ __forceinline__ void read_row(const T* row) {
+        const float4* const mine = reinterpret_cast<const float4*>(row) + Team::thread();
 #pragma unroll
-        for (int point = 0; point < Team::used_points; point += each) {
+        for (int point = 0; point < Team::points; point += each) {
             const float4 four = __ldca(mine + point / each * Team::team_threads);
             if constexpr (std::is_same_v<T, float>) {
                 entries_[point] = four.x;
@@ -105,18 +123,32 @@ private:
         }
     }
 
-    T entries_[Team::points];
+    T entries_[parts_of(Team::points, each) * each];
 };
 
-/// Only two of a thread's points can be ends.
+template <class T, class Team>
+struct Fused<Multiply<T>, Team> : MultiplyForm<T, Team, false> {
+    using MultiplyForm<T, Team, false>::MultiplyForm;
+};
+
+template <class T, class Team>
+struct Fused<MultiplyByRow<T>, Team> : MultiplyForm<T, Team, true> {
+    using MultiplyForm<T, Team, true>::MultiplyForm;
+};
+
+/// Only three of a thread's points can be ends: the middle one, if the transform was complex.
 template <class Team>
 struct Fused<HalveEnds, Team> : FusedForm<HalveEnds, Team> {
     using FusedForm<HalveEnds, Team>::FusedForm;
 
     __device__ void apply(Frame& /*frame*/, typename Team::Points& data) const {
-        constexpr int middle = Team::points / 2;
-        data[0] = this->stage.apply(data[0], Team::index(0));
-        data[middle] = this->stage.apply(data[middle], Team::index(middle));
+#pragma unroll
+        for (int point = 0; point < Team::points; ++point) {
+            if (point == 0 || point == Team::points - 1 ||
+                2 * Team::offset(point) == Team::length) {
+                data[point] = this->stage.apply(data[point], Team::index(point));
+            }
+        }
     }
 };
 

@@ -11,10 +11,6 @@
 
 namespace twiddle::detail::stages {
 
-/// Executors add in float for at most this many frames, and then go on in double. The error of
-/// such a sum stays under 4e-6 even for a steady signal, whose roundings do not cancel.
-inline constexpr unsigned float_sum_frames = 256;
-
 /// Each keeps what those before it keep.
 enum class Keep : std::uint8_t {
     max,
@@ -155,9 +151,12 @@ struct ReduceTo : Reduce {};
 template <Keep Kept, class Team>
 struct Fused<ReduceTo<Kept>, Team> : FusedForm<Reduce, Team> {
     using FusedForm<Reduce, Team>::FusedForm;
-    static constexpr int kept = Team::used_points;
+    static constexpr int kept = Team::points;
 
-    static constexpr Demand demand{.accumulators = (Kept == Keep::max ? 1 : 3) * kept};
+    static constexpr int pitch = kept * Team::team_threads;
+
+    static constexpr Demand demand{.accumulators = (Kept == Keep::max ? 1 : 3) * kept,
+                                   .scratch = parts_of(pitch, 2)};
 
     __device__ __forceinline__ void store(const Frame& frame, const typename Team::Points& data) {
         if (frame.valid) {
@@ -199,7 +198,7 @@ private:
             __syncthreads();
 #pragma unroll
             for (int point = 0; point < kept; ++point) {
-                table[Team::team() * Team::size + Team::index(point)] = runs_[point].*Trace;
+                table[Team::team() * pitch + Team::index(point)] = runs_[point].*Trace;
             }
             __syncthreads();
 #pragma unroll
@@ -207,7 +206,7 @@ private:
                 if (const int bin = first + threadIdx.x; bin < bins) {
                     Total total = table[bin];
                     for (int team = 1; team < Team::teams; ++team) {
-                        total = combine(total, table[team * Team::size + bin]);
+                        total = combine(total, table[team * pitch + bin]);
                     }
                     update(totals + bin, total);
                 }
@@ -223,7 +222,7 @@ private:
 template <class Team>
 struct Fused<ReduceTo<Keep::times>, Team> : FusedForm<Reduce, Team> {
     static_assert(float_sum_frames <= 256, "a frame's place in its run must fit a byte");
-    static constexpr int kept = Team::used_points;
+    static constexpr int kept = Team::points;
     static constexpr int step_words = (kept + 3) / 4;
     static constexpr int bookkeeping = 40;
 
@@ -268,11 +267,11 @@ private:
     __device__ __forceinline__ void publish(std::uint64_t first_frame, std::size_t group) {
         const Reduce& reduce = this->stage;
         // Hidden from the optimiser, which would otherwise keep every address in a register.
-        int thread = Team::thread();
+        int thread = Team::first();
         asm volatile("" : "+r"(thread));
 #pragma unroll
         for (int point = 0; point < kept; ++point) {
-            const int bin = thread + point * Team::team_threads;
+            const int bin = thread + Team::offset(point);
             const unsigned step = max_steps_[point / 4] >> (point % 4 * 8) & 0xFF;
             if (point < Team::points / 2 || bin < reduce.bins) {
                 reduce.publish_traces(bin, runs_[point]);

@@ -24,6 +24,7 @@ struct Samples {
     double offset = 0;
     double scale = 1;
     Piece<const std::byte> piece{};  ///< aligned to a sample
+    Divisor tracks_per_row{};        ///< of the piece
 
     [[nodiscard]] TWIDDLE_INLINE bool is_corrected() const {
         return swap_iq || offset != 0 || scale != 1;
@@ -32,22 +33,26 @@ struct Samples {
     [[nodiscard]] TWIDDLE_INLINE bool is_packed() const {
         return stride == sample_bytes && !format.big_endian;
     }
-    [[nodiscard]] TWIDDLE_INLINE std::int64_t start_of(std::uint64_t frame) const {
-        return static_cast<std::int64_t>(frame * hop);
+    [[nodiscard]] TWIDDLE_INLINE std::int64_t start_of(FrameId frame) const {
+        return static_cast<std::int64_t>(frame.index * hop +
+                                         tracks_per_row.quotient(frame.track) * piece.pitch);
     }
     [[nodiscard]] TWIDDLE_INLINE bool holds(std::int64_t position, int count) const {
-        return position >= piece.begin && position + count <= piece.end;
+        return !is_padded || (position >= piece.begin && position + count <= piece.end);
     }
     [[nodiscard]] TWIDDLE_INLINE const std::byte* address_of(std::int64_t position) const {
         return piece.data + (position - piece.begin) * stride;
     }
 
     template <class Real>
+    [[nodiscard]] TWIDDLE_INLINE float shift_and_scale(Real number) const {
+        return static_cast<float>((number + static_cast<Real>(offset)) * static_cast<Real>(scale));
+    }
+
+    template <class Real>
     [[nodiscard]] TWIDDLE_INLINE Value correct(Real first, Real second) const {
-        const auto shift = static_cast<Real>(offset);
-        const auto gain = static_cast<Real>(scale);
-        const auto one = static_cast<float>((first + shift) * gain);
-        const auto other = format.is_complex ? static_cast<float>((second + shift) * gain) : 0;
+        const float one = shift_and_scale(first);
+        const float other = format.is_complex ? shift_and_scale(second) : 0;
         return {swap_iq ? other : one, swap_iq ? one : other};
     }
 
@@ -65,11 +70,16 @@ struct Samples {
         return holds(position, 1) ? decode<Stored>(address_of(position)) : Value{0, 0};
     }
 
-    [[nodiscard]] TWIDDLE_INLINE Value load(std::uint64_t frame, int index) const {
+    [[nodiscard]] TWIDDLE_INLINE Value load(FrameId frame, int index) const {
         return visit_component(format.component, [&](auto zero) {
             return at<decltype(zero)>(start_of(frame) + index);
         });
     }
+};
+
+/// In the list of a fused kernel, samples that are known to be real.
+struct RealSamples : Samples {
+    TWIDDLE_INLINE static constexpr Content after(Content before) { return {before.length, true}; }
 };
 
 /// Packed samples of one of the common formats, with no correction and no padding. A kernel that
@@ -77,10 +87,14 @@ struct Samples {
 /// std::int8_t stands for both kinds of byte.
 template <class Stored, bool IsComplex>
 struct PlainSamples : Samples {
-    TWIDDLE_INLINE static constexpr Content after(Content /*before*/) {
-        return IsComplex ? Content::complex : Content::real;
+    TWIDDLE_INLINE static constexpr Content after(Content before) {
+        return {before.length, !IsComplex};
     }
 };
+
+/// PlainSamples, but for their corrections.
+template <class Plain>
+struct Corrected : Plain {};
 
 /// Calls `visit` with the PlainSamples that has a format's type, and returns whether there is one.
 template <class Visit>
@@ -118,43 +132,73 @@ __device__ __forceinline__ float widen(unsigned word) {
     }
 }
 
-/// A thread's share of a frame in a common format, as its loads fetch it.
+/// A thread's share of a frame in a common format, as its loads fetch it. Two real samples that are
+/// paired are one word, as a complex sample is.
 template <class Plain, class Team>
 class StoredPoints;
 
 template <class Stored, bool IsComplex, class Team>
 class StoredPoints<PlainSamples<Stored, IsComplex>, Team> {
 public:
-    static constexpr int bytes = sizeof(Stored) * (IsComplex ? 2 : 1);
-    using Word = std::conditional_t<bytes == 8, uint2,
-                                    std::conditional_t<bytes == 4, unsigned, std::uint16_t>>;
+    static constexpr bool has_two = IsComplex || Team::width == 2;
+    static constexpr int bytes = sizeof(Stored) * (has_two ? 2 : 1);
+    static constexpr int count = Team::points / Team::width;
+    template <int Bytes>
+    using WordOf = std::conditional_t<Bytes == 8, uint2,
+                                      std::conditional_t<Bytes == 4, unsigned, std::uint16_t>>;
+    using Word = WordOf<bytes>;
+    using Sample = WordOf<bytes / Team::width>;
 
-    __device__ static const Word* first_word(const Samples& samples, std::uint64_t frame) {
-        const Word* const first = reinterpret_cast<const Word*>(samples.piece.data) +
-                                  (samples.start_of(frame) - samples.piece.begin);
+    __device__ static const Sample* first_sample(const Samples& samples, FrameId frame) {
+        const Sample* const first = reinterpret_cast<const Sample*>(samples.piece.data) +
+                                    (samples.start_of(frame) - samples.piece.begin);
         // Without registers to spare, each thread must not keep its own part of this sum.
         return Team::Budget::holds_next_frame ? first : opaque(first);
     }
 
-    __device__ __forceinline__ void read(const Samples& samples, std::uint64_t frame) {
-        const Word* const mine = opaque(first_word(samples, frame) + Team::thread());
-#pragma unroll
-        for (int point = 0; point < Team::points; ++point) {
-            words_[point] = __ldg(mine + point * Team::team_threads);
+    __device__ __forceinline__ void read(const Samples& samples, FrameId frame) {
+        const Sample* const mine = opaque(first_sample(samples, frame) + Team::first());
+        if constexpr (Team::width == 2) {
+            if (reinterpret_cast<std::uintptr_t>(mine) % bytes != 0) {
+                read_each([=](int offset) -> Word {
+                    if constexpr (bytes == 8) {
+                        return {__ldg(mine + offset), __ldg(mine + offset + 1)};
+                    } else {
+                        return __ldg(mine + offset) | unsigned{__ldg(mine + offset + 1)} << 16;
+                    }
+                });
+                return;
+            }
         }
+        read_each([=](int offset) { return __ldg(reinterpret_cast<const Word*>(mine + offset)); });
     }
 
     template <bool ByAdding = false>
     __device__ __forceinline__ void decode(const Samples& samples,
                                            typename Team::Points& data) const {
 #pragma unroll
-        for (int point = 0; point < Team::points; ++point) {
-            data[point] =
-                decode<ByAdding>(words_[point], samples.format.component == Component::u8);
+        for (int word = 0; word < count; ++word) {
+            const Value value =
+                decode<ByAdding>(words_[word], samples.format.component == Component::u8);
+            if constexpr (Team::width == 2) {
+                data[2 * word] = {value.re, 0};
+                data[2 * word + 1] = {value.im, 0};
+            } else {
+                data[word] = value;
+            }
         }
     }
 
 private:
+    template <class Read>
+    __device__ __forceinline__ void read_each(const Read& read_word) {
+#pragma unroll
+        for (int word = 0; word < count; ++word) {
+            const int point = word * Team::width;
+            words_[word] = Team::holds(point) ? read_word(Team::offset(point)) : Word{};
+        }
+    }
+
     template <bool ByAdding>
     __device__ static Value decode(Word word, bool unsigned_bytes) {
         if constexpr (bytes == 8) {
@@ -162,7 +206,7 @@ private:
         } else if constexpr (std::is_same_v<Stored, float>) {
             return {__uint_as_float(word), 0};
         } else if constexpr (std::is_same_v<Stored, std::int16_t>) {
-            return {widen<0, ByAdding>(word), IsComplex ? widen<1, ByAdding>(word) : 0};
+            return {widen<0, ByAdding>(word), has_two ? widen<1, ByAdding>(word) : 0};
         } else {
             // A byte placed in the mantissa of 2^15 counts in ones, which spares a conversion.
             constexpr unsigned two_to_15 = 0x47000000;
@@ -173,8 +217,19 @@ private:
         }
     }
 
-    Word words_[Team::points];
+    Word words_[count];
 };
+
+template <class Team>
+__device__ __forceinline__ void correct_points(const Samples& samples,
+                                               typename Team::Points& data) {
+#pragma unroll
+    for (int point = 0; point < Team::points; ++point) {
+        const Value value = samples.correct(data[point].re, data[point].im);
+        data[point] =
+            Team::content.is_real ? Value{samples.shift_and_scale(data[point].re), 0} : value;
+    }
+}
 
 /// A team starts so many bytes on their way into the L2 cache.
 template <class Team>
@@ -191,21 +246,22 @@ struct Fused<PlainSamples<Stored, IsComplex>, Team> : FusedForm<Samples, Team> {
     using FusedForm<Samples, Team>::FusedForm;
     using Words = StoredPoints<PlainSamples<Stored, IsComplex>, Team>;
 
-    static constexpr Demand demand{.next_frame = (Words::bytes + 3) / 4 * Team::points,
+    static constexpr Demand demand{.next_frame = (Words::bytes + 3) / 4 * Words::count,
                                    .is_finite = std::is_integral_v<Stored>};
 
-    __device__ __forceinline__ void fetch(std::uint64_t frame) {
+    __device__ __forceinline__ void fetch(FrameId frame) {
         if constexpr (Team::Budget::holds_next_frame) {
             words_.read(this->stage, frame);
         } else {
-            prefetch<Team>(Words::first_word(this->stage, frame), Team::size * Words::bytes);
+            prefetch<Team>(Words::first_sample(this->stage, frame),
+                           Team::length / Team::width * Words::bytes);
         }
     }
 
-    __device__ __forceinline__ void load(std::uint64_t frame, typename Team::Points& data) {
+    __device__ __forceinline__ void load(FrameId frame, typename Team::Points& data) {
         // On an H100 it is 1 to 3% faster in the shortest kernels, and as much slower in the rest.
         constexpr bool by_adding =
-            Team::Budget::demand.accumulators <= Team::points && Team::Fft::passes == 2;
+            Team::Budget::demand.accumulators <= Team::points && Team::Budget::demand.passes == 2;
         if constexpr (!Team::Budget::holds_next_frame) {
             words_.read(this->stage, frame);
         }
@@ -216,15 +272,29 @@ private:
     Words words_;
 };
 
-/// Reads `count` samples of any format, `step` apart, into local memory. Unrolled into a kernel,
-/// the loops for every type would make it several times as long, and would take its registers.
+template <class Plain, class Team>
+struct Fused<Corrected<Plain>, Team> : Fused<Plain, Team> {
+    using Fused<Plain, Team>::Fused;
+
+    static constexpr Demand demand{.next_frame = Fused<Plain, Team>::demand.next_frame};
+
+    __device__ __forceinline__ void load(FrameId frame, typename Team::Points& data) {
+        Fused<Plain, Team>::load(frame, data);
+        correct_points<Team>(this->stage, data);
+    }
+};
+
+/// Reads `count` samples of any format, `step` apart and none past `last`, into local memory.
+/// Unrolled into a kernel, the loops for every type would make it several times as long, and would
+/// take its registers.
 inline __device__ __noinline__ void read_points(const Samples& arguments, std::int64_t first,
-                                                int step, int count, Value* points) {
+                                                std::int64_t last, int step, int count,
+                                                Value* points) {
     const Samples samples = arguments;
     visit_component(samples.format.component, [&](auto zero) {
 #pragma unroll 4
         for (int point = 0; point < count; ++point) {
-            points[point] = samples.at<decltype(zero)>(first + point * step);
+            points[point] = samples.at<decltype(zero)>(minimum(first + point * step, last));
         }
     });
 }
@@ -235,52 +305,61 @@ struct Fused<Samples, Team> : FusedForm<Samples, Team> {
     using FusedForm<Samples, Team>::FusedForm;
     using Points = typename Team::Points;
 
-    __device__ __forceinline__ void fetch(std::uint64_t frame) const {
+    __device__ __forceinline__ void fetch(FrameId frame) const {
         constexpr unsigned widest_sample = 16;
         const Samples& samples = this->stage;
         const std::int64_t start = samples.start_of(frame);
         if (samples.stride <= widest_sample && is_inside(start)) {
             prefetch<Team>(samples.address_of(start),
-                           (Team::size - 1) * samples.stride + samples.sample_bytes);
+                           (Team::length - 1) * samples.stride + samples.sample_bytes);
         }
     }
 
-    __device__ __forceinline__ void load(std::uint64_t frame, Points& data) const {
+    __device__ __forceinline__ void load(FrameId frame, Points& data) const {
         const Samples& samples = this->stage;
         const auto read = [&](auto plain) {
-            StoredPoints<decltype(plain), Team> words;
-            words.read(samples, frame);
-            words.decode(samples, data);
+            if constexpr (!Team::content.is_real || decltype(plain)::after({}).is_real) {
+                StoredPoints<decltype(plain), Team> words;
+                words.read(samples, frame);
+                words.decode(samples, data);
+            }
         };
         if (!samples.is_packed() || !is_inside(samples.start_of(frame)) ||
             !visit_common_format(samples.format, read)) {
             load_each(samples.start_of(frame), data);
         } else if (samples.is_corrected()) {
-#pragma unroll
-            for (Value& value : data) {
-                value = samples.correct(value.re, value.im);
-            }
+            correct_points<Team>(samples, data);
         }
     }
 
 private:
     [[nodiscard]] __device__ bool is_inside(std::int64_t start) const {
-        return !this->stage.is_padded || this->stage.holds(start, Team::size);
+        return this->stage.holds(start, Team::length);
     }
 
     __device__ __forceinline__ void load_each(std::int64_t start, Points& data) const {
         // Were it a bare array, the compiler would give it and the FFT's own arrays one place, and
         // the whole transform would run in local memory at an eighth of its speed.
+        constexpr int each = Team::points / Team::width;
         struct {
-            Points points;
+            Value points[Team::points];
         } loaded;
-        read_points(this->stage, start + Team::thread(), Team::team_threads, Team::points,
-                    loaded.points);
+#pragma unroll
+        for (int side = 0; side < Team::width; ++side) {
+            read_points(this->stage, start + Team::first() + side, start + Team::length - 1,
+                        Team::round, each, loaded.points + side * each);
+        }
 #pragma unroll
         for (int point = 0; point < Team::points; ++point) {
-            data[point] = loaded.points[point];
+            const Value value = loaded.points[point % Team::width * each + point / Team::width];
+            data[point] = {value.re, Team::content.is_real ? 0 : value.im};
         }
     }
+};
+
+template <class Team>
+struct Fused<RealSamples, Team> : Fused<Samples, Team> {
+    using Fused<Samples, Team>::Fused;
 };
 
 #endif

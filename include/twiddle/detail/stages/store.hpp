@@ -27,17 +27,18 @@ struct Output {
     std::size_t hop;
     int first;
     int count;
-    Piece<T> piece{};
+    Piece<T> piece{};  ///< of the first track
+    TrackPitches pitches{};
 
-    [[nodiscard]] TWIDDLE_INLINE Part part_of(std::uint64_t frame) const {
-        const std::int64_t start = static_cast<std::int64_t>(frame * hop) - piece.begin;
+    [[nodiscard]] TWIDDLE_INLINE Part part_of(FrameId frame) const {
+        const std::int64_t start = static_cast<std::int64_t>(frame.index * hop) - piece.begin;
         const std::int64_t cut = maximum(-start, std::int64_t{0});
         const std::int64_t kept = minimum(piece.end - piece.begin - start, std::int64_t{count});
         if (cut >= kept) {
             return {piece.data, 0, 0};
         }
-        return {piece.data + (start + cut), first + static_cast<int>(cut),
-                first + static_cast<int>(kept)};
+        return {piece.data + pitches.offset(frame.track) + (start + cut),
+                first + static_cast<int>(cut), first + static_cast<int>(kept)};
     }
 
     TWIDDLE_INLINE static void write(T* target, Value value) {
@@ -48,7 +49,7 @@ struct Output {
         }
     }
 
-    TWIDDLE_INLINE void store(std::uint64_t frame, int index, Value value) const {
+    TWIDDLE_INLINE void store(FrameId frame, int index, Value value) const {
         const Part part = part_of(frame);
         if (index >= part.first && index < part.last) {
             write(part.data + (index - part.first), value);
@@ -73,14 +74,14 @@ struct Fused<Output<T, Adds>, Team> : FusedForm<Output<T, Adds>, Team> {
 
     __device__ __forceinline__ void store(const Frame& frame,
                                           const typename Team::Points& data) const {
-        const auto part = this->stage.part_of(frame.index);
-        const int first = part.first - Team::thread();
+        const auto part = this->stage.part_of(frame);
+        const int first = part.first - Team::first();
         const unsigned count = frame.valid ? part.last - part.first : 0;
         T* const mine = opaque(part.data - first);
 #pragma unroll
-        for (int point = 0; point < Team::used_points; ++point) {
-            if (static_cast<unsigned>(point * Team::team_threads - first) < count) {
-                Output<T, Adds>::write(mine + point * Team::team_threads, data[point]);
+        for (int point = 0; point < Team::points; ++point) {
+            if (static_cast<unsigned>(Team::offset(point) - first) < count) {
+                Output<T, Adds>::write(mine + Team::offset(point), data[point]);
             }
         }
     }

@@ -1,4 +1,4 @@
-#include "pipeline/pipeline.hpp"
+#include "pipeline/runner.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -10,10 +10,36 @@ namespace twiddle::pipeline {
 Target::Target(detail::Backend& device, detail::Queue& work_queue)
     : Target(device, work_queue, device.is_gpu() ? nullptr : &detail::pool_of(device)) {}
 
-Pipeline::Pipeline(List list, const Target& target, GetCatalog catalog)
+Runner::Runner(List list, const Target& target, GetCatalog catalog)
     : list_(std::move(list)),
       executor_(target.backend.is_gpu() ? make_gpu_executor(list_, target, catalog())
                                         : make_cpu_executor(list_, target.pool)) {}
+
+void Runner::run(Frames frames, std::size_t tracks) {
+    if (frames.count == 0 || tracks == 0) {
+        return;
+    }
+    if (list_.has_tracks()) {
+        executor_->run({0, frames.count * tracks},
+                       {true, frames.first, stages::Divisor{frames.count}});
+    } else {
+        executor_->run(frames, {});
+    }
+}
+
+void settle(const Target& target, const stages::Settle& settle) {
+    if (target.backend.is_gpu()) {
+        settle_on_gpu(target.queue, settle);
+        return;
+    }
+    for (std::size_t track = 0; track < settle.tracks; ++track) {
+        for (std::size_t group = 0; group < settle.groups; ++group) {
+            for (std::size_t index = 0; index < settle.length; ++index) {
+                settle(track, group, index);
+            }
+        }
+    }
+}
 
 void join_groups(const Target& target, const stages::Groups& groups, std::size_t count,
                  std::size_t factor) {

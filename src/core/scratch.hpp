@@ -5,20 +5,19 @@
 #include <vector>
 
 #include "core/backend.hpp"
-#include "core/gpu/stream_queue.hpp"
 
-namespace twiddle::gpu {
+namespace twiddle::detail {
 
 /// Device memory for one queue's work, which grows to the most that has been asked of it.
 class Scratch {
 public:
-    Scratch(detail::Backend& backend, StreamQueue& queue) : backend_(backend), queue_(queue) {}
+    Scratch(Backend& backend, Queue& queue) : backend_(backend), queue_(queue) {}
 
     void reserve(std::size_t bytes) {
         if (bytes <= bytes_) {
             return;
         }
-        detail::Memory larger = backend_.allocate(bytes);
+        Memory larger = backend_.allocate(bytes);
         if (in_a_graph_ || queue_.capturing()) {
             outgrown_.push_back(std::move(memory_));  // A graph may be replayed at any time.
         } else if (memory_) {
@@ -36,12 +35,12 @@ public:
     }
 
 private:
-    detail::Backend& backend_;
-    StreamQueue& queue_;
-    detail::Memory memory_;
+    Backend& backend_;
+    Queue& queue_;
+    Memory memory_;
     std::size_t bytes_ = 0;
     bool in_a_graph_ = false;
-    std::vector<detail::Memory> outgrown_;
+    std::vector<Memory> outgrown_;
 };
 
-}  // namespace twiddle::gpu
+}  // namespace twiddle::detail

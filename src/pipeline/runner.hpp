@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 
 #include "core/backend.hpp"
 #include "core/thread_pool.hpp"
@@ -40,20 +41,24 @@ public:
     virtual ~Executor() = default;
 
     [[nodiscard]] virtual Method method() const = 0;
-    virtual void run(Frames frames) = 0;
+    /// A clause for users on how it runs and, if it is staged, why.
+    [[nodiscard]] virtual std::string explain() const = 0;
+    virtual void run(Frames rows, const stages::Tracks& tracks) = 0;
     virtual void flush() {}
 };
 
 /// Its work must have ended before it is dropped.
-class Pipeline {
+class Runner {
 public:
-    /// On a GPU it is fused if the catalogue has a kernel that the card can run, and else staged.
-    Pipeline(List list, const Target& target, GetCatalog catalog);
-    Pipeline(const Pipeline&) = delete;
-    Pipeline& operator=(const Pipeline&) = delete;
-    ~Pipeline() = default;
+    /// On a GPU it is fused if the catalogue has a kernel that the card can run or if one can be
+    /// compiled now, and else staged.
+    Runner(List list, const Target& target, GetCatalog catalog);
+    Runner(const Runner&) = delete;
+    Runner& operator=(const Runner&) = delete;
+    ~Runner() = default;
 
     [[nodiscard]] Method method() const { return executor_->method(); }
+    [[nodiscard]] std::string explain() const { return executor_->explain(); }
 
     /// The source or a sink, to point it at the next data. Flush before moving a reducer's results.
     template <class Stage>
@@ -61,12 +66,9 @@ public:
         return list_.get<Stage>();
     }
 
-    /// Queues the work on these frames, in whole multiples of the list's height.
-    void run(Frames frames) {
-        if (frames.count != 0) {
-            executor_->run(frames);
-        }
-    }
+    /// Queues the work on these frames, in whole multiples of the list's granule. If the list has
+    /// tracks, there are at most `Divisor::largest` frames in all of them.
+    void run(Frames frames, std::size_t tracks = 1);
     /// CPU threads keep a reducer's totals from run to run. After this, the next work on the queue
     /// finds all of them in its results.
     void flush() { executor_->flush(); }
@@ -81,11 +83,18 @@ private:
 void join_groups(const Target& target, const stages::Groups& groups, std::size_t count,
                  std::size_t factor);
 
-// The list must outlive an executor. A build without CUDA has the last two from no_cuda.cpp.
+/// Queues it for every track, group and number. The runners that add to the totals must have been
+/// flushed.
+void settle(const Target& target, const stages::Settle& settle);
+
+// The list must outlive an executor. A build without CUDA has all but the first from no_cuda.cpp.
 
 std::unique_ptr<Executor> make_cpu_executor(const List& list, detail::ThreadPool* pool);
 std::unique_ptr<Executor> make_gpu_executor(const List& list, const Target& target,
                                             const Catalog& catalog);
 void join_on_gpu(detail::Queue& queue, const stages::JoinGroups& join, std::size_t cells);
+void settle_on_gpu(detail::Queue& queue, const stages::Settle& settle);
+/// That of a product with no kernels of its own.
+const Catalog& empty_catalog();
 
 }  // namespace twiddle::pipeline

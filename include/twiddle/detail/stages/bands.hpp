@@ -1,0 +1,101 @@
+// The stage that gives weighted sums of a frame's values.
+#pragma once
+
+#include <type_traits>
+
+#include "twiddle/detail/stages/reshapes.hpp"
+
+namespace twiddle::detail::stages {
+
+/// The values that a band weighs, and where its weights start.
+struct alignas(16) BandSpan {
+    int start;
+    int count;
+    int first_weight;
+};
+
+/// On a GPU, each band has at least one whole chunk of weights, and the chunks of each `group`
+/// bands alternate, so that neighbouring threads read neighbouring chunks. Zeros make the bands of
+/// a group equally long. So a band may reach past the frame's end, to the end of a chunk.
+template <class T>
+struct Bands {
+    static constexpr int chunk = 4;
+
+    int size;
+    int group = 1;
+    const BandSpan* spans = nullptr;
+    const T* weights = nullptr;
+
+    [[nodiscard]] TWIDDLE_INLINE constexpr Content after(Content before) const {
+        return {size, before.is_real && std::is_same_v<T, float>};
+    }
+
+    /// The sum of the chunk that starts `place` values into a band.
+    template <class Read>
+    [[nodiscard]] TWIDDLE_INLINE Value add_chunk(Value sum, const BandSpan& span, int place,
+                                                 const Read& read) const {
+        struct alignas(16) Chunk {
+            T weights[chunk];
+        };
+        const Chunk mine =
+            *reinterpret_cast<const Chunk*>(weights + span.first_weight + place * group);
+        TWIDDLE_UNROLL
+        for (int within = 0; within < chunk; ++within) {
+            sum = sum + read(span.start + place + within) * mine.weights[within];
+        }
+        return sum;
+    }
+
+    template <class Read>
+    [[nodiscard]] TWIDDLE_INLINE Value gather(int index, const Read& read) const {
+        const BandSpan span = spans[index];
+        Value sum{0, 0};
+        for (int place = 0; place < span.count; place += chunk) {
+            sum = add_chunk(sum, span, place, read);
+        }
+        return sum;
+    }
+};
+
+#ifdef __CUDACC__
+
+/// Most bands are short. So the first chunks of all a thread's bands come first, with no branch
+/// between their loads.
+template <class T, int Size, int Group, class Team>
+struct Fused<Sized<Bands<T>, Size, Group>, Team> : FusedForm<Bands<T>, Team> {
+    using FusedForm<Bands<T>, Team>::FusedForm;
+
+    static constexpr int chunk = Bands<T>::chunk;
+    static constexpr int padded = parts_of(Team::length, chunk) * chunk;
+    static constexpr Content output = Bands<T>{Size}.after(Team::content);
+    using Out = typename Team::template With<output>;
+
+    static constexpr Demand demand{.scratch = line_scratch<Team>(padded),
+                                   .computes = 2 * Out::registers <= Team::registers};
+
+    __device__ __forceinline__ void apply(Frame& /*frame*/, typename Team::Points& data) const {
+        const Bands<T> bands{Size, Group, nullptr, this->stage.weights};
+        BandSpan spans[Out::points];
+#pragma unroll
+        for (int point = 0; point < Out::points; ++point) {
+            spans[point] = this->stage.spans[Out::index_within(point)];
+        }
+        const auto read = share<Team, padded>(data);
+#pragma unroll
+        for (int point = 0; point < Out::points; ++point) {
+            data[point] = bands.add_chunk({0, 0}, spans[point], 0, read);
+        }
+#pragma unroll
+        for (int point = 0; point < Out::points; ++point) {
+#pragma unroll 1
+            for (int place = chunk; place < spans[point].count; place += chunk) {
+                data[point] = bands.add_chunk(data[point], spans[point], place, read);
+            }
+            data[point].im = output.is_real ? 0 : data[point].im;
+        }
+    }
+};
+
+#endif
+
+}  // namespace twiddle::detail::stages

@@ -1,0 +1,72 @@
+// How a fused kernel lays out its block, and shares out each thread's registers.
+#pragma once
+
+#include "twiddle/detail/stages/fused.cuh"
+
+namespace twiddle::detail::stages {
+
+/// `Needs` has a list's `demand`, the most `points` and `registers` that a thread's share of a
+/// frame takes, and the `Transformer` of its first transform.
+template <int Threads, class Needs>
+struct ListLayout : Teams<Threads, Needs::demand.needs_runs ? 256 : 128> {
+    /// Teams that take runs need every register that they can have, and share one large block.
+    using Base = Teams<Threads, Needs::demand.needs_runs ? 256 : 128>;
+    using Fft = typename Needs::Transformer;
+
+    static constexpr int points = Needs::points;
+    static constexpr int scratch_size = Threads % 16 == 0
+                                            ? Needs::demand.scratch + Needs::demand.scratch % 2
+                                            : conflict_free_pitch(Needs::demand.scratch, Threads);
+
+    __device__ static Value* scratch() { return shared_values() + Base::team() * scratch_size; }
+};
+
+/// Spends a thread's registers, in order of gain: on the next frame, the twiddles, the tables.
+/// That pays only in a list that reduces, whose blocks stay for the whole launch. There, on an
+/// H100, few warps that never wait for memory beat many that do.
+template <int Threads, class Needs>
+struct RegisterBudget {
+    using Layout = ListLayout<Threads, Needs>;
+    static constexpr Demand demand = Needs::demand;
+    /// In complex values. The last bin of a real transform does not count.
+    static constexpr int points = maximum(demand.points, Needs::registers / 2 - 1);
+    static constexpr int block_threads = parts_of(Layout::block_threads, warp_size) * warp_size;
+
+    static constexpr bool is_persistent = demand.accumulators != 0 || demand.computes;
+    /// A block of 256 threads that is alone on a multiprocessor leaves it idle at each barrier.
+    static constexpr bool needs_company = block_threads > 192 && demand.accumulators <= 32;
+    static constexpr int persistent_threads = demand.needs_runs || points > 32 ? 256
+                                              : needs_company                  ? 512
+                                              : points > 24                    ? 256
+                                              : points > 16
+                                                  ? (demand.accumulators > 24 ? 256 : 384)
+                                                  : (demand.accumulators > 24 ? 384 : 512);
+    static constexpr int streaming_threads = points > 48   ? 256
+                                             : points > 32 ? 384
+                                             : points > 16 ? 512
+                                                           : 768;
+    static constexpr int min_blocks =
+        maximum(1, (is_persistent ? persistent_threads : streaming_threads) / block_threads);
+
+    static constexpr int overhead = 16 + 10 * maximum(demand.passes - 1, 0);
+    static constexpr int essential = overhead + 2 * points + demand.accumulators;
+    static constexpr int registers =
+        minimum(65536 / 128 / parts_of(block_threads * min_blocks, 128), 256);
+    static constexpr int spare = is_persistent ? registers - essential : -1;
+
+    static constexpr bool holds_next_frame = spare >= demand.next_frame;
+    static constexpr int after_frame = spare - (holds_next_frame ? demand.next_frame : 0);
+    static constexpr bool holds_twiddles = after_frame >= demand.twiddles;
+    static constexpr bool holds_tables =
+        after_frame - (holds_twiddles ? demand.twiddles : 0) >= demand.tables;
+};
+
+struct NoNeeds {
+    using Transformer = NoFft;
+
+    static constexpr Demand demand{};
+    static constexpr int points = 1;
+    static constexpr int registers = 0;
+};
+
+}  // namespace twiddle::detail::stages

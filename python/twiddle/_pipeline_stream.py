@@ -1,0 +1,110 @@
+"""Runs a pipeline over samples that come in pieces."""
+
+import math
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from . import _core
+from ._arrays import NUMPY, Array, take
+from ._choices import check_place, choose_device
+from ._pipeline_run import Corrections, Layout, explain, returned
+from ._stages import copy_table, whole
+
+if TYPE_CHECKING:
+    from ._pipeline import Pipeline
+
+
+class Started(NamedTuple):
+    core: _core.PipelineStream
+    device: _core.Device
+    format: str
+    leading: tuple[int, ...]
+
+
+class PipelineStream:
+    """A pipeline over samples that come in pieces of any length. It serves one thread at a time.
+
+    The results of all pushes and of `finish`, joined along the axis of frames or of the signal, are
+    those of the whole array. The first piece sets the sample type, the leading shape and, unless
+    one is named, the device. The keywords are those of a `Pipeline`'s call.
+    """
+
+    def __init__(
+        self,
+        pipeline: "Pipeline",
+        *,
+        iq: bool = False,
+        device: str | None = None,
+        full_scale: float | None = None,
+        zero: float | None = None,
+        swap_iq: bool = False,
+    ) -> None:
+        self._stages = pipeline._stages
+        self._iq = iq
+        self._device_name = device
+        self._corrections = Corrections.of(full_scale, zero, swap_iq)
+        self._library = NUMPY
+        self._started: Started | None = None
+
+    def _results(self, started: Started, shape: list[int]) -> list[Array]:
+        """For the core's shape, in which the leading axes are one."""
+        shape = [*started.leading, *shape[1:]]
+        return [self._library.empty(shape, dtype) for dtype in started.core.result_types]
+
+    def push(self, piece: Array) -> Any:
+        """Returns the results that the piece completes, or None after a reduce over all frames."""
+        library, piece = take(piece)
+        started = self._started
+        layout = Layout.of(library, piece, self._iq, started.leading if started else None)
+        if started is None:
+            device = choose_device(self._device_name, library)
+            options = _core.PipelineOptions(layout.format, *self._corrections)
+            rows = math.prod(layout.leading)
+            core = _core.PipelineStream(device, self._stages.core, options, rows)
+            started = self._started = Started(core, device, layout.format, layout.leading)
+        if layout.format != started.format:
+            raise TypeError(f"this PipelineStream takes {started.format}, not {layout.format}")
+        if layout.leading != started.leading:
+            raise _core.ArgumentError(
+                f"this PipelineStream takes pieces with the leading shape {started.leading}, "
+                f"not {layout.leading}"
+            )
+        check_place(started.device, library)
+        self._library = library
+        shape = started.core.push_shape(layout.length)
+        has_results = shape != [0]
+        results = self._results(started, shape if has_results else [0, 0])
+        lent = library.lend_on(*library.stream(), layout.packed(library, piece), *results)
+        started.core.push(lent[0], layout.length, lent[1:])
+        return returned(results) if has_results else None
+
+    def finish(self) -> Any:
+        """Returns the result of a reduce over all frames, or the end of an `overlap_add`.
+
+        For other pipelines that is empty. It is of the last piece's kind. The next push starts a
+        new stream, of the same type and leading shape.
+        """
+        if self._started is None:
+            raise _core.StateError("this PipelineStream has had no samples")
+        core, library = self._started.core, self._library
+        results = self._results(self._started, core.finish_shape())
+        core.finish(library.lend_on(*library.stream(), *results))
+        return returned(results)
+
+    def reset(self) -> None:
+        """Forgets all samples. The type, the leading shape, the device and the tables stay."""
+        if self._started is not None:
+            self._started.core.reset()
+
+    def set_table(self, index: int, table: Array) -> None:
+        """As `Pipeline.with_table`, for the frames that later pushes complete."""
+        index, table = whole("the table's index", index), copy_table(table)
+        stages = self._stages.with_table(index, table)
+        if self._started is not None:
+            self._started.core.set_table(index, table)
+        self._stages = stages
+
+    def explain(self) -> str:
+        """As `Pipeline.explain`, for the pieces so far or, before the first, for no samples."""
+        if self._started is None:
+            return explain(self._stages, None, self._iq, self._device_name)
+        return self._started.core.explain()

@@ -1,0 +1,79 @@
+#include "pipeline/form_names.hpp"
+
+#include <cxxabi.h>
+
+#include <cstdlib>
+#include <memory>
+
+#include "core/text.hpp"
+
+namespace twiddle::pipeline {
+
+using detail::concat;
+
+std::string name_of(std::type_index type) {
+    const std::unique_ptr<char, void (*)(void*)> name{
+        abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr), std::free};
+    return name.get();
+}
+
+std::string sized_name(std::type_index stage, int first, int second) {
+    return concat("twiddle::detail::stages::Sized<", name_of(stage), ", ", first, ", ", second,
+                  ">");
+}
+
+Forms forms_of(const stages::Samples& samples) {
+    Forms forms;
+    if (samples.is_packed() && !samples.is_padded) {
+        stages::visit_common_format(samples.format, [&]<class Plain>(const Plain& /*plain*/) {
+            forms =
+                samples.is_corrected() ? names_of<stages::Corrected<Plain>>() : names_of<Plain>();
+        });
+    }
+    if (!samples.format.is_complex) {
+        forms.push_back(name_of(typeid(stages::RealSamples)));
+    }
+    forms.push_back(name_of(typeid(stages::Samples)));
+    return forms;
+}
+
+/// Real values have imaginary parts of zero, and a later stage uses only the bins that it has.
+Forms forms_of(const stages::Rfft& /*transform*/) {
+    return names_of<stages::Rfft, stages::Fft>();
+}
+
+Forms forms_of(const stages::Formula& formula) {
+    std::string name = concat("twiddle::detail::stages::CompiledFormula<", formula.real_part, ", ",
+                              formula.imaginary_part);
+    for (int place = 0; place < formula.count; ++place) {
+        const stages::Instruction& step = formula.code[place];
+        name += concat(", twiddle::detail::stages::Coded<", place, ", ", static_cast<int>(step.op),
+                       ", ", int{step.a}, ", ", int{step.b}, ", ", int{step.c}, ">");
+    }
+    return {name + ">"};
+}
+
+Forms forms_of(const stages::Pad& pad) {
+    return {sized_name(typeid(pad), pad.from, pad.size)};
+}
+
+Forms forms_of(const stages::Crop& crop) {
+    return {sized_name(typeid(crop), crop.start, crop.size)};
+}
+
+Forms forms_of(const stages::Fold& fold) {
+    return {sized_name(typeid(fold), fold.blocks, fold.size)};
+}
+
+Forms forms_of(const stages::Reduce& reduce) {
+    using stages::Keep;
+    using stages::ReduceTo;
+    switch (reduce.keep) {
+        case Keep::max: return names_of<ReduceTo<Keep::max>, ReduceTo<Keep::traces>>();
+        case Keep::traces: return names_of<ReduceTo<Keep::traces>>();
+        case Keep::times: break;
+    }
+    return names_of<ReduceTo<Keep::times>>();
+}
+
+}  // namespace twiddle::pipeline

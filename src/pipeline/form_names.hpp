@@ -1,0 +1,56 @@
+// The C++ names of the types that may stand for each stage in a fused kernel.
+#pragma once
+
+#include <string>
+#include <typeindex>
+#include <vector>
+
+#include "twiddle/detail/stages/accumulate.hpp"
+#include "twiddle/detail/stages/maps.hpp"
+#include "twiddle/detail/stages/reduce.hpp"
+#include "twiddle/detail/stages/reshapes.hpp"
+#include "twiddle/detail/stages/samples.hpp"
+#include "twiddle/detail/stages/transforms.hpp"
+
+namespace twiddle::pipeline {
+
+namespace stages = detail::stages;
+
+/// The fastest comes first. Each is the stage's own struct, or derives from it and adds no member.
+using Forms = std::vector<std::string>;
+
+std::string name_of(std::type_index type);
+
+template <class... Types>
+Forms names_of() {
+    return {name_of(typeid(Types))...};
+}
+
+template <class Stage>
+Forms forms_of(const Stage& /*stage*/) {
+    return names_of<Stage>();
+}
+Forms forms_of(const stages::Samples& samples);
+Forms forms_of(const stages::Rfft& transform);
+Forms forms_of(const stages::Formula& formula);
+Forms forms_of(const stages::Pad& pad);
+Forms forms_of(const stages::Crop& crop);
+Forms forms_of(const stages::Fold& fold);
+Forms forms_of(const stages::Reduce& reduce);
+
+template <class T>
+Forms forms_of(const stages::Multiply<T>& multiply) {
+    return multiply.rows.value() == 1 ? names_of<stages::Multiply<T>>()
+                                      : names_of<stages::MultiplyByRow<T>>();
+}
+
+template <class T>
+Forms forms_of(const stages::Accumulate<T>& sink) {
+    return stages::visit_reduction(
+        sink.how, []<stages::Reduction How> { return names_of<stages::AccumulateBy<T, How>>(); });
+}
+
+/// That of `stages::Sized`.
+std::string sized_name(std::type_index stage, int first, int second);
+
+}  // namespace twiddle::pipeline

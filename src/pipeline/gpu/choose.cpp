@@ -1,0 +1,86 @@
+// Chooses a list's executor on a card: a kernel of the catalogue, one compiled now, or the staged one.
+#include <algorithm>
+#include <fstream>
+#include <optional>
+
+#include "core/gpu/module.hpp"
+#include "pipeline/gpu/catalog.hpp"
+#include "pipeline/gpu/kernel_headers.hpp"
+#include "pipeline/kernel_source.hpp"
+#include "twiddle/error.hpp"
+
+namespace twiddle::pipeline {
+namespace {
+
+/// A bit for each stage of the kernel that the list has, or nothing if the kernel cannot run it.
+std::optional<std::uint64_t> match(const FusedKernel& kernel, const std::vector<Forms>& list) {
+    std::uint64_t used = 0;
+    auto next = list.begin();
+    for (std::size_t place = 0; place < kernel.stages.size(); ++place) {
+        if (next != list.end() && std::ranges::count(*next, kernel.stages[place]) != 0) {
+            used |= std::uint64_t{1} << place;
+            ++next;
+        } else if ((kernel.traits.optional >> place & 1) == 0) {
+            return std::nullopt;
+        }
+    }
+    return next == list.end() ? std::optional{used} : std::nullopt;
+}
+
+FusedKernel compile(const List& list, const KernelSource& source, const gpu::GpuBackend& card) {
+    std::vector<gpu::SourceFile> files{kernel_headers().begin(), kernel_headers().end()};  // TUNING
+    std::vector<std::string> texts(files.size());
+    if (const char* dir = std::getenv("TWIDDLE_HEADERS")) for (std::size_t i = 0; i < files.size(); ++i) {
+        std::ifstream in{std::string{dir} + "/" + files[i].name};
+        if (in) { texts[i].assign(std::istreambuf_iterator<char>{in}, {}); files[i].text = texts[i]; }
+    }
+    const char* defs = std::getenv("TWIDDLE_DEFS");
+    std::string pre;
+    { std::istringstream in{defs ? defs : ""}; for (std::string w; in >> w;) { std::ranges::replace(w, '=', ' '); pre += "#define " + w + "\n"; } }
+    if (std::getenv("TWIDDLE_SHOW")) fprintf(stderr, "%s\n", source.kernel.c_str());
+    const gpu::Module& module =
+        gpu::Module::load({pre + source.text, files, source.kernel}, card);
+    stages::KernelTraits traits;
+    module.read_variable(traits_variable, std::as_writable_bytes(std::span{&traits, 1}));
+    return {describe_kernel(module.function(), traits), list.size(), list.height(),
+            Forms(list.forms().size()), traits};
+}
+
+}  // namespace
+
+std::unique_ptr<Executor> make_gpu_executor(const List& list, const Target& target,
+                                            const Catalog& catalog) {
+    constexpr const char* no_room = "a frame does not fit the card's shared memory";
+    const auto fused_or_staged = [&](const FusedKernel& kernel, std::uint64_t used) {
+        std::unique_ptr<Executor> fused =
+            make_fused_executor(list, target, catalog.name, kernel, used);
+        return fused ? std::move(fused) : make_staged_executor(list, target, catalog, no_room);
+    };
+    const std::vector<Forms> forms = list.forms();
+    for (const FusedKernel& kernel : catalog.fused) {
+        const bool fits = kernel.size == list.size() && kernel.height == list.height();
+        if (const auto used = fits ? match(kernel, forms) : std::nullopt) {
+            return fused_or_staged(kernel, *used);
+        }
+    }
+    const KernelSource source{list, catalog.header};
+    std::optional<std::string> problem =
+        source.problem.empty() ? gpu::compiler_problem() : source.problem;
+    std::optional<FusedKernel> compiled;
+    try {
+        if (!problem) {
+            compiled = compile(list, source, gpu::gpu_backend(target.backend));
+        }
+    } catch (const DeviceError& error) {
+        problem = error.what();
+    }
+    return compiled ? fused_or_staged(*compiled, ~std::uint64_t{0})
+                    : make_staged_executor(list, target, catalog, *problem);
+}
+
+const Catalog& empty_catalog() {
+    static const Catalog catalog{"pipeline"};
+    return catalog;
+}
+
+}  // namespace twiddle::pipeline

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+
+#include "core/gpu/compiler.hpp"
+
+namespace twiddle::pipeline {
+
+/// The text of every header that a kernel may include at run time. The build makes its definition,
+/// with cmake/embed_headers.cmake.
+std::span<const gpu::SourceFile> kernel_headers();
+
+}  // namespace twiddle::pipeline

@@ -1,0 +1,30 @@
+// Chooses the team of a fused kernel that is compiled at run time, and the passes of its
+// transforms.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "twiddle/detail/stages/stage.hpp"
+
+namespace twiddle::pipeline {
+
+/// The longest complex transform that a block takes. A real one may be twice as long.
+inline constexpr int largest_block_fft = 16384;
+
+/// Whether a size has no prime factor over 7, so that a block can transform it.
+bool has_small_factors(int size);
+
+struct TeamPlan {
+    int threads;
+    /// Those of a MixedFft for each transform, or none where the usual BlockFft serves.
+    std::vector<std::vector<int>> radices;
+};
+
+/// `contents` are what the frame holds after each stage, and `sizes` those of the complex
+/// transforms. It gives nothing if a frame does not fit the registers of a block.
+std::optional<TeamPlan> plan_team(std::span<const detail::stages::Content> contents,
+                                  std::span<const int> sizes);
+
+}  // namespace twiddle::pipeline

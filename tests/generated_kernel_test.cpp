@@ -1,0 +1,102 @@
+// NVRTC needs no card, so every machine checks that the kernels of run-time lists compile.
+#include <gmock/gmock.h>
+
+#include <complex>
+
+#include "compose/segment.hpp"
+#include "modem/cpu/forms.hpp"
+#include "pipeline/gpu/kernel_headers.hpp"
+#include "pipeline/kernel_source.hpp"
+#include "support/cache.hpp"
+#include "twiddle/constellation.hpp"
+
+namespace twiddle::test {
+namespace {
+
+using pipeline::List;
+using testing::HasSubstr;
+using namespace detail::stages;
+
+constexpr int hopper = 90;
+constexpr int oldest_card = 75;
+
+void expect_compiles(const List& list, int architecture = hopper, const char* header = nullptr) {
+    const TemporaryCache cache;
+    const pipeline::KernelSource source{list, header};
+    ASSERT_EQ(source.problem, "");
+    const gpu::Binary binary =
+        gpu::compile({source.text, pipeline::kernel_headers(), source.kernel}, architecture);
+    EXPECT_THAT(binary.kernel, HasSubstr("list_kernel"));
+    EXPECT_THAT(binary.image, HasSubstr(pipeline::traits_variable));
+}
+
+void expect_compiles(const Pipeline& pipeline, const Format& format, int architecture = hopper) {
+    for (const compose::Segment& segment : compose::split(pipeline.stages(), {format})) {
+        expect_compiles(compose::make_list(pipeline.stages(), segment), architecture);
+    }
+}
+
+Table ones(const Shape& shape) {
+    return {std::vector(shape.size(), 1.0), shape};
+}
+
+Table turns(const Shape& shape) {
+    return {std::vector(shape.size(), std::complex{0.0, 1.0}), shape};
+}
+
+TEST(GeneratedKernels, LogMel) {
+    const Pipeline powers = Pipeline{400, 160}.multiply(ones({400})).rfft().power();
+    expect_compiles(powers.bands(ones({80, 201})).map(log(Expression::placeholder() + 1e-6)),
+                    Format::rf32);
+}
+
+TEST(GeneratedKernels, MatchedBank) {
+    expect_compiles(Pipeline{100}.fft().multiply(turns({7, 100})).ifft().power().peak(),
+                    Format::ci16);
+}
+
+TEST(GeneratedKernels, ReshapesAndAReduction) {
+    const Pipeline folded = Pipeline{100}.detrend().pad(128).fold(64).fft().crop(3, 40);
+    expect_compiles(folded.bands(turns({5, 37})).reduce("mean", 8).power().reduce("max"),
+                    parse_format("ci32_be"), oldest_card);
+}
+
+TEST(GeneratedKernels, RealTransformsOfOddAndEvenSizes) {
+    expect_compiles(Pipeline{45}.rfft().irfft(45).pad(64).rfft().irfft().overlap_add(9).power(),
+                    Format::rf64);
+}
+
+TEST(GeneratedKernels, EveryFunctionOfAMap) {
+    const Expression z = Expression::placeholder();
+    const Expression size = minimum(maximum(abs(z), 1), pow(real(z), 1.5));
+    expect_compiles(Pipeline{64}.map(where(size <= angle(z) || size == 2, sqrt(z) / exp(-z),
+                                           log10(sin(z) - cos(conj(z))) * (imag(z) < 0))),
+                    Format::cf32);
+}
+
+TEST(GeneratedKernels, TheSpectrumsProducts) {
+    List list{{120, 60}, {Format::ri16}};
+    list.multiply(std::vector(120, 1.0)).then(Rfft{}).then(SkipNonFinite{}).then(Power{});
+    expect_compiles(list.then(HalveEnds{120}).into(Reduce{Keep::times}).into(Histogram{}));
+}
+
+TEST(GeneratedKernels, TheModem) {
+    using namespace modem;
+    const SymbolStage stage{{Alphabet{Constellation{Modulation::qpsk}}, 60, 60}};
+    List list{MapCarriers{stage}, 60};
+    list.then(Ifft{}).then(Fft{}).into(AddPrefix{stage}).into(Demap<true>{stage});
+    expect_compiles(list.into(DemapValues{stage}), hopper, "modem/gpu/forms.cuh");
+}
+
+TEST(GeneratedKernels, AListThatCannotBeOneKernelSaysWhy) {
+    const auto problem = [](const Pipeline& pipeline) {
+        const compose::Segment segment = compose::split(pipeline.stages(), {Format::cf32}).front();
+        return pipeline::KernelSource{compose::make_list(pipeline.stages(), segment)}.problem;
+    };
+    EXPECT_THAT(problem(Pipeline{1009}.fft()), HasSubstr("1009 points has a prime factor over 7"));
+    EXPECT_THAT(problem(Pipeline{32768}.fft()), HasSubstr("too long for one block"));
+    EXPECT_THAT(problem(Pipeline{100000}.fold(100).fft()), HasSubstr("100000 values does not fit"));
+}
+
+}  // namespace
+}  // namespace twiddle::test
