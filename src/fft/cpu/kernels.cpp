@@ -14,9 +14,6 @@ namespace twiddle::cpu::HWY_NAMESPACE {
 namespace {
 
 template <class D>
-using SingleTag = hn::CappedTag<RealOf<D>, 1>;
-
-template <class D>
 void scatter(const RealOf<D>* work, std::size_t count, const ArraySink<RealOf<D>>& shared_sink,
              std::size_t step) {
     const ArraySink<RealOf<D>> sink = shared_sink;
@@ -25,53 +22,24 @@ void scatter(const RealOf<D>* work, std::size_t count, const ArraySink<RealOf<D>
     }
 }
 
-/// Multiplies whole vectors from `index` on, and returns where it stopped.
-template <class D>
-std::size_t multiply_from(std::size_t index, ArraySource<RealOf<D>> source,
-                          const std::complex<RealOf<D>>* factors, ArraySink<RealOf<D>> sink,
-                          std::size_t count) {
-    const D d;
-    for (; index + lanes_of<D> <= count; index += lanes_of<D>) {
-        const Vector<D> value = ArrayStages::load(d, source, index);
-        ArrayStages::store(d, sink, index, value * load_pairs(d, factors + index));
-    }
-    return index;
-}
-
 template <class D>
 void multiply(const ArraySource<RealOf<D>>& source, const std::complex<RealOf<D>>* factors,
               const ArraySink<RealOf<D>>& sink, std::size_t count) {
-    const std::size_t done = multiply_from<D>(0, source, factors, sink, count);
-    multiply_from<SingleTag<D>>(done, source, factors, sink, count);
-}
-
-template <class D>
-TWIDDLE_INLINE Vector<D> reversed(D d, const Vector<D>& value) {
-    return {hn::Reverse(d, value.re), hn::Reverse(d, value.im)};
-}
-
-/// Untangles whole vectors from `bin` on, and returns where it stopped.
-template <class D>
-std::size_t untangle_from(std::size_t bin, ArraySource<RealOf<D>> source,
-                          const std::complex<RealOf<D>>* twiddles, ArraySink<RealOf<D>> sink,
-                          std::size_t half) {
-    const D d;
-    for (; bin + lanes_of<D> - 1 <= half / 2; bin += lanes_of<D>) {
-        const std::size_t mirror = half - bin - (lanes_of<D> - 1);
-        Vector<D> low = ArrayStages::load(d, source, bin);
-        Vector<D> high = reversed(d, ArrayStages::load(d, source, mirror));
-        untangle(low, high, load_pairs(d, twiddles + bin));
-        ArrayStages::store(d, sink, bin, low);
-        ArrayStages::store(d, sink, mirror, reversed(d, high));
-    }
-    return bin;
+    for_each_vector<D>(0, count, [=](auto d, std::size_t index) HWY_ATTR {
+        const auto value = ArrayStages::load(d, source, index);
+        ArrayStages::store(d, sink, index, value * load_pairs(d, factors + index));
+    });
 }
 
 template <class D>
 void untangle_all(const ArraySource<RealOf<D>>& source, const std::complex<RealOf<D>>* twiddles,
                   const ArraySink<RealOf<D>>& sink, std::size_t half) {
-    const std::size_t done = untangle_from<D>(1, source, twiddles, sink, half);
-    untangle_from<SingleTag<D>>(done, source, twiddles, sink, half);
+    for_each_untangled<D>(
+        source, twiddles, half,
+        [=](auto d, std::size_t bin, const auto& low, std::size_t mirror, const auto& high) HWY_ATTR {
+            ArrayStages::store(d, sink, bin, low);
+            ArrayStages::store(d, sink, mirror, reversed(d, high));
+        });
 }
 
 template <class D, int Radix>

@@ -122,6 +122,37 @@ struct ArrayStages {
     }
 };
 
+/// Calls `body(tag, index)` on the widest vectors that fit from `index` up to `end`.
+template <class D, class Body>
+TWIDDLE_INLINE void for_each_vector(std::size_t index, std::size_t end, const Body& body) {
+    for (; index + lanes_of<D> <= end; index += lanes_of<D>) {
+        body(D{}, index);
+    }
+    if constexpr (lanes_of<D> > 1) {
+        for_each_vector<hn::CappedTag<RealOf<D>, (lanes_of<D> > 4 ? 4 : 1)>>(index, end, body);
+    }
+}
+
+template <class D>
+TWIDDLE_INLINE Vector<D> reversed(D d, const Vector<D>& value) {
+    return {hn::Reverse(d, value.re), hn::Reverse(d, value.im)};
+}
+
+/// Runs `untangle` on the elements k and half - k, for k from 1 to half / 2. It calls
+/// `take(tag, k, low, mirror, high)`, where `high` reversed belongs at `mirror`.
+template <class D, class Take>
+TWIDDLE_INLINE void for_each_untangled(ArraySource<RealOf<D>> source,
+                                       const std::complex<RealOf<D>>* twiddles, std::size_t half,
+                                       const Take& take) {
+    for_each_vector<D>(1, half / 2 + 1, [&](auto d, std::size_t bin) HWY_ATTR {
+        const std::size_t mirror = half - bin - (hn::MaxLanes(d) - 1);
+        auto low = ArrayStages::load(d, source, bin);
+        auto high = reversed(d, ArrayStages::load(d, source, mirror));
+        untangle(low, high, load_pairs(d, twiddles + bin));
+        take(d, bin, low, mirror, high);
+    });
+}
+
 // Vector stores may alias anything, so each pass works on its own copies of its arguments.
 
 template <class D, int Radix, class Stages, class Source>

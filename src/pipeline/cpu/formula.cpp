@@ -1,6 +1,7 @@
 #include "pipeline/cpu/formula.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cfloat>
 #include <numbers>
 
@@ -26,7 +27,7 @@ using Floats = hn::Vec<Tag>;
 
 /// The compiler vectorises it, unless the operation is a call.
 template <Op Which>
-void plain_loop(const float* a, const float* b, const float* c, float* HWY_RESTRICT out,
+void plain_loop(const float* a, const float* b, const float* c, float* out,
                 std::size_t count) {
     for (std::size_t index = 0; index < count; ++index) {
         out[index] = detail::stages::compute<Which>(a[index], b[index], c[index]);
@@ -78,10 +79,10 @@ template <Op Which>
 void highway_loop(const float* a, const float* b, const float* c, float* out, std::size_t count) {
     constexpr Tag d;
     for (std::size_t index = 0; index < count; index += hn::Lanes(d)) {
-        const Floats first = hn::Load(d, a + index);
-        const Floats second = hn::Load(d, b + index);
+        const Floats first = hn::LoadU(d, a + index);
+        const Floats second = hn::LoadU(d, b + index);
         if (is_in_range<Which>(first, second)) {
-            hn::Store(in_range<Which>(first, second), d, out + index);
+            hn::StoreU(in_range<Which>(first, second), d, out + index);
         } else {
             plain_loop<Which>(a + index, b + index, c + index, out + index, hn::Lanes(d));
         }
@@ -142,21 +143,18 @@ VectorFormula::VectorFormula(const detail::stages::Formula& formula, detail::sta
       length_(static_cast<std::size_t>(input.length)),
       in_parts_(input.is_real ? 1 : 2),
       out_parts_(formula.after(input).is_real ? 1 : 2),
-      pitch_(std::min(detail::round_up(length_, widest_vector), block_values)) {
+      pitch_(std::min(detail::round_up(length_, widest_vector), block_values)),
+ constants_(static_cast<std::size_t>(formula.count) * pitch_) {
     for (int place = 0; place < formula.count; ++place) {
         const Op op = formula.code[place].op;
+        std::fill_n(constants_.data() + loops_.size() * pitch_, pitch_, formula.code[place].constant);
         loops_.push_back(op > Op::constant ? HWY_DYNAMIC_DISPATCH(find_loop)(op) : nullptr);
     }
 }
 
 void VectorFormula::apply(const float* in, float* out, float* work) const {
-    for (std::size_t place = 0; place < loops_.size(); ++place) {
-        if (formula_.code[place].op == Op::constant) {
-            std::fill_n(work + place * pitch_, pitch_, formula_.code[place].constant);
-        }
-    }
     // Values that grow go from the end, so that they never write over those still to be read.
-    const std::size_t blocks = detail::divide_up(length_, pitch_);
+    const std::size_t blocks = detail::divide_up(length_, block_values);
     for (std::size_t block = 0; block < blocks; ++block) {
         const std::size_t first = (out_parts_ > in_parts_ ? blocks - 1 - block : block) * pitch_;
         apply_block(in + first * in_parts_, out + first * out_parts_,
@@ -166,21 +164,32 @@ void VectorFormula::apply(const float* in, float* out, float* work) const {
 
 void VectorFormula::apply_block(const float* in, float* out, std::size_t count, float* work) const {
     const std::size_t whole = detail::round_up(count, widest_vector);
-    const auto result = [&](auto place) { return work + static_cast<std::size_t>(place) * pitch_; };
+    // Real values that fill whole vectors are read where they lie, and written where they belong.
+    const bool reads_in_place = in_parts_ == 1 && out_parts_ == 1 && whole == count;
+    const bool writes_in_place = out_parts_ == 1 && whole == count;
+    std::array<const float*, detail::stages::Formula::max_instructions> results;
     for (std::size_t place = 0; place < loops_.size(); ++place) {
         const detail::stages::Instruction& step = formula_.code[place];
-        float* const target = result(place);
+        float* const target =
+            writes_in_place && place + 1 == loops_.size() ? out : work + place * pitch_;
+        results[place] = target;
         if (loops_[place] != nullptr) {
-            loops_[place](result(step.a), result(step.b), result(step.c), target, whole);
-        } else if (step.op != Op::constant) {
+            loops_[place](results[step.a], results[step.b], results[step.c], target, whole);
+        } else if (step.op == Op::constant) {
+            results[place] = constants_.data() + place * pitch_;
+        } else if (reads_in_place) {
+            results[place] = in;
+        } else {
             take_part(step.op == Op::real_part ? in : in + 1, in_parts_, target, count);
             std::fill(target + count, target + whole, target[0]);
         }
     }
-    if (out_parts_ == 1) {
-        std::copy_n(result(formula_.real_part), count, out);
-    } else {
-        interleave(result(formula_.real_part), result(formula_.imaginary_part), out, count);
+    const float* const real_part = results.at(static_cast<std::size_t>(formula_.real_part));
+    if (out_parts_ == 2) {
+        interleave(real_part, results.at(static_cast<std::size_t>(formula_.imaginary_part)), out,
+                   count);
+    } else if (real_part != out) {
+        std::copy_n(real_part, count, out);
     }
 }
 

@@ -4,13 +4,14 @@
 #include <cstddef>
 #include <vector>
 
+#include "core/cpu_backend.hpp"
 #include "twiddle/detail/stages/formula.hpp"
 
 namespace twiddle::pipeline {
 
 class VectorFormula {
 public:
-    /// Its operands and its result are aligned, and `count` is of whole vectors.
+    /// `count` is of whole vectors. The result may be where an operand is.
     using Loop = void (*)(const float* a, const float* b, const float* c, float* out,
                           std::size_t count);
 
@@ -29,6 +30,7 @@ private:
     std::size_t in_parts_;
     std::size_t out_parts_;
     std::size_t pitch_;        // of the results in the work area
+    detail::HostArray<float> constants_;  // laid out as the work area is
     std::vector<Loop> loops_;  // null for an instruction with no operands
 };
 

@@ -26,19 +26,6 @@ const std::complex<float>* as_pairs(const float* numbers) {
     return reinterpret_cast<const std::complex<float>*>(numbers);
 }
 
-/// Calls `body(tag, index)` on whole vectors, and then on single values.
-template <class Body>
-TWIDDLE_INLINE void for_each_vector(std::size_t count, const Body& body) {
-    constexpr std::size_t lanes = lanes_of<WideTag<float>>;
-    std::size_t index = 0;
-    for (; index + lanes <= count; index += lanes) {
-        body(WideTag<float>{}, index);
-    }
-    for (; index < count; ++index) {
-        body(hn::CappedTag<float, 1>{}, index);
-    }
-}
-
 template <class Stored>
 struct WindowedLoad {
     template <class D>
@@ -136,12 +123,12 @@ pipeline::Decoder find_decoder(const stages::Samples& stage) {
 void multiply(const float* in, const float* table, float* out, std::size_t count,
               std::size_t parts) {
     if (parts == 1) {
-        for_each_vector(count, [=](auto d, std::size_t index) HWY_ATTR {
+        for_each_vector<WideTag<float>>(0, count, [=](auto d, std::size_t index) HWY_ATTR {
             hn::StoreU(hn::LoadU(d, in + index) * hn::LoadU(d, table + index), d, out + index);
         });
         return;
     }
-    for_each_vector(count, [=](auto d, std::size_t index) HWY_ATTR {
+    for_each_vector<WideTag<float>>(0, count, [=](auto d, std::size_t index) HWY_ATTR {
         const auto value = load_pairs(d, as_pairs(in) + index) * hn::LoadU(d, table + index);
         hn::StoreInterleaved2(value.re, value.im, d, out + 2 * index);
     });
@@ -177,9 +164,22 @@ void detrend(float* HWY_RESTRICT numbers, std::size_t count, std::size_t parts) 
 }
 
 void power(const float* in, float* out, std::size_t count) {
-    for_each_vector(count, [=](auto d, std::size_t index) HWY_ATTR {
+    for_each_vector<WideTag<float>>(0, count, [=](auto d, std::size_t index) HWY_ATTR {
         PowerStore::store(d, out, index, load_pairs(d, as_pairs(in) + index));
     });
+}
+
+void untangle_as_power(const std::complex<float>* pairs, const std::complex<float>* twiddles,
+                       float* out, std::size_t half) {
+    const std::complex<float> sums = pairs[0];
+    out[0] = (sums.real() + sums.imag()) * (sums.real() + sums.imag());
+    out[half] = (sums.real() - sums.imag()) * (sums.real() - sums.imag());
+    for_each_untangled<WideTag<float>>(
+        {pairs, {0.5F, 0.5F}}, twiddles, half,
+        [=](auto d, std::size_t bin, const auto& low, std::size_t mirror, const auto& high) HWY_ATTR {
+            hn::StoreU(squared_magnitude(low), d, out + bin);
+            hn::StoreU(hn::Reverse(d, squared_magnitude(high)), d, out + mirror);
+        });
 }
 
 template <Keep Kept>
@@ -238,7 +238,8 @@ std::size_t find_peak(const float* values, std::size_t count) {
 }
 
 /// A value is spread over the lanes, so no load is a gather. Four sums hide each other's latency.
-void bands(const stages::Bands<float>& stage, const float* in, float* out) {
+void bands(const stages::Bands<float>& shared_stage, const float* in, float* out) {
+    const stages::Bands<float> stage = shared_stage;
     constexpr WideTag<float> d;
     constexpr int lanes = lanes_of<WideTag<float>>;
     for (int first = 0; first < stage.size; first += lanes) {
@@ -247,18 +248,21 @@ void bands(const stages::Bands<float>& stage, const float* in, float* out) {
             return hn::MulAdd(hn::Set(d, in[span.start + place]),
                               hn::LoadU(d, stage.weights + span.first_weight + place * lanes), sum);
         };
-        hn::Vec<WideTag<float>> sums[] = {hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
+        auto first_sum = hn::Zero(d);
+        auto second_sum = first_sum;
+        auto third_sum = first_sum;
+        auto fourth_sum = first_sum;
         int place = 0;
-        while (place + 4 <= span.count) {
-            TWIDDLE_UNROLL
-            for (auto& sum : sums) {
-                sum = add(place++, sum);
-            }
+        for (; place + 4 <= span.count; place += 4) {
+            first_sum = add(place, first_sum);
+            second_sum = add(place + 1, second_sum);
+            third_sum = add(place + 2, third_sum);
+            fourth_sum = add(place + 3, fourth_sum);
         }
-        while (place < span.count) {
-            sums[0] = add(place++, sums[0]);
+        for (; place < span.count; ++place) {
+            first_sum = add(place, first_sum);
         }
-        hn::StoreU((sums[0] + sums[1]) + (sums[2] + sums[3]), d, out + first);
+        hn::StoreU((first_sum + second_sum) + (third_sum + fourth_sum), d, out + first);
     }
 }
 
@@ -296,6 +300,7 @@ const pipeline::FrameKernels* choose_frame_kernels() {
         multiply,
         detrend,
         power,
+        untangle_as_power,
         {reduce<Keep::max>, reduce<Keep::traces>, reduce<Keep::times>},
         find_levels,
         {combine_frames<Reduction::max>, combine_frames<Reduction::min>,

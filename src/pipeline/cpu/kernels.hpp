@@ -36,6 +36,9 @@ struct FrameKernels {
                      std::size_t parts);
     void (*detrend)(float* numbers, std::size_t count, std::size_t parts);
     void (*power)(const float* in, float* out, std::size_t count);
+    /// From the transform of `half` pairs of real samples to the power of their half + 1 bins.
+    void (*untangle_as_power)(const std::complex<float>* pairs, const std::complex<float>* twiddles,
+                              float* out, std::size_t half);
     std::array<ReduceKernel, 3> reduce;  ///< by Keep
     /// Gives the place of each value among a histogram's counts.
     void (*find_levels)(const detail::stages::Histogram& stage, const float* values,

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <map>
 
+#include "core/cpu_backend.hpp"
 #include "fft/cpu/axis_fft.hpp"
 #include "fft/cpu/real_fft.hpp"
 #include "fft/cpu/split_fft.hpp"
@@ -66,7 +67,7 @@ public:
     void plan() {
         while (!rest_.empty()) {
             input_ = rest_.front().input;
-            if (!plan_windowed_fft() && !plan_convolution()) {
+            if (!plan_windowed_fft() && !plan_convolution() && !plan_real_power()) {
                 std::visit([this](const auto& stage) { plan(stage); }, rest_.front().stage);
                 rest_ = rest_.subspan(1);
             }
@@ -168,6 +169,31 @@ private:
                             cpu::ArraySink<float>{as_complex(call.out), {1, -1}}, call.pool);
             },
             2 * fft->work_size());
+        return true;
+    }
+
+    /// The bins of a real transform become powers as they are untangled, and are never stored.
+    bool plan_real_power() {
+        const std::span<const Step> before = rest_;
+        const bool transforms = length() % 2 == 0 && take<stages::Rfft>() != nullptr;
+        const auto* const skip = take<stages::SkipNonFinite>();
+        if (!transforms || take<stages::Power>() == nullptr) {
+            rest_ = before;
+            return false;
+        }
+        const auto fft = real_fft(input_.length);
+        const std::size_t bins_size = cpu::aligned_size<float>(length());
+        passes_.work_size = std::max(passes_.work_size, bins_size + fft->work_size());
+        passes_.each.emplace_back([=, half = length() / 2,
+                                   &kernels = frame_kernels()](const PassCall& call) {
+            fft->of_pairs().transform({as_pairs(call.in.data), {}}, {as_complex(call.work), {}}, 1,
+                                      call.work + bins_size, call.pool);
+            if (skip != nullptr && !keeps(*skip, call.work, 2)) {
+                return false;
+            }
+            kernels.untangle_as_power(as_complex(call.work), fft->twiddles(), call.out, half);
+            return true;
+        });
         return true;
     }
 
@@ -281,13 +307,15 @@ private:
     void plan(const stages::Bands<T>& stage) {
         const FrameKernels& kernels = frame_kernels();
         const std::vector<float> matrix = real_matrix(stage, input_);
-        const auto packed =
-            std::make_shared<const PackedBands<float>>(matrix, floats(), kernels.lanes, 1);
-        const std::size_t count = packed->spans.size();
+        const PackedBands<float> packed{matrix, floats(), kernels.lanes, 1};
+        const std::size_t count = packed.spans.size();
+        // A vector that straddles two cache lines takes twice as long to load.
+        const auto weights = std::make_shared<detail::HostArray<float>>(packed.weights.size());
+        std::ranges::copy(packed.weights, weights->data());
         add(
-            [=, &kernels](const PassCall& call) {
+            [count, weights, spans = packed.spans, &kernels](const PassCall& call) {
                 kernels.bands({static_cast<int>(count), static_cast<int>(kernels.lanes),
-                               packed->spans.data(), packed->weights.data()},
+                               spans.data(), weights->data()},
                               call.floats(), call.work);
                 std::copy_n(call.work, count, call.out);
             },
