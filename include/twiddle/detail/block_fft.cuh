@@ -67,27 +67,40 @@ __device__ __forceinline__ T* opaque(T* pointer) {
     return pointer;
 }
 
-/// How teams of threads, each of which takes a row, are laid over a block of about `Threads`.
+/// The fewest teams that fill seven eighths of the lanes of one, two or four warps.
+TWIDDLE_INLINE constexpr int teams_to_fill_warps(int team_threads) {
+    for (int lanes = warp_size; lanes <= 4 * warp_size; lanes *= 2) {
+        if (lanes % team_threads <= lanes / 8) {
+            return lanes / team_threads;
+        }
+    }
+    return maximum(8 * warp_size / team_threads, 1);
+}
+
+/// How teams of threads, each of which takes a row, are laid over a block. Teams that share a warp
+/// evenly fill a block of `Threads`.
 template <int TeamThreads, int Threads = 128>
 struct Teams {
     static constexpr int team_threads = TeamThreads;
     static constexpr bool shares_warp = warp_size % TeamThreads == 0;
     /// A team of whole warps has a block to itself, so that its barriers hold up no other. Teams of
-    /// other sizes straddle the warps, so as to fill their lanes, and so keep step as a block.
+    /// other sizes may straddle the warps, and so keep step as a block, which is kept small.
     static constexpr int teams = shares_warp                    ? Threads / TeamThreads
                                  : TeamThreads % warp_size == 0 ? 1
-                                 : 128 % TeamThreads <= 16      ? 128 / TeamThreads
-                                                                : maximum(256 / TeamThreads, 1);
+                                                                : teams_to_fill_warps(TeamThreads);
     static constexpr int block_threads = teams * TeamThreads;
     /// The teams that meet at one barrier.
     static constexpr int teams_in_step = shares_warp ? warp_size / TeamThreads : teams;
+    static constexpr bool is_within_warp = teams_in_step * TeamThreads <= warp_size;
+    /// The mask of the lanes of a block's first warp.
+    static constexpr unsigned lanes = ~0U >> (warp_size - minimum(block_threads, warp_size));
 
     __device__ static int team() { return teams == 1 ? 0 : threadIdx.x / TeamThreads; }
     __device__ static int thread() { return threadIdx.x % TeamThreads; }
 
     __device__ __forceinline__ static void synchronize() {
-        if constexpr (shares_warp) {
-            __syncwarp();
+        if constexpr (is_within_warp) {
+            __syncwarp(lanes);
         } else {
             __syncthreads();
         }

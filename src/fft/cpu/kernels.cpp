@@ -34,12 +34,12 @@ void multiply(const ArraySource<RealOf<D>>& source, const std::complex<RealOf<D>
 template <class D>
 void untangle_all(const ArraySource<RealOf<D>>& source, const std::complex<RealOf<D>>* twiddles,
                   const ArraySink<RealOf<D>>& sink, std::size_t half) {
-    for_each_untangled<D>(
-        source, twiddles, half,
-        [=](auto d, std::size_t bin, const auto& low, std::size_t mirror, const auto& high) HWY_ATTR {
-            ArrayStages::store(d, sink, bin, low);
-            ArrayStages::store(d, sink, mirror, reversed(d, high));
-        });
+    for_each_untangled<D>(source, twiddles, half,
+                          [=](auto d, std::size_t bin, const auto& low, std::size_t mirror,
+                              const auto& high) HWY_ATTR {
+                              ArrayStages::store(d, sink, bin, low);
+                              ArrayStages::store(d, sink, mirror, reversed(d, high));
+                          });
 }
 
 template <class D, int Radix>

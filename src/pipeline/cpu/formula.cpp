@@ -27,8 +27,7 @@ using Floats = hn::Vec<Tag>;
 
 /// The compiler vectorises it, unless the operation is a call.
 template <Op Which>
-void plain_loop(const float* a, const float* b, const float* c, float* out,
-                std::size_t count) {
+void plain_loop(const float* a, const float* b, const float* c, float* out, std::size_t count) {
     for (std::size_t index = 0; index < count; ++index) {
         out[index] = detail::stages::compute<Which>(a[index], b[index], c[index]);
     }
@@ -144,10 +143,11 @@ VectorFormula::VectorFormula(const detail::stages::Formula& formula, detail::sta
       in_parts_(input.is_real ? 1 : 2),
       out_parts_(formula.after(input).is_real ? 1 : 2),
       pitch_(std::min(detail::round_up(length_, widest_vector), block_values)),
- constants_(static_cast<std::size_t>(formula.count) * pitch_) {
+      constants_(static_cast<std::size_t>(formula.count) * pitch_) {
     for (int place = 0; place < formula.count; ++place) {
         const Op op = formula.code[place].op;
-        std::fill_n(constants_.data() + loops_.size() * pitch_, pitch_, formula.code[place].constant);
+        std::fill_n(constants_.data() + loops_.size() * pitch_, pitch_,
+                    formula.code[place].constant);
         loops_.push_back(op > Op::constant ? HWY_DYNAMIC_DISPATCH(find_loop)(op) : nullptr);
     }
 }

@@ -29,9 +29,9 @@ private:
     std::size_t length_;
     std::size_t in_parts_;
     std::size_t out_parts_;
-    std::size_t pitch_;        // of the results in the work area
+    std::size_t pitch_;                   // of the results in the work area
     detail::HostArray<float> constants_;  // laid out as the work area is
-    std::vector<Loop> loops_;  // null for an instruction with no operands
+    std::vector<Loop> loops_;             // null for an instruction with no operands
 };
 
 }  // namespace twiddle::pipeline

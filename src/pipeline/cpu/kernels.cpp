@@ -176,10 +176,11 @@ void untangle_as_power(const std::complex<float>* pairs, const std::complex<floa
     out[half] = (sums.real() - sums.imag()) * (sums.real() - sums.imag());
     for_each_untangled<WideTag<float>>(
         {pairs, {0.5F, 0.5F}}, twiddles, half,
-        [=](auto d, std::size_t bin, const auto& low, std::size_t mirror, const auto& high) HWY_ATTR {
-            hn::StoreU(squared_magnitude(low), d, out + bin);
-            hn::StoreU(hn::Reverse(d, squared_magnitude(high)), d, out + mirror);
-        });
+        [=](auto d, std::size_t bin, const auto& low, std::size_t mirror, const auto& high)
+            HWY_ATTR {
+                hn::StoreU(squared_magnitude(low), d, out + bin);
+                hn::StoreU(hn::Reverse(d, squared_magnitude(high)), d, out + mirror);
+            });
 }
 
 template <Keep Kept>

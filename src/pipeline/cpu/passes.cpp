@@ -184,16 +184,16 @@ private:
         const auto fft = real_fft(input_.length);
         const std::size_t bins_size = cpu::aligned_size<float>(length());
         passes_.work_size = std::max(passes_.work_size, bins_size + fft->work_size());
-        passes_.each.emplace_back([=, half = length() / 2,
-                                   &kernels = frame_kernels()](const PassCall& call) {
-            fft->of_pairs().transform({as_pairs(call.in.data), {}}, {as_complex(call.work), {}}, 1,
-                                      call.work + bins_size, call.pool);
-            if (skip != nullptr && !keeps(*skip, call.work, 2)) {
-                return false;
-            }
-            kernels.untangle_as_power(as_complex(call.work), fft->twiddles(), call.out, half);
-            return true;
-        });
+        passes_.each.emplace_back(
+            [=, half = length() / 2, &kernels = frame_kernels()](const PassCall& call) {
+                fft->of_pairs().transform({as_pairs(call.in.data), {}}, {as_complex(call.work), {}},
+                                          1, call.work + bins_size, call.pool);
+                if (skip != nullptr && !keeps(*skip, call.work, 2)) {
+                    return false;
+                }
+                kernels.untangle_as_power(as_complex(call.work), fft->twiddles(), call.out, half);
+                return true;
+            });
         return true;
     }
 

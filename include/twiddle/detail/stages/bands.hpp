@@ -60,11 +60,10 @@ struct Bands {
 #ifdef __CUDACC__
 
 /// Most bands are short. So the first chunks of all a thread's bands come first, with no branch
-/// between their loads.
+/// between their loads. A thread keeps its bands' places in a register each, since the kernel's
+/// limit is the rate of its loads.
 template <class T, int Size, int Group, class Team>
 struct Fused<Sized<Bands<T>, Size, Group>, Team> : FusedForm<Bands<T>, Team> {
-    using FusedForm<Bands<T>, Team>::FusedForm;
-
     static constexpr int chunk = Bands<T>::chunk;
     static constexpr int padded = parts_of(Team::length, chunk) * chunk;
     static constexpr Content output = Bands<T>{Size}.after(Team::content);
@@ -73,12 +72,26 @@ struct Fused<Sized<Bands<T>, Size, Group>, Team> : FusedForm<Bands<T>, Team> {
     static constexpr Demand demand{.scratch = line_scratch<Team>(padded),
                                    .computes = 2 * Out::registers <= Team::registers};
 
-    __device__ __forceinline__ void apply(Frame& /*frame*/, typename Team::Points& data) const {
-        const Bands<T> bands{Size, Group, nullptr, this->stage.weights};
-        BandSpan spans[Out::points];
+    __device__ Fused(const Bands<T>& arguments, const Launch& launch)
+        : FusedForm<Bands<T>, Team>(arguments, launch) {
+        static_assert(padded < 1 << 16);
 #pragma unroll
         for (int point = 0; point < Out::points; ++point) {
-            spans[point] = this->stage.spans[Out::index_within(point)];
+            const BandSpan span = arguments.spans[Out::index_within(point)];
+            places_[point] = static_cast<unsigned>(span.count) << 16 | span.start;
+        }
+    }
+
+    __device__ __forceinline__ void apply(Frame& /*frame*/, typename Team::Points& data) {
+        const Bands<T> bands{Size, Group, nullptr, this->stage.weights};
+        BandSpan spans[Out::points];
+        int first_weight = Team::thread() * chunk;
+#pragma unroll
+        for (int point = 0; point < Out::points; ++point) {
+            asm volatile("" : "+r"(places_[point]));  // so that what follows from it is not kept
+            spans[point] = {static_cast<int>(places_[point] & 0xFFFF),
+                            static_cast<int>(places_[point] >> 16), first_weight};
+            first_weight += spans[point].count * Group;
         }
         const auto read = share<Team, padded>(data);
 #pragma unroll
@@ -94,6 +107,9 @@ struct Fused<Sized<Bands<T>, Size, Group>, Team> : FusedForm<Bands<T>, Team> {
             data[point].im = output.is_real ? 0 : data[point].im;
         }
     }
+
+private:
+    unsigned places_[Out::points];
 };
 
 #endif

@@ -80,10 +80,18 @@ struct TeamAt : RegisterBudget::Layout {
     }
 };
 
+/// The floats from one team's real frame to the next's, if the whole block keeps step. Each team
+/// can then use any of the block's scratch memory, and so banks that its neighbours do not.
+template <class Team>
+TWIDDLE_INLINE constexpr int real_line_pitch(int length) {
+    return Team::shares_warp ? 0 : conflict_free_pitch(length, Team::team_threads, warp_size);
+}
+
 /// The scratch memory that so many of a frame's values take.
 template <class Team>
 TWIDDLE_INLINE constexpr int line_scratch(int length = Team::length) {
-    return parts_of(length, Team::content.is_real ? 2 : 1);
+    return Team::content.is_real ? parts_of(maximum(length, real_line_pitch<Team>(length)), 2)
+                                 : length;
 }
 
 /// Puts a frame in the team's scratch memory, with zeros after it up to Length. It returns a
@@ -91,7 +99,9 @@ TWIDDLE_INLINE constexpr int line_scratch(int length = Team::length) {
 template <class Team, int Length = Team::length>
 __device__ __forceinline__ auto share(const typename Team::Points& data) {
     using Element = std::conditional_t<Team::content.is_real, float, Value>;
-    auto* const line = reinterpret_cast<Element*>(Team::scratch());
+    constexpr int pitch = Team::content.is_real ? real_line_pitch<Team>(Length) : 0;
+    auto* const line = reinterpret_cast<Element*>(pitch != 0 ? shared_values() : Team::scratch()) +
+                       Team::team() * pitch;
     Team::synchronize();
 #pragma unroll
     for (int point = 0; point < Team::points; ++point) {

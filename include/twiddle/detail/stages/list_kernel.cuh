@@ -35,6 +35,7 @@ inline constexpr bool wants_pairs = first_takes_pairs<Stages...>();
 /// The forms of the stages that follow a source. `Place` counts them from 0.
 template <class Budget, Content Input, int Place, bool IsEarly, class... Stages>
 struct Chain : NoNeeds {
+    static constexpr int early_points = 0;
     static constexpr std::uint64_t optional = 0;
     static constexpr std::uint64_t paired = 0;
     static constexpr std::uint64_t wants_shared = 0;
@@ -59,6 +60,8 @@ struct Chain<Budget, Input, Place, IsEarly, Head, Tail...> {
     static constexpr Demand demand = Form::demand + Rest::demand;
     static constexpr int points = maximum(Team::points, Rest::points);
     static constexpr int registers = maximum(Team::registers, Rest::registers);
+    /// Those that the first transform takes.
+    static constexpr int early_points = transforms ? Team::points : Rest::early_points;
     // The masks of KernelTraits.
     static constexpr std::uint64_t bit = std::uint64_t{2} << Place;
     static constexpr std::uint64_t optional = Listed<Head>::is_optional * bit | Rest::optional;
@@ -119,6 +122,14 @@ public:
                 form.apply(frame_, data);
             }
         });
+        // The fetch of pairs has a branch. Were this work moved past it, the thread would hold two
+        // frames' words at once.
+        if constexpr (first_content.is_paired && Budget::holds_next_frame) {
+#pragma unroll
+            for (int point = 0; point < Forms::early_points; ++point) {
+                asm volatile("" : "+f"(data[point].re));
+            }
+        }
     }
 
     __device__ __forceinline__ void transform(typename Layout::Fft& fft, Points& data) {

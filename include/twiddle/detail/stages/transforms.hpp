@@ -66,8 +66,8 @@ struct TransformForm : FusedForm<Stage, Team> {
     static constexpr bool lays_out = Team::content.is_paired != needs_pairs;
     static constexpr Demand demand{
         .twiddles = Block::twiddle_registers + (is_halved ? 2 * Inner::points : 0),
-        .scratch = maximum(Block::scratch_size,
-                           Stage::is_real || lays_out ? Block::size + Team::team_threads : 0),
+        .scratch = maximum(maximum(Block::scratch_size, lays_out ? line_scratch<Team>() : 0),
+                           Stage::is_real ? Block::size + Team::team_threads : 0),
         .points = Block::points,
         .passes = Block::passes};
 
@@ -94,6 +94,11 @@ struct TransformForm : FusedForm<Stage, Team> {
 private:
     using Values = Value[Block::points];
 
+    /// Teams that share half a warp cannot both write forwards and read backwards in distinct
+    /// banks.
+    static constexpr bool shuffles = Team::is_within_warp && Team::team_threads % 16 != 0 &&
+                                     Block::size % Team::team_threads == 0;
+
     __device__ __forceinline__ void transform_with(Block& fft, Points& data) {
         if constexpr (!Team::Budget::holds_twiddles) {
             fft.rederive_twiddles();
@@ -113,7 +118,9 @@ private:
             }
         }
         fft.forward(values, Team::scratch());
-        if constexpr (needs_pairs) {
+        if constexpr (needs_pairs && shuffles) {
+            give_bins_by_shuffles(values, data);
+        } else if constexpr (needs_pairs) {
             give_bins(values, data);
         } else {
 #pragma unroll
@@ -167,6 +174,23 @@ private:
                 data[point] = untangled(low, line[half - bin], point);
             }
         }
+    }
+
+    /// The mirror images of a thread's bins are all with one other thread.
+    __device__ __forceinline__ void give_bins_by_shuffles(const Values& values,
+                                                          Points& data) const {
+        constexpr int points = Inner::points;
+        const bool is_first = Team::thread() == 0;
+        const int partner = threadIdx.x + (is_first ? 0 : Team::team_threads - 2 * Team::thread());
+#pragma unroll
+        for (int point = 0; point < points; ++point) {
+            const Value ours = values[(points - point) % points];
+            const Value theirs = values[points - 1 - point];
+            const Value high{__shfl_sync(Team::lanes, is_first ? ours.re : theirs.re, partner),
+                             __shfl_sync(Team::lanes, is_first ? ours.im : theirs.im, partner)};
+            data[point] = untangled(values[point], high, point);
+        }
+        data[points] = {values[0].re - values[0].im, 0};
     }
 
     /// From the bins of real samples to the conjugate of what the inverse transform takes.
