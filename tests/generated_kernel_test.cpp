@@ -80,6 +80,12 @@ TEST(GeneratedKernels, TheSpectrumsProducts) {
     expect_compiles(list.then(HalveEnds{120}).into(Reduce{Keep::times}).into(Histogram{}));
 }
 
+TEST(GeneratedKernels, AFilterOfRealSamples) {
+    List list{{60, 50}, {Format::rf32, {}, 1, true}};
+    list.then(Rfft{}).multiply(std::vector(31, 1.0)).then(Irfft{});
+    expect_compiles(list.into(Store<float>{}));
+}
+
 TEST(GeneratedKernels, TheModem) {
     using namespace modem;
     const SymbolStage stage{{Alphabet{Constellation{Modulation::qpsk}}, 60, 60}};

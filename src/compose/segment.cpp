@@ -120,7 +120,9 @@ void add_sink(List& list, const Segment& segment, stages::Reduction reduction, i
     const auto count = static_cast<int>(segment.length);
     switch (segment.sink) {
         case Sink::peaks: list.into(stages::Peak{}); break;
-        case Sink::short_groups: list.set_granule(segment.number); [[fallthrough]];
+        case Sink::short_groups:
+            list.set_granule(segment.number).into(stages::Accumulate<T>{reduction, true});
+            break;
         case Sink::long_groups:
         case Sink::all_frames: list.into(stages::Accumulate<T>{reduction}); break;
         case Sink::overlap_add:

@@ -140,6 +140,7 @@ void SegmentRunner::take_as(const Piece& piece, const Results& results) {
         case Sink::short_groups: {
             auto& sink = runner_->get<stages::Accumulate<T>>();
             sink = {sink.how,
+                    true,
                     stages::Divisor{unit_},
                     span.first_frame,
                     hop,

@@ -30,6 +30,14 @@ Forms forms_of(const stages::Samples& samples) {
                 samples.is_corrected() ? names_of<stages::Corrected<Plain>>() : names_of<Plain>();
         });
     }
+    if (!samples.is_padded) {
+        const Format& format = samples.format;
+        forms.push_back(
+            concat("twiddle::detail::stages::TypedSamples<",
+                   detail::visit_component(format.component,
+                                           [](auto zero) { return name_of(typeid(zero)); }),
+                   ", ", std::boolalpha, format.is_complex, ", ", format.big_endian, ">"));
+    }
     if (!samples.format.is_complex) {
         forms.push_back(name_of(typeid(stages::RealSamples)));
     }

@@ -46,8 +46,10 @@ Forms forms_of(const stages::Multiply<T>& multiply) {
 
 template <class T>
 Forms forms_of(const stages::Accumulate<T>& sink) {
-    return stages::visit_reduction(
-        sink.how, []<stages::Reduction How> { return names_of<stages::AccumulateBy<T, How>>(); });
+    return stages::visit_reduction(sink.how, [&]<stages::Reduction How> {
+        return sink.gathers_whole ? names_of<stages::AccumulateBy<T, How, true>>()
+                                  : names_of<stages::AccumulateBy<T, How, false>>();
+    });
 }
 
 /// That of `stages::Sized`.

@@ -259,7 +259,7 @@ public:
         }
         const Accumulate<T> stage = stage_;
         std::unique_lock<std::mutex> lock;
-        if (stage.results == nullptr) {
+        if (!stage.gathers_whole) {
             lock = std::unique_lock{lock_for(stage.totals + row_ * stage.parts)};
         }
         visit_reduction(stage.how, [&, totals = totals_.span(), row = row_]<Reduction How> {

@@ -148,14 +148,14 @@ private:
     }
 };
 
-/// A thread for each number of each run of frames. A run is a whole group if there are `results`.
+/// A thread for each number of each run of frames. A run may have to be a whole group.
 template <class T>
 struct Staged<stages::Accumulate<T>> {
     stages::Accumulate<T> stage;
     Tile tile;
 
     [[nodiscard]] __host__ __device__ unsigned run_frames() const {
-        return stage.results != nullptr ? stage.every.value() : 32;
+        return stage.gathers_whole ? stage.every.value() : 32;
     }
     [[nodiscard]] unsigned rows() const { return (tile.rows + run_frames() - 1) / run_frames(); }
     [[nodiscard]] int tasks() const { return tile.length * stage.parts; }

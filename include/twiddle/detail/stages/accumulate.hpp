@@ -47,14 +47,15 @@ union Total {
 /// Group g has `every` frames from `first_frame` + g * every on, and its row starts g * hop values
 /// into its track. T is float for real frames, and else Value, which can only be summed.
 ///
-/// With `results`, each group is gathered in one go and written there. The list's granule must then
-/// be `every`. Without them, parts of groups are added to `totals`, which `Settle` reads.
+/// If it `gathers_whole` groups, it writes each to `results`. The list's granule must then be
+/// `every`. Otherwise parts of groups are added to `totals`, which `Settle` reads.
 template <class T>
 struct Accumulate {
     static constexpr bool takes_real_values = std::is_same_v<T, float>;
     static constexpr int parts = takes_real_values ? 1 : 2;
 
     Reduction how = Reduction::sum;
+    bool gathers_whole = false;
     Divisor every{};
     std::uint64_t first_frame = 0;
     std::size_t hop = 0;
@@ -72,7 +73,7 @@ struct Accumulate {
     template <Reduction How>
     TWIDDLE_INLINE void publish(std::size_t row, int number, float value) const {
         const std::size_t place = row * parts + static_cast<std::size_t>(number);
-        if (results != nullptr) {
+        if (gathers_whole) {
             results[place] = value * scale;
         } else if constexpr (How == Reduction::sum) {
             add_to(&totals[place].sum, static_cast<double>(value));
@@ -118,14 +119,14 @@ struct Settle {
 };
 
 /// In the list of a fused kernel, an Accumulate of one kind.
-template <class T, Reduction How>
+template <class T, Reduction How, bool GathersWhole>
 struct AccumulateBy : Accumulate<T> {};
 
 #ifdef __CUDACC__
 
 /// A team takes consecutive frames, and its registers hold the totals of one group at a time.
-template <class T, Reduction How, class Team>
-struct Fused<AccumulateBy<T, How>, Team> : FusedForm<Accumulate<T>, Team> {
+template <class T, Reduction How, bool GathersWhole, class Team>
+struct Fused<AccumulateBy<T, How, GathersWhole>, Team> : FusedForm<Accumulate<T>, Team> {
     static constexpr int parts = Accumulate<T>::parts;
     static constexpr int bookkeeping = 12;
     static constexpr Demand demand{.accumulators = Team::registers + bookkeeping,
@@ -166,21 +167,20 @@ private:
     }
 
     __device__ __forceinline__ void publish(std::size_t row) {
-        // The branch comes first, so that each side's loop is free of it.
-        const auto publish_all = [&] {
-#pragma unroll
-            for (int number = 0; number < Team::registers; ++number) {
-                if (Team::holds(number / parts)) {
-                    this->stage.template publish<How>(
-                        row + Team::first(), Team::offset(number / parts) * parts + number % parts,
-                        totals_[number]);
-                }
-            }
-        };
-        if (this->stage.results != nullptr) {  // NOLINT(bugprone-branch-clone)
-            publish_all();
+        Accumulate<T> sink = this->stage;
+        sink.gathers_whole = GathersWhole;
+        const std::size_t first = (row + Team::first()) * parts;
+        if constexpr (GathersWhole) {
+            sink.results = opaque(sink.results + first);
         } else {
-            publish_all();
+            sink.totals = opaque(sink.totals + first);
+        }
+#pragma unroll
+        for (int number = 0; number < Team::registers; ++number) {
+            if (Team::holds(number / parts)) {
+                sink.template publish<How>(0, Team::offset(number / parts) * parts + number % parts,
+                                           totals_[number]);
+            }
         }
         clear();
     }

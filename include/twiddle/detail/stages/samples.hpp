@@ -82,6 +82,14 @@ struct RealSamples : Samples {
     TWIDDLE_INLINE static constexpr Content after(Content before) { return {before.length, true}; }
 };
 
+/// Samples of a known format, with any stride and corrections but no padding.
+template <class Stored, bool IsComplex, bool IsBigEndian>
+struct TypedSamples : Samples {
+    TWIDDLE_INLINE static constexpr Content after(Content before) {
+        return {before.length, !IsComplex};
+    }
+};
+
 /// Packed samples of one of the common formats, with no correction and no padding. A kernel that
 /// knows this much can hold the next frame in registers, which nearly doubles a reducer's speed.
 /// std::int8_t stands for both kinds of byte.
@@ -353,6 +361,23 @@ private:
         for (int point = 0; point < Team::points; ++point) {
             const Value value = loaded.points[point % Team::width * each + point / Team::width];
             data[point] = {value.re, Team::content.is_real ? 0 : value.im};
+        }
+    }
+};
+
+template <class Stored, bool IsComplex, bool IsBigEndian, class Team>
+struct Fused<TypedSamples<Stored, IsComplex, IsBigEndian>, Team> : Fused<Samples, Team> {
+    using Fused<Samples, Team>::Fused;
+
+    __device__ __forceinline__ void load(FrameId frame, typename Team::Points& data) const {
+        Samples samples = this->stage;
+        samples.format = {samples.format.component, IsComplex, IsBigEndian};
+        samples.swap_iq = IsComplex && samples.swap_iq;
+        const std::byte* const first = samples.address_of(samples.start_of(frame));
+#pragma unroll
+        for (int point = 0; point < Team::points; ++point) {
+            data[point] = samples.decode<Stored>(first + std::size_t{samples.stride} *
+                                                             Team::index_within(point));
         }
     }
 };
