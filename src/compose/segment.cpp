@@ -165,8 +165,9 @@ std::vector<Segment> split(const PipelineStages& stages, const pipeline::SampleS
         while (segment.last < stages.list.size()) {
             const Stage& stage = stages.list[segment.last];
             // A map gives the same before a join as after it.
-            if (segment.sink != Sink::rows && segment.sink != Sink::signal &&
-                !(segment.sink == Sink::join && is_map(stage))) {
+            const bool fits = segment.sink == Sink::rows || segment.sink == Sink::signal ||
+                              (segment.sink == Sink::join && is_map(stage));
+            if (!fits) {
                 break;
             }
             longest = std::max(longest, stage.layout.length);

@@ -58,7 +58,7 @@ std::string step_name(const Step& step, int threads, std::span<const std::vector
             for (const int radix : radices.front()) {
                 name += concat(", ", radix);
             }
-            name += ">";
+            name += '>';
         }
         radices = radices.subspan(1);
     }
@@ -97,7 +97,7 @@ KernelSource::KernelSource(const List& list, const char* header) : problem(find_
     for (const End<Writer>& sink : list.sinks()) {
         arguments += ", " + sink.forms().front();
     }
-    arguments += ">";
+    arguments += '>';
 
     kernel = "twiddle::detail::stages::list_kernel" + arguments;
     text = concat("#include \"twiddle/detail/stages/all.cuh\"\n",

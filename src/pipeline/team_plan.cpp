@@ -3,10 +3,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 #include <limits>
 #include <map>
-#include <sstream>
 
 #include "twiddle/detail/mixed_passes.hpp"
 
@@ -86,8 +84,8 @@ private:
             const bool is_last = span * radix == size_;
             const int rounds = points / radix;
             const int twiddle_sets = threads_ % span == 0 ? 1 : rounds;
-            const int exchanges = (span == 1 && is_whole(radix) ? 0 : 1) +
-                                  (is_last && !is_whole(radix) ? 1 : 0);
+            const int exchanges =
+                (span == 1 && is_whole(radix) ? 0 : 1) + (is_last && !is_whole(radix) ? 1 : 0);
             const Passes& rest = from(span * radix);
             const double cost = rest.cost + rounds * dft_cost(radix) +
                                 (span == 1 ? 0 : (radix - 1) * (4 * rounds + 3 * twiddle_sets)) +
@@ -153,15 +151,6 @@ bool has_small_factors(int size) {
 }
 
 std::optional<TeamPlan> plan_team(std::span<const Content> contents, std::span<const int> sizes) {
-    if (const char* forced = std::getenv("TWIDDLE_TEAM")) {  // TUNING
-        std::istringstream in{forced};
-        TeamPlan plan{};
-        in >> plan.threads;
-        std::vector<int> radices;
-        for (int radix = 0; in >> radix;) radices.push_back(radix);
-        for (const int size : sizes) plan.radices.push_back(radices.empty() ? PassSearch{size, plan.threads}.best().radices : radices);
-        return plan;
-    }
     // Teams that divide the longest transform come first. A list that keeps one size always has
     // one, which the modem's forms count on.
     const int longest = sizes.empty() ? 1 : std::ranges::max(sizes);

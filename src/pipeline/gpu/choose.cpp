@@ -1,6 +1,6 @@
-// Chooses a list's executor on a card: a kernel of the catalogue, one compiled now, or the staged one.
+// Chooses a list's executor on a card: a kernel of the catalogue, one compiled now, or the staged
+// one.
 #include <algorithm>
-#include <fstream>
 #include <optional>
 
 #include "core/gpu/module.hpp"
@@ -28,18 +28,8 @@ std::optional<std::uint64_t> match(const FusedKernel& kernel, const std::vector<
 }
 
 FusedKernel compile(const List& list, const KernelSource& source, const gpu::GpuBackend& card) {
-    std::vector<gpu::SourceFile> files{kernel_headers().begin(), kernel_headers().end()};  // TUNING
-    std::vector<std::string> texts(files.size());
-    if (const char* dir = std::getenv("TWIDDLE_HEADERS")) for (std::size_t i = 0; i < files.size(); ++i) {
-        std::ifstream in{std::string{dir} + "/" + files[i].name};
-        if (in) { texts[i].assign(std::istreambuf_iterator<char>{in}, {}); files[i].text = texts[i]; }
-    }
-    const char* defs = std::getenv("TWIDDLE_DEFS");
-    std::string pre;
-    { std::istringstream in{defs ? defs : ""}; for (std::string w; in >> w;) { std::ranges::replace(w, '=', ' '); pre += "#define " + w + "\n"; } }
-    if (std::getenv("TWIDDLE_SHOW")) fprintf(stderr, "%s\n", source.kernel.c_str());
     const gpu::Module& module =
-        gpu::Module::load({pre + source.text, files, source.kernel}, card);
+        gpu::Module::load({source.text, kernel_headers(), source.kernel}, card);
     stages::KernelTraits traits;
     module.read_variable(traits_variable, std::as_writable_bytes(std::span{&traits, 1}));
     return {describe_kernel(module.function(), traits), list.size(), list.height(),
