@@ -13,6 +13,7 @@
 #include <memory>
 #include <vector>
 
+#include "core/descriptor.hpp"
 #include "core/text.hpp"
 #include "twiddle/checksum.hpp"
 
@@ -28,33 +29,16 @@ constexpr std::string_view temporary_suffix = ".partial";
 /// A temporary file of this age was left by a process that died.
 constexpr std::chrono::minutes stale_age{10};
 
-/// An open file or folder, or the failure to open one.
-class Descriptor {
-public:
-    explicit Descriptor(int number) : number_(number) {}
-    Descriptor(const Descriptor&) = delete;
-    Descriptor& operator=(const Descriptor&) = delete;
-    ~Descriptor() {
-        if (number_ >= 0) {
-            close(number_);
-        }
+/// The size of a file or a folder, if it is open, belongs to this user and can be written by no
+/// other.
+std::optional<std::size_t> size_if_trusted(const Descriptor& file) {
+    struct stat status{};
+    if (!file.is_open() || fstat(file.get(), &status) != 0 || status.st_uid != geteuid() ||
+        (status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
+        return std::nullopt;
     }
-
-    [[nodiscard]] int get() const { return number_; }
-
-    /// Its size, if it is open, belongs to this user and can be written by no other.
-    [[nodiscard]] std::optional<std::size_t> size_if_trusted() const {
-        struct stat status{};
-        if (number_ < 0 || fstat(number_, &status) != 0 || status.st_uid != geteuid() ||
-            (status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
-            return std::nullopt;
-        }
-        return static_cast<std::size_t>(status.st_size);
-    }
-
-private:
-    int number_;
-};
+    return static_cast<std::size_t>(status.st_size);
+}
 
 std::optional<fs::path> absolute_path_in(const char* variable) {
     const char* const value = std::getenv(variable);
@@ -141,12 +125,12 @@ void trim(const Descriptor& folder, std::size_t capacity) {
 
 std::optional<std::string> DiskCache::find(std::string_view key) const {
     const Descriptor folder = open_folder(cache_folder());
-    if (!folder.size_if_trusted()) {
+    if (!size_if_trusted(folder)) {
         return std::nullopt;
     }
     const Descriptor file{
         openat(folder.get(), name_of(key).c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)};
-    const std::optional<std::size_t> size = file.size_if_trusted();
+    const std::optional<std::size_t> size = size_if_trusted(file);
     if (!size || *size > capacity_) {
         return std::nullopt;
     }
@@ -171,7 +155,7 @@ void DiskCache::store(std::string_view key, std::string_view value) const {
     const fs::path path = cache_folder();
     make_private_folders(path);
     const Descriptor folder = open_folder(path);
-    if (!folder.size_if_trusted() || entry.size() > capacity_) {
+    if (!size_if_trusted(folder) || entry.size() > capacity_) {
         return;
     }
     // Only a writer of the same entry at the same instant can have this name, and one is enough.
@@ -180,7 +164,7 @@ void DiskCache::store(std::string_view key, std::string_view value) const {
         concat(name, '.', Clock::now().time_since_epoch().count(), temporary_suffix);
     const Descriptor file{openat(folder.get(), temporary.c_str(),
                                  O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR)};
-    if (file.get() >= 0 &&
+    if (file.is_open() &&
         (write(file.get(), entry.data(), entry.size()) != std::ssize(entry) ||
          renameat(folder.get(), temporary.c_str(), folder.get(), name.c_str()) != 0)) {
         unlinkat(folder.get(), temporary.c_str(), 0);

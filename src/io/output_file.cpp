@@ -11,8 +11,8 @@
 #include <random>
 #include <thread>
 
+#include "core/descriptor.hpp"
 #include "core/exclusive.hpp"
-#include "io/descriptor.hpp"
 #include "io/source.hpp"
 
 namespace twiddle {
@@ -63,11 +63,11 @@ struct OutputFile::State {
         target = exists ? fs::canonical(path, ignored) : fs::absolute(path, ignored);
         hidden = target.parent_path() / concat(".twiddle-", std::random_device{}(), ".part");
         if (access("/proc/self/fd", X_OK) == 0) {
-            descriptor = io::Descriptor{
+            descriptor = detail::Descriptor{
                 open(target.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, everyone)};
         }
         if (!descriptor.is_open()) {
-            descriptor = io::Descriptor{
+            descriptor = detail::Descriptor{
                 open(hidden.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, everyone)};
             require(descriptor.is_open());
             has_hidden_name = true;
@@ -91,7 +91,7 @@ struct OutputFile::State {
     }
 
     bool open_directly() {
-        descriptor = io::Descriptor{open(path.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC)};
+        descriptor = detail::Descriptor{open(path.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC)};
         return descriptor.is_open();
     }
 
@@ -134,7 +134,7 @@ struct OutputFile::State {
     fs::path target;  // empty for a pipe or a device
     fs::path hidden;
     bool has_hidden_name = false;
-    io::Descriptor descriptor;
+    detail::Descriptor descriptor;
 };
 
 OutputFile::OutputFile(const fs::path& path) : OutputFile(path, {}) {}
@@ -197,7 +197,7 @@ void OutputFile::commit() {
         state.require(std::rename(state.hidden.c_str(), state.target.c_str()) == 0);
         state.has_hidden_name = false;
     }
-    state.descriptor = io::Descriptor{};
+    state.descriptor = detail::Descriptor{};
 }
 
 }  // namespace twiddle

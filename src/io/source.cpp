@@ -9,8 +9,8 @@
 #include <system_error>
 #include <utility>
 
+#include "core/descriptor.hpp"
 #include "core/text.hpp"
-#include "io/descriptor.hpp"
 #include "twiddle/error.hpp"
 
 namespace twiddle::io {
@@ -20,7 +20,7 @@ using detail::concat;
 
 class File final : public Source {
 public:
-    File(std::string name, Descriptor descriptor, std::optional<std::uint64_t> size)
+    File(std::string name, detail::Descriptor descriptor, std::optional<std::uint64_t> size)
         : Source(std::move(name)), descriptor_(std::move(descriptor)), size_(size) {}
 
     [[nodiscard]] std::optional<std::uint64_t> size() const override { return size_; }
@@ -50,7 +50,7 @@ public:
     }
 
 private:
-    Descriptor descriptor_;
+    detail::Descriptor descriptor_;
     std::optional<std::uint64_t> size_;
 };
 
@@ -135,8 +135,8 @@ std::string Source::read_text(std::uint64_t offset, std::size_t count) {
 std::unique_ptr<Source> open_file(const std::filesystem::path& path) {
     const bool is_stdin = path == "-";
     std::string name = is_stdin ? "standard input" : detail::quote(path.string());
-    Descriptor descriptor{is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                   : open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+    detail::Descriptor descriptor{is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                           : open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
     struct stat status{};
     if (!descriptor.is_open() || fstat(descriptor.get(), &status) != 0) {
         throw_system_error("cannot open " + name);

@@ -234,7 +234,8 @@ using UsualTransformForm =
 template <bool Inverse, bool IsReal, class Team>
 struct Fused<Transform<Inverse, IsReal>, Team>
     : UsualTransformForm<Transform<Inverse, IsReal>, Team> {
-    using UsualTransformForm<Transform<Inverse, IsReal>, Team>::TransformForm;
+    using Base = UsualTransformForm<Transform<Inverse, IsReal>, Team>;
+    using Base::Base;
 };
 
 template <class Stage, class Team, int... Radices>
@@ -244,7 +245,8 @@ using MixedTransformForm =
 
 template <class Stage, int... Radices, class Team>
 struct Fused<WithRadices<Stage, Radices...>, Team> : MixedTransformForm<Stage, Team, Radices...> {
-    using MixedTransformForm<Stage, Team, Radices...>::TransformForm;
+    using Base = MixedTransformForm<Stage, Team, Radices...>;
+    using Base::Base;
 };
 
 #endif

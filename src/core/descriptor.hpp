@@ -4,7 +4,7 @@
 
 #include <utility>
 
-namespace twiddle::io {
+namespace twiddle::detail {
 
 /// Owns a file descriptor, or a negative number for none.
 class Descriptor {
@@ -30,4 +30,4 @@ private:
     int number_;
 };
 
-}  // namespace twiddle::io
+}  // namespace twiddle::detail
