@@ -7,9 +7,9 @@
 #include <future>
 
 #include "core/cpu_backend.hpp"
+#include "core/descriptor.hpp"
 #include "core/staging.hpp"
 #include "gpu_support.hpp"
-#include "io/descriptor.hpp"
 #include "twiddle/analysis.hpp"
 
 namespace twiddle::bench {
@@ -41,7 +41,7 @@ struct Reader {
 
 Result against_upload() {
     const Device device = Device::gpu();
-    const io::Descriptor file{memfd_create("twiddle-bench", 0)};
+    const detail::Descriptor file{memfd_create("twiddle-bench", 0)};
     const std::vector<std::byte> piece = random_bytes(4 * chunk_bytes);
     for (std::size_t offset = 0; offset < file_bytes; offset += piece.size()) {
         if (write(file.get(), piece.data(), piece.size()) != std::ssize(piece)) {
