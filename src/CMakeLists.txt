@@ -14,7 +14,8 @@ if(TWIDDLE_SANITIZE)
   # The unrolled FFT takes minutes to compile with every check on every width.
   add_compile_options(-UHWY_DISABLED_TARGETS
                       "-DHWY_DISABLED_TARGETS=(~(HWY_AVX2|HWY_NEON|HWY_EMU128|HWY_SCALAR))")
-  set_property(SOURCE fft/cpu/kernels.cpp pipeline/cpu/kernels.cpp APPEND PROPERTY COMPILE_OPTIONS
+  set_property(SOURCE fft/cpu/bundle_kernels.cpp fft/cpu/kernels.cpp pipeline/cpu/kernels.cpp
+               APPEND PROPERTY COMPILE_OPTIONS
                -fno-sanitize=pointer-overflow,null,alignment,object-size,vptr
                -fno-sanitize-address-use-after-scope -g0)
 endif()
@@ -44,12 +45,15 @@ add_library(twiddle STATIC
   dsp/stream_plan.cpp
   fft/chirp.cpp
   fft/cpu/axis_fft.cpp
+  fft/cpu/bundle_fft.cpp
+  fft/cpu/bundle_kernels.cpp
   fft/cpu/columns.cpp
   fft/cpu/complex_fft.cpp
   fft/cpu/engine.cpp
   fft/cpu/kernels.cpp
   fft/cpu/line_fft.cpp
   fft/cpu/real_fft.cpp
+  fft/cpu/real_rows.cpp
   fft/cpu/split_fft.cpp
   fft/cpu/strided_engine.cpp
   fft/engine.cpp
@@ -210,7 +214,8 @@ if(TWIDDLE_SANITIZE)
   # These have options of their own.
   set_source_files_properties(fft/cpu/kernels.cpp modem/cpu/kernels.cpp render/cpu/engine.cpp
     render/cpu/kernels.cpp render/cpu/weighted.cpp pipeline/cpu/kernels.cpp wifi/demodulator.cpp
-    wifi/preamble.cpp pipeline/cpu/formula.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+    wifi/preamble.cpp pipeline/cpu/formula.cpp fft/cpu/bundle_kernels.cpp
+    PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
   if(TWIDDLE_IO)
     target_precompile_headers(twiddle_io PRIVATE ${common_headers} <filesystem> <regex>)
   endif()

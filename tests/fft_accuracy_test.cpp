@@ -244,7 +244,10 @@ TEST(CpuFft, EachInstructionSet) {
     with_each_instruction_set([] {
         const Device device = Device::cpu(1);
         for (std::size_t length = 1; length <= 66; ++length) {
-            check_all(device, {{length}, 9});
+            check_all(device, {{length}, 19});
+        }
+        for (const std::size_t length : {154U, 200U, 256U}) {
+            check_real<float>(device, {{length}, 17});
         }
         for (const Shape& shape :
              {Shape{143}, Shape{256}, Shape{1000}, Shape{1009}, Shape{16384}, Shape{33, 35}}) {

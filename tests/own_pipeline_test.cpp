@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 #include "support/cache.hpp"
 #include "support/devices.hpp"
@@ -186,6 +187,59 @@ TEST_P(OwnPipeline, MapsAgreeWithTheStandardLibraryOnEachInstructionSet) {
         const auto out = device.allocate<Pair>({samples.size()});
         PipelinePlan{device, mapped}.run(input, out);
         EXPECT_LT(distance(device.download(out), expected), 1e-6);
+    };
+    device.is_gpu() ? with_each_executor(device, check) : with_each_instruction_set(check);
+}
+
+/// The CPU takes short frames a bundle at a time, and 19 leave the last bundle short at every
+/// width.
+TEST_P(OwnPipeline, ShortFramesGoThroughEveryStageOnEachInstructionSet) {
+    constexpr std::size_t frames = 19;
+    constexpr std::size_t size = 27;
+    constexpr std::size_t hop = 5;
+    const auto samples = random_values<float>((frames - 1) * hop + size, 6);
+    const auto window = random_values<double>(size, 7);
+    const auto response = random_values<Wide>(16, 8);
+    const auto matrix = random_values<Wide>(3 * 10, 9);
+    std::vector<Exact> expected;
+    for (std::size_t frame = 0; frame < frames; ++frame) {
+        const std::span own{&samples[frame * hop], size};
+        const double mean = std::accumulate(own.begin(), own.end(), 0.0) / size;
+        std::vector<Wide> values(30);
+        for (std::size_t index = 0; index < size; ++index) {
+            values[index] = (own[index] - mean) * window[index];
+        }
+        values = plain_dft(values);
+        // An inverse is the conjugate of the transform of the conjugates.
+        for (std::size_t bin = 0; bin < 16; ++bin) {
+            const Wide product = values[bin] * response[bin];
+            values[bin] = std::conj(product * std::abs(product)) / 30.0;
+            values[(30 - bin) % 30] = std::conj(values[bin]);
+        }
+        values = plain_dft(values);
+        std::vector<Wide> folded(10);
+        for (std::size_t index = 0; index < 20; ++index) {
+            folded[index % 10] += values[3 + index].real() / 10;
+        }
+        folded = plain_dft(folded);
+        for (std::size_t band = 0; band < 3; ++band) {
+            Wide sum;
+            for (std::size_t bin = 0; bin < 10; ++bin) {
+                sum += std::conj(folded[bin]) * matrix[band * 10 + bin];
+            }
+            expected.emplace_back(std::norm(sum));
+        }
+    }
+    const Expression z = Expression::placeholder();
+    const Pipeline bins = Pipeline{size, hop}.detrend().multiply(window).pad(30).rfft();
+    const Pipeline shaped = bins.multiply(response).map(z * abs(z)).irfft().crop(3, 23);
+    const Pipeline whole = shaped.fold(10).ifft().bands({matrix, {3, 10}}).power();
+    const auto input = device.upload(std::span{samples});
+    const auto check = [&](const char* /*executor*/ = nullptr) {
+        const auto out = device.allocate<float>({frames, 3});
+        PipelinePlan{device, whole, {Format::rf32}}.run(input, out);
+        // The result goes as the fourth power of the samples, and so has four times their error.
+        EXPECT_LT(distance(device.download(out), expected), 4e-6);
     };
     device.is_gpu() ? with_each_executor(device, check) : with_each_instruction_set(check);
 }

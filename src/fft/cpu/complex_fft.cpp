@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "fft/chirp.hpp"
+#include "fft/cpu/bundle_fft.hpp"
 #include "fft/cpu/split_fft.hpp"
 
 namespace twiddle::cpu {
@@ -47,31 +48,24 @@ private:
 template <class Real>
 class ShortFft final : public ComplexFft<Real> {
 public:
-    explicit ShortFft(std::size_t length) : columns_(length, kernels<Real>(Width::narrow)) {}
+    explicit ShortFft(std::size_t length) : numbers_(2 * length), fft_(length, false) {}
 
-    [[nodiscard]] std::size_t work_size() const override { return 2 * columns_.work_size(); }
+    [[nodiscard]] std::size_t work_size() const override {
+        return fft_.bundle_size() + fft_.work_size();
+    }
     [[nodiscard]] const char* method() const override { return "mixed radix across rows"; }
 
     void transform(const ArraySource<Real>& source, const ArraySink<Real>& sink, std::size_t rows,
                    Real* work, ThreadPool* /*pool*/) const override {
-        const Kernels<Real>& table = columns_.kernels();
-        const std::size_t length = columns_.length();
-        std::complex<Real>* const tile = as_complex(work + columns_.work_size());
-        for (std::size_t row = 0; row < rows; row += table.lanes) {
-            const std::size_t count = std::min(table.lanes, rows - row);
-            if (count < table.lanes) {
-                std::fill_n(tile, length * table.lanes, Real{0});
-            }
-            transpose(source.data + row * length, length, tile, table.lanes, count, length);
-            columns_.transform(table.gather, ArraySource<Real>{tile, source.gain}, table.lanes,
-                               work, nullptr);
-            table.scatter(work, length, {tile, sink.gain}, table.lanes);
-            transpose(tile, table.lanes, sink.data + row * length, length, length, count);
-        }
+        through_bundles<Real>(
+            {reinterpret_cast<const Real*>(source.data), numbers_, numbers_},
+            {reinterpret_cast<Real*>(sink.data), numbers_, numbers_}, rows, work,
+            [&] { fft_.transform(work, source.gain, sink.gain, work + fft_.bundle_size()); });
     }
 
 private:
-    Columns<Real> columns_;
+    std::size_t numbers_;
+    BundleFft<Real> fft_;
 };
 
 template <class Real>

@@ -6,7 +6,7 @@
 
 #include "core/cpu_backend.hpp"
 #include "fft/cpu/axis_fft.hpp"
-#include "fft/cpu/real_fft.hpp"
+#include "fft/cpu/real_rows.hpp"
 
 namespace twiddle::detail {
 namespace {
@@ -28,7 +28,7 @@ public:
           lines_(problem.shape.size() / length_),
           bins_(problem.bin_shape().size()) {
         if (problem.is_real) {
-            real_ = std::make_unique<cpu::RealRowFft<Real>>(length_);
+            real_ = std::make_unique<cpu::RealRowsFft<Real>>(length_);
         } else {
             complex_ = cpu::make_complex_fft<Real>(length_);
         }
@@ -139,14 +139,12 @@ private:
                 complex_->transform({in_bins + first * bins, {1, sign}},
                                     {out_bins + first * bins, {scale, sign * scale}}, count, work,
                                     within);
-                return;
-            }
-            for (std::size_t line = first; line < first + count; ++line) {
-                if (call.direction == Direction::forward) {
-                    real_->forward(in + line * pitch, out_bins + line * bins, scale, work, within);
-                } else {
-                    real_->inverse(in_bins + line * bins, out + line * pitch, scale, work, within);
-                }
+            } else if (call.direction == Direction::forward) {
+                real_->forward(in + first * pitch, out_bins + first * bins,
+                               {count, pitch, scale, work, within});
+            } else {
+                real_->inverse(in_bins + first * bins, out + first * pitch,
+                               {count, pitch, scale, work, within});
             }
         };
         share(call.rows * lines_, length_, own, lines);
@@ -175,7 +173,7 @@ private:
     std::size_t lines_;   // along that axis, in one transform
     std::size_t bins_;    // in one transform
     std::unique_ptr<cpu::ComplexFft<Real>> complex_;
-    std::unique_ptr<cpu::RealRowFft<Real>> real_;
+    std::unique_ptr<cpu::RealRowsFft<Real>> real_;
     std::vector<cpu::AxisFft<Real>> axes_;
     std::vector<Worker> workers_;
 };

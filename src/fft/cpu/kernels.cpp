@@ -56,14 +56,14 @@ constexpr void add_passes(Kernels<RealOf<D>>& table) {
 }
 
 template <class D, int... Radix>
-constexpr Kernels<RealOf<D>> make_table() {
+constexpr Kernels<RealOf<D>> make_table(std::integer_sequence<int, Radix...> /*radices*/) {
     Kernels<RealOf<D>> table{lanes_of<D>, {}, {}, {}, scatter<D>, multiply<D>, untangle_all<D>};
     (add_passes<D, Radix>(table), ...);
     return table;
 }
 
 template <class D>
-constexpr Kernels<RealOf<D>> table = make_table<D, 1, 2, 3, 4, 5, 7, 8, 11, 13, 16>();
+constexpr Kernels<RealOf<D>> table = make_table<D>(Radices{});
 
 const Kernels<float>* float_kernels(Width width) {
     return width == Width::wide ? &table<WideTag<float>> : &table<NarrowTag<float>>;

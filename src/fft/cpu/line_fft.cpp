@@ -63,7 +63,7 @@ LineFft<Real>::LineFft(std::size_t length, bool is_real, ThreadPool& pool)
     tile_lines_ = std::clamp<std::size_t>(tile_budget / (length * sizeof(Value)), 1, wanted);
     tile_size_ = aligned_size<Real>(2 * tile_lines_ * tile_pitch(length));
     if (is_real) {
-        real_ = std::make_unique<RealRowFft<Real>>(length);
+        real_ = std::make_unique<RealRowsFft<Real>>(length);
     } else {
         complex_ = make_complex_fft<Real>(length);
         if (length > 1 && is_smooth(length) && tile_lines_ >= kernels_.lanes) {
@@ -135,15 +135,15 @@ void LineFft<Real>::transform_tile(const Pass& pass, std::size_t first, std::siz
                 complex_->transform({source, before}, {sink, after}, rows, fft_work, within);
             });
     } else if (pass.direction == Direction::forward) {
-        through_rows<Real, Value>(pass, first, count, work,
-                                  [&](const Real* samples, Value* bins, std::size_t /*one*/) {
-                                      real_->forward(samples, bins, pass.scale, fft_work, within);
-                                  });
+        through_rows<Real, Value>(
+            pass, first, count, work, [&](const Real* samples, Value* bins, std::size_t rows) {
+                real_->forward(samples, bins, {rows, length_, pass.scale, fft_work, within});
+            });
     } else {
-        through_rows<Value, Real>(pass, first, count, work,
-                                  [&](const Value* bins, Real* samples, std::size_t /*one*/) {
-                                      real_->inverse(bins, samples, pass.scale, fft_work, within);
-                                  });
+        through_rows<Value, Real>(
+            pass, first, count, work, [&](const Value* bins, Real* samples, std::size_t rows) {
+                real_->inverse(bins, samples, {rows, length_, pass.scale, fft_work, within});
+            });
     }
 }
 
@@ -159,7 +159,7 @@ void LineFft<Real>::through_rows(const Pass& pass, std::size_t first, std::size_
     auto* const sink = reinterpret_cast<Out*>(pass.out);
     auto* const in_tile = reinterpret_cast<In*>(work);
     auto* const out_tile = reinterpret_cast<Out*>(is_complex ? work : work + tile_size_);
-    const std::size_t rows = is_complex && length_ < long_line ? count : 1;
+    const std::size_t rows = length_ < long_line ? count : 1;
     const auto needs_copy = [&](const RowLayout& side) {
         return rows == 1 ? !side.points.has_step(1) : !side.is_packed();
     };

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "fft/cpu/real_fft.hpp"
+#include "fft/cpu/real_rows.hpp"
 #include "fft/strided.hpp"
 
 namespace twiddle::cpu {
@@ -44,7 +44,7 @@ private:
     ThreadPool& pool_;
     const Kernels<Real>& kernels_ = kernels<Real>(Width::wide);
     std::unique_ptr<ComplexFft<Real>> complex_;
-    std::unique_ptr<RealRowFft<Real>> real_;
+    std::unique_ptr<RealRowsFft<Real>> real_;
     std::optional<Columns<Real>> columns_;
     std::size_t tile_lines_;
     std::size_t tile_size_;  // the numbers in the rows of one side of a tile

@@ -10,6 +10,7 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "fft/cpu/kernels.hpp"
 #include "twiddle/detail/complex.hpp"
@@ -26,6 +27,8 @@ template <class Real>
 using WideTag = hn::ScalableTag<Real>;
 template <class Real>
 using NarrowTag = hn::CappedTag<Real, 32 / sizeof(Real)>;
+
+using Radices = std::integer_sequence<int, 1, 2, 3, 4, 5, 7, 8, 11, 13, 16>;
 
 template <class D>
 inline constexpr std::size_t lanes_of = hn::MaxLanes(D{});
@@ -78,6 +81,11 @@ TWIDDLE_INLINE Vector<D> load_pairs(D d, const std::complex<RealOf<D>>* data) {
     Vector<D> value;
     hn::LoadInterleaved2(d, reinterpret_cast<const RealOf<D>*>(data), value.re, value.im);
     return value;
+}
+
+template <class D>
+TWIDDLE_INLINE Vector<D> spread(D d, const std::complex<RealOf<D>>& value) {
+    return {hn::Set(d, value.real()), hn::Set(d, value.imag())};
 }
 
 template <class D>
@@ -167,8 +175,10 @@ void gather(const Gather& shared_pass, const Source& shared_source, RealOf<D>* w
         for (std::size_t leg = 0; leg < Radix; ++leg) {
             const std::size_t index = (group + leg * pass.groups) * pass.step;
             x[leg] = Stages::load(d, source, index);
-            const auto* const sample = Stages::address(source, index);
-            read_ahead<lanes_of<D> * sizeof(*sample)>(sample, pass.ahead * sizeof(*sample));
+            if constexpr (requires { Stages::address(source, index); }) {
+                const auto* const sample = Stages::address(source, index);
+                read_ahead<lanes_of<D> * sizeof(*sample)>(sample, pass.ahead * sizeof(*sample));
+            }
         }
         dft<Radix>(x);
         const std::size_t place = pass.places[group];
@@ -192,9 +202,8 @@ void combine(const Combine<RealOf<D>>& shared_pass, RealOf<D>* work, std::size_t
             x[0] = load_split(d, work, start);
             TWIDDLE_UNROLL
             for (std::size_t leg = 1; leg < Radix; ++leg) {
-                const Vector<D> twiddle{hn::Set(d, twiddles[leg - 1].real()),
-                                        hn::Set(d, twiddles[leg - 1].imag())};
-                x[leg] = load_split(d, work, start + leg * pass.span) * twiddle;
+                x[leg] =
+                    load_split(d, work, start + leg * pass.span) * spread(d, twiddles[leg - 1]);
             }
             dft<Radix>(x);
             TWIDDLE_UNROLL
@@ -209,31 +218,24 @@ void combine(const Combine<RealOf<D>>& shared_pass, RealOf<D>* work, std::size_t
 template <class D>
 inline constexpr std::size_t block_lanes = std::min(lanes_of<D>, 16 / sizeof(RealOf<D>));
 
-/// A vector whose 128-bit blocks lie `stride` numbers apart.
-template <class D>
-TWIDDLE_INLINE hn::Vec<D> load_blocks(D d, const RealOf<D>* start,
-                                      [[maybe_unused]] std::size_t stride) {
+/// A vector whose 128-bit blocks come from every `block_lanes`th row. `start(row)` says where.
+template <class D, class Start>
+TWIDDLE_INLINE hn::Vec<D> load_blocks(D d, const Start& start, std::size_t row) {
 #if HWY_MAX_BYTES > 16
     if constexpr (lanes_of<D> > block_lanes<D>) {
         const hn::Half<D> half;
-        const RealOf<D>* const upper = start + lanes_of<D> / block_lanes<D> / 2 * stride;
-        return hn::Combine(d, load_blocks(half, upper, stride), load_blocks(half, start, stride));
+        return hn::Combine(d, load_blocks(half, start, row + lanes_of<D> / 2),
+                           load_blocks(half, start, row));
     }
 #endif
-    return hn::Load(d, start);
+    return hn::LoadU(d, start(row));
 }
 
-/// Reads `block_lanes` columns of a square whose rows are the work area's vectors. The loads move
-/// whole blocks, so only the transposition within each block takes shuffles.
+/// Transposes the square that `block_lanes` vectors have in each of their blocks.
 template <class D>
-TWIDDLE_INLINE void load_columns(D d, const RealOf<D>* corner, hn::Vec<D>* columns) {
-    constexpr std::size_t side = block_lanes<D>;
-    constexpr std::size_t row = 2 * lanes_of<D>;
-    TWIDDLE_UNROLL
-    for (std::size_t index = 0; index < side; ++index) {
-        columns[index] = load_blocks(d, corner + index * row, side * row);
-    }
+TWIDDLE_INLINE void transpose_blocks([[maybe_unused]] D d, [[maybe_unused]] hn::Vec<D>* columns) {
 #if HWY_TARGET != HWY_SCALAR
+    constexpr std::size_t side = block_lanes<D>;
     TWIDDLE_UNROLL
     for (std::size_t round = 0; round < side / 2; ++round) {
         hn::Vec<D> zipped[side];
@@ -248,6 +250,17 @@ TWIDDLE_INLINE void load_columns(D d, const RealOf<D>* corner, hn::Vec<D>* colum
         }
     }
 #endif
+}
+
+/// Reads `block_lanes` columns of a matrix that has a row for each lane. The loads move whole
+/// blocks, so only the transposition within each block takes shuffles.
+template <class D, class Start>
+TWIDDLE_INLINE void load_columns(D d, const Start& start, hn::Vec<D>* columns) {
+    TWIDDLE_UNROLL
+    for (std::size_t row = 0; row < block_lanes<D>; ++row) {
+        columns[row] = load_blocks(d, start, row);
+    }
+    transpose_blocks(d, columns);
 }
 
 template <class D, int Radix, class Stages, class Sink>
@@ -266,8 +279,11 @@ void finish(const Finish<RealOf<D>>& shared_pass, const RealOf<D>* work, const S
         TWIDDLE_UNROLL
         for (std::size_t leg = 0; leg < Radix; ++leg) {
             if (leg % side == 0) {
-                load_columns(d, work + 2 * lanes * bin + leg, re + leg);
-                load_columns(d, work + 2 * lanes * bin + lanes + leg, im + leg);
+                const RealOf<D>* const corner = work + 2 * lanes * bin + leg;
+                load_columns(
+                    d, [=](std::size_t row) { return corner + 2 * row * lanes; }, re + leg);
+                load_columns(
+                    d, [=](std::size_t row) { return corner + (2 * row + 1) * lanes; }, im + leg);
             }
             x[leg] = {re[leg], im[leg]};
             if (leg != 0) {

@@ -7,6 +7,16 @@
 namespace twiddle::cpu {
 
 template <class Real>
+std::vector<std::complex<Real>> untangling_twiddles(std::size_t length) {
+    const detail::Roots roots{length};
+    std::vector<std::complex<Real>> twiddles;
+    for (std::size_t bin = 0; bin <= length / 4; ++bin) {
+        twiddles.emplace_back(roots(bin));
+    }
+    return twiddles;
+}
+
+template <class Real>
 RealRowFft<Real>::RealRowFft(std::size_t length)
     : length_(length),
       half_(length / 2),
@@ -14,10 +24,7 @@ RealRowFft<Real>::RealRowFft(std::size_t length)
       fft_(make_complex_fft<Real>(length % 2 == 0 ? half_ : length)),
       untangle_(kernels<Real>(Width::wide).untangle) {
     if (length % 2 == 0) {
-        const detail::Roots roots{length};
-        for (std::size_t bin = 0; bin <= half_ / 2; ++bin) {
-            twiddles_.emplace_back(roots(bin));
-        }
+        twiddles_ = untangling_twiddles<Real>(length);
     }
 }
 
@@ -61,6 +68,8 @@ void RealRowFft<Real>::inverse(const Value* bins, Real* samples, Real scale, Rea
     fft_->transform({pairs, {}}, {pairs, {scale, -scale}}, 1, work, pool);
 }
 
+template std::vector<std::complex<float>> untangling_twiddles(std::size_t);
+template std::vector<std::complex<double>> untangling_twiddles(std::size_t);
 template class RealRowFft<float>;
 template class RealRowFft<double>;
 

@@ -9,6 +9,10 @@
 
 namespace twiddle::cpu {
 
+/// The twiddles that `untangle` takes for an even length, from bin 0 to a quarter of the length.
+template <class Real>
+std::vector<std::complex<Real>> untangling_twiddles(std::size_t length);
+
 /// Transforms between one row of real numbers and its length / 2 + 1 bins. An even length runs as
 /// a complex transform of half the length, and an odd one as a whole one.
 /// The input and the output may start at the same address.

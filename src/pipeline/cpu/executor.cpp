@@ -1,8 +1,9 @@
 // The CPU executor. Threads take runs of frames. If a frame is so long that a worker for each
 // thread would take too much memory there are fewer, and a lone one shares out each transform.
 #include <algorithm>
+#include <array>
 #include <atomic>
-#include <optional>
+#include <numeric>
 
 #include "core/cpu_backend.hpp"
 #include "pipeline/cpu/passes.hpp"
@@ -22,7 +23,10 @@ public:
         : passes_(passes),
           height_(list.height()),
           pitch_(2 * list.longest()),
-          line_(height_ * pitch_ + 2 * frame_padding),
+          in_floats_(list.steps().empty() ? 0 : floats_of(list.steps().front().input)),
+          out_floats_(floats_of(list.content())),
+          line_(height_ * passes.frames * pitch_ + 2 * frame_padding),
+          bundle_(passes.frames > 1 ? passes.frames * pitch_ : 0),
           work_(passes.work_size),
           reader_(list.source().make_cpu_form()) {
         for (const End<Writer>& sink : list.sinks()) {
@@ -31,7 +35,8 @@ public:
     }
 
     [[nodiscard]] std::size_t bytes() const {
-        std::size_t total = line_.span().size_bytes() + work_.span().size_bytes();
+        std::size_t total =
+            line_.span().size_bytes() + bundle_.span().size_bytes() + work_.span().size_bytes();
         for (const std::unique_ptr<Writer>& writer : writers_) {
             total += writer->bytes();
         }
@@ -40,19 +45,11 @@ public:
 
     void run(std::uint64_t first, std::uint64_t last, const stages::Tracks& tracks,
              ThreadPool* pool) {
-        for (std::uint64_t next = first; next < last; next += height_) {
-            const FrameId frame = tracks.frame_of(next);
-            float* const destination = writers_.size() == 1 && height_ == 1
-                                           ? writers_.front()->destination(frame)
-                                           : nullptr;
-            float* const result = destination != nullptr ? destination : line_.data();
-            if (!transform(frame, result, pool)) {
-                continue;
-            }
-            for (const std::unique_ptr<Writer>& writer : writers_) {
-                for (std::size_t row = 0; row < height_; ++row) {
-                    writer->write({frame.index + row, frame.track}, result + row * pitch_);
-                }
+        for (std::uint64_t next = first; next < last; next += height_ * passes_.frames) {
+            if (passes_.frames == 1) {
+                run_lone(tracks.frame_of(next), pool);
+            } else {
+                run_bundle(next, std::min<std::size_t>(passes_.frames, last - next), tracks);
             }
         }
     }
@@ -64,6 +61,65 @@ public:
     }
 
 private:
+    void run_lone(FrameId frame, ThreadPool* pool) {
+        float* const result = place_for(frame, line_.data());
+        Stored in = read(frame);
+        const void* const output = writers_.front()->output(frame);
+        LaneSet kept{1};
+        for (const auto& pass : passes_.each) {
+            float* const out = &pass == &passes_.each.back() ? result : line_.data();
+            pass({in, out, work_.data(), pool, output, frame.track, kept});
+            if (kept.none()) {
+                return;
+            }
+            in = {out};
+        }
+        for (std::size_t row = 0; row < height_; ++row) {
+            write({frame.index + row, frame.track}, result + row * pitch_);
+        }
+    }
+
+    void run_bundle(std::uint64_t first, std::size_t count, const stages::Tracks& tracks) {
+        const auto line_of = [&](std::size_t lane) { return line_.data() + lane * pitch_; };
+        std::array<FrameId, cpu::most_lanes> frames{};
+        cpu::LaneRows<const float> inputs{};
+        LaneSet kept;
+        for (std::size_t lane = 0; lane < count; ++lane) {
+            frames[lane] = tracks.frame_of(first + lane);
+            inputs[lane] =
+                static_cast<const float*>(reader_->read(frames[lane], line_of(lane), false).data);
+            kept.set(lane);
+        }
+        std::fill(inputs.begin() + count, inputs.end(), inputs[0]);
+        bundles_.pack(inputs, in_floats_, bundle_.data());
+        for (const auto& pass : passes_.each) {
+            pass({{bundle_.data()}, bundle_.data(), work_.data(), nullptr, nullptr, 0, kept});
+        }
+        cpu::LaneRows<float> results{};
+        for (std::size_t lane = 0; lane < passes_.frames; ++lane) {
+            results[lane] = kept[lane] ? place_for(frames[lane], line_of(lane)) : line_of(lane);
+        }
+        bundles_.unpack(bundle_.data(), out_floats_, results);
+        for (std::size_t lane = 0; lane < count; ++lane) {
+            if (kept[lane]) {
+                write(frames[lane], results[lane]);
+            }
+        }
+    }
+
+    /// Where a frame's result goes: straight to the output if it can, and else to `line`.
+    float* place_for(FrameId frame, float* line) {
+        float* const destination =
+            writers_.size() == 1 && height_ == 1 ? writers_.front()->destination(frame) : nullptr;
+        return destination != nullptr ? destination : line;
+    }
+
+    void write(FrameId frame, const float* values) {
+        for (const std::unique_ptr<Writer>& writer : writers_) {
+            writer->write(frame, values);
+        }
+    }
+
     Stored read(FrameId frame) {
         if (height_ == 1) {
             return reader_->read(frame, line_.data(), passes_.takes_integers);
@@ -78,25 +134,14 @@ private:
         return {line_.data()};
     }
 
-    /// Returns false if a pass drops the frame. A pass that does so has written nothing to
-    /// `result`.
-    bool transform(FrameId frame, float* result, ThreadPool* pool) {
-        Stored in = read(frame);
-        const void* const output = writers_.front()->output(frame);
-        for (const auto& pass : passes_.each) {
-            float* const out = &pass == &passes_.each.back() ? result : line_.data();
-            if (!pass({in, out, work_.data(), pool, output, frame.track})) {
-                return false;
-            }
-            in = {out};
-        }
-        return true;
-    }
-
     const Passes& passes_;
+    const cpu::BundleKernels<float>& bundles_ = cpu::bundle_kernels<float>();
     std::size_t height_;
     std::size_t pitch_;
-    HostArray<float> line_;
+    std::size_t in_floats_;
+    std::size_t out_floats_;
+    HostArray<float> line_;  // for each row of a 2-D frame, or each frame of a bundle
+    HostArray<float> bundle_;
     HostArray<float> work_;
     std::unique_ptr<Reader> reader_;
     std::vector<std::unique_ptr<Writer>> writers_;
@@ -120,7 +165,7 @@ public:
     void run(Frames frames, const stages::Tracks& tracks) override {
         // A run takes some 40 microseconds, which is worth waking a thread for.
         constexpr std::size_t samples_per_run = std::size_t{1} << 16;
-        const std::size_t granule = list_.granule();
+        const std::size_t granule = std::lcm(list_.granule(), passes_.frames);
         const std::size_t run = divide_up(samples_per_run, list_.longest() * granule) * granule;
         const std::size_t threads = std::min(workers_.size(), divide_up(frames.count, run));
         if (threads == 1) {

@@ -116,30 +116,42 @@ using detail::stages::Op;
 constexpr std::size_t block_values = 256;
 constexpr std::size_t widest_vector = 16;
 
-TWIDDLE_ALSO_FOR_AVX2 void take_part(const float* in, std::size_t parts, float* out,
+// The real and the imaginary parts of complex values take turns, `run` numbers at a time.
+
+TWIDDLE_ALSO_FOR_AVX2 void take_part(const float* in, std::size_t run, float* out,
                                      std::size_t count) {
-    if (parts == 1) {
-        std::copy_n(in, count, out);
+    if (run == 1) {
+        for (std::size_t index = 0; index < count; ++index) {
+            out[index] = in[2 * index];
+        }
         return;
     }
-    for (std::size_t index = 0; index < count; ++index) {
-        out[index] = in[2 * index];
+    for (std::size_t index = 0; index < count; index += run) {
+        std::copy_n(in + 2 * index, run, out + index);
     }
 }
 
-TWIDDLE_ALSO_FOR_AVX2 void interleave(const float* re, const float* im, float* out,
+TWIDDLE_ALSO_FOR_AVX2 void interleave(const float* re, const float* im, std::size_t run, float* out,
                                       std::size_t count) {
-    for (std::size_t index = 0; index < count; ++index) {
-        out[2 * index] = re[index];
-        out[2 * index + 1] = im[index];
+    if (run == 1) {
+        for (std::size_t index = 0; index < count; ++index) {
+            out[2 * index] = re[index];
+            out[2 * index + 1] = im[index];
+        }
+        return;
+    }
+    for (std::size_t index = 0; index < count; index += run) {
+        std::copy_n(im + index, run, std::copy_n(re + index, run, out + 2 * index));
     }
 }
 
 }  // namespace
 
-VectorFormula::VectorFormula(const detail::stages::Formula& formula, detail::stages::Content input)
+VectorFormula::VectorFormula(const detail::stages::Formula& formula, detail::stages::Content input,
+                             std::size_t frames)
     : formula_(formula),
-      length_(static_cast<std::size_t>(input.length)),
+      frames_(frames),
+      length_(static_cast<std::size_t>(input.length) * frames),
       in_parts_(input.is_real ? 1 : 2),
       out_parts_(formula.after(input).is_real ? 1 : 2),
       pitch_(std::min(detail::round_up(length_, widest_vector), block_values)),
@@ -180,14 +192,15 @@ void VectorFormula::apply_block(const float* in, float* out, std::size_t count, 
         } else if (reads_in_place) {
             results[place] = in;
         } else {
-            take_part(step.op == Op::real_part ? in : in + 1, in_parts_, target, count);
+            take_part(step.op == Op::real_part ? in : in + frames_,
+                      in_parts_ == 1 ? count : frames_, target, count);
             std::fill(target + count, target + whole, target[0]);
         }
     }
     const float* const real_part = results.at(static_cast<std::size_t>(formula_.real_part));
     if (out_parts_ == 2) {
-        interleave(real_part, results.at(static_cast<std::size_t>(formula_.imaginary_part)), out,
-                   count);
+        interleave(real_part, results.at(static_cast<std::size_t>(formula_.imaginary_part)),
+                   frames_, out, count);
     } else if (real_part != out) {
         std::copy_n(real_part, count, out);
     }

@@ -15,8 +15,9 @@ public:
     using Loop = void (*)(const float* a, const float* b, const float* c, float* out,
                           std::size_t count);
 
-    /// The formula's code must outlive it.
-    VectorFormula(const detail::stages::Formula& formula, detail::stages::Content input);
+    /// The formula's code must outlive it. Several `frames` are a bundle.
+    VectorFormula(const detail::stages::Formula& formula, detail::stages::Content input,
+                  std::size_t frames);
 
     [[nodiscard]] std::size_t work_size() const { return loops_.size() * pitch_; }
     /// `in` may be `out`.
@@ -26,7 +27,8 @@ private:
     void apply_block(const float* in, float* out, std::size_t count, float* work) const;
 
     detail::stages::Formula formula_;
-    std::size_t length_;
+    std::size_t frames_;
+    std::size_t length_;  // the values of all the frames
     std::size_t in_parts_;
     std::size_t out_parts_;
     std::size_t pitch_;                   // of the results in the work area

@@ -21,6 +21,7 @@ using pipeline::Product;
 using pipeline::WindowedSource;
 using stages::Keep;
 using stages::Reduction;
+using Wide = WideTag<float>;
 
 const std::complex<float>* as_pairs(const float* numbers) {
     return reinterpret_cast<const std::complex<float>*>(numbers);
@@ -123,48 +124,62 @@ pipeline::Decoder find_decoder(const stages::Samples& stage) {
 void multiply(const float* in, const float* table, float* out, std::size_t count,
               std::size_t parts) {
     if (parts == 1) {
-        for_each_vector<WideTag<float>>(0, count, [=](auto d, std::size_t index) HWY_ATTR {
+        for_each_vector<Wide>(0, count, [=](auto d, std::size_t index) HWY_ATTR {
             hn::StoreU(hn::LoadU(d, in + index) * hn::LoadU(d, table + index), d, out + index);
         });
         return;
     }
-    for_each_vector<WideTag<float>>(0, count, [=](auto d, std::size_t index) HWY_ATTR {
+    for_each_vector<Wide>(0, count, [=](auto d, std::size_t index) HWY_ATTR {
         const auto value = load_pairs(d, as_pairs(in) + index) * hn::LoadU(d, table + index);
         hn::StoreInterleaved2(value.re, value.im, d, out + 2 * index);
     });
 }
 
+void multiply_complex(const float* in, const std::complex<float>* table, float* out,
+                      std::size_t count) {
+    for_each_vector<Wide>(0, count, [=](auto d, std::size_t index) HWY_ATTR {
+        const auto value = load_pairs(d, as_pairs(in) + index) * load_pairs(d, table + index);
+        hn::StoreInterleaved2(value.re, value.im, d, out + 2 * index);
+    });
+}
+
+void make_complex(const float* in, float* out, std::size_t count) {
+    for (std::size_t index = count; index-- > 0;) {
+        reinterpret_cast<std::complex<float>*>(out)[index] = in[index];
+    }
+}
+
 /// The compiler vectorises this one, whose sums lie side by side. They are doubles, so that a large
 /// offset costs the mean no digits.
-void detrend(float* HWY_RESTRICT numbers, std::size_t count, std::size_t parts) {
+void detrend(float* HWY_RESTRICT numbers, std::size_t count, std::size_t width) {
     constexpr std::size_t lanes = 32;
-    const std::size_t whole = count * parts / lanes * lanes;
+    const std::size_t whole = count * width / lanes * lanes;
     const auto for_each = [&](const auto& body) {
         for (std::size_t first = 0; first < whole; first += lanes) {
             for (std::size_t lane = 0; lane < lanes; ++lane) {
                 body(first + lane, lane);
             }
         }
-        for (std::size_t index = whole; index < count * parts; ++index) {
+        for (std::size_t index = whole; index < count * width; ++index) {
             body(index, index - whole);
         }
     };
     double sums[lanes] = {};
     for_each([&](std::size_t index, std::size_t lane) { sums[lane] += numbers[index]; });
-    Complex<double> sum{0, 0};
-    for (std::size_t lane = 0; lane < lanes; ++lane) {
-        (lane % parts == 0 ? sum.re : sum.im) += sums[lane];
+    for (std::size_t lane = lanes - 1; lane >= width; --lane) {
+        sums[lane - width] += sums[lane];
     }
-    const stages::Value mean = stages::Detrend::mean(sum, static_cast<int>(count));
     float means[lanes];
     for (std::size_t lane = 0; lane < lanes; ++lane) {
-        means[lane] = (lane & (parts - 1)) == 0 ? mean.re : mean.im;
+        means[lane] =
+            stages::Detrend::mean<double>({sums[lane & (width - 1)], 0}, static_cast<int>(count))
+                .re;
     }
     for_each([&](std::size_t index, std::size_t lane) { numbers[index] -= means[lane]; });
 }
 
 void power(const float* in, float* out, std::size_t count) {
-    for_each_vector<WideTag<float>>(0, count, [=](auto d, std::size_t index) HWY_ATTR {
+    for_each_vector<Wide>(0, count, [=](auto d, std::size_t index) HWY_ATTR {
         PowerStore::store(d, out, index, load_pairs(d, as_pairs(in) + index));
     });
 }
@@ -174,7 +189,7 @@ void untangle_as_power(const std::complex<float>* pairs, const std::complex<floa
     const std::complex<float> sums = pairs[0];
     out[0] = (sums.real() + sums.imag()) * (sums.real() + sums.imag());
     out[half] = (sums.real() - sums.imag()) * (sums.real() - sums.imag());
-    for_each_untangled<WideTag<float>>(
+    for_each_untangled<Wide>(
         {pairs, {0.5F, 0.5F}}, twiddles, half,
         [=](auto d, std::size_t bin, const auto& low, std::size_t mirror, const auto& high)
             HWY_ATTR {
@@ -238,16 +253,21 @@ std::size_t find_peak(const float* values, std::size_t count) {
     return first;
 }
 
-/// A value is spread over the lanes, so no load is a gather. Four sums hide each other's latency.
+/// The lanes are frames, and a weight is spread over them, or else they are bands, and a value is.
+/// So no load is a gather. Four sums hide each other's latency.
+template <bool IsBundled>
 void bands(const stages::Bands<float>& shared_stage, const float* in, float* out) {
     const stages::Bands<float> stage = shared_stage;
-    constexpr WideTag<float> d;
-    constexpr int lanes = lanes_of<WideTag<float>>;
-    for (int first = 0; first < stage.size; first += lanes) {
+    constexpr Wide d;
+    constexpr int lanes = lanes_of<Wide>;
+    for (int first = 0; first < stage.size; first += IsBundled ? 1 : lanes, out += lanes) {
         const stages::BandSpan span = stage.spans[first];
-        const auto add = [&](int place, hn::Vec<WideTag<float>> sum) HWY_ATTR {
-            return hn::MulAdd(hn::Set(d, in[span.start + place]),
-                              hn::LoadU(d, stage.weights + span.first_weight + place * lanes), sum);
+        const float* const weights = stage.weights + span.first_weight;
+        const float* const spread = IsBundled ? weights : in + span.start;
+        const float* const vectors = IsBundled ? in + span.start * lanes : weights;
+        const auto add = [&](int place, hn::Vec<Wide> sum) HWY_ATTR {
+            return hn::MulAdd(hn::Set(d, spread[place]), hn::LoadU(d, vectors + place * lanes),
+                              sum);
         };
         auto first_sum = hn::Zero(d);
         auto second_sum = first_sum;
@@ -263,9 +283,45 @@ void bands(const stages::Bands<float>& shared_stage, const float* in, float* out
         for (; place < span.count; ++place) {
             first_sum = add(place, first_sum);
         }
-        hn::StoreU((first_sum + second_sum) + (third_sum + fourth_sum), d, out + first);
+        hn::StoreU((first_sum + second_sum) + (third_sum + fourth_sum), d, out);
     }
 }
+
+struct OnBundles {
+    static constexpr Wide d{};
+    static constexpr std::size_t lanes = lanes_of<Wide>;
+
+    static void multiply(const float* in, const float* table, float* out, std::size_t count,
+                         std::size_t parts) {
+        for (std::size_t index = 0; index < count; ++index) {
+            const hn::Vec<Wide> entry = hn::Set(d, table[index]);
+            if (parts == 1) {
+                hn::Store(hn::Load(d, in + index * lanes) * entry, d, out + index * lanes);
+            } else {
+                store_split(d, load_split(d, in, index) * entry, out, index);
+            }
+        }
+    }
+
+    static void multiply_complex(const float* in, const std::complex<float>* table, float* out,
+                                 std::size_t count) {
+        for (std::size_t index = 0; index < count; ++index) {
+            store_split(d, load_split(d, in, index) * spread(d, table[index]), out, index);
+        }
+    }
+
+    static void make_complex(const float* in, float* out, std::size_t count) {
+        for (std::size_t index = count; index-- > 0;) {
+            store_split(d, {hn::Load(d, in + index * lanes), hn::Zero(d)}, out, index);
+        }
+    }
+
+    static void power(const float* in, float* out, std::size_t count) {
+        for (std::size_t index = 0; index < count; ++index) {
+            PowerStore::store(d, out, index * lanes, load_split(d, in, index));
+        }
+    }
+};
 
 template <class D, class Stored>
 constexpr void set_gather(pipeline::FftEnds& ends, Component component) {
@@ -289,25 +345,24 @@ constexpr pipeline::FftEnds make_ends() {
 }
 
 const pipeline::FftEnds* choose_fft_ends(Width width) {
-    static constexpr pipeline::FftEnds wide = make_ends<WideTag<float>>();
+    static constexpr pipeline::FftEnds wide = make_ends<Wide>();
     static constexpr pipeline::FftEnds narrow = make_ends<NarrowTag<float>>();
     return width == Width::wide ? &wide : &narrow;
 }
 
 const pipeline::FrameKernels* choose_frame_kernels() {
     static constexpr pipeline::FrameKernels table{
-        lanes_of<WideTag<float>>,
+        {1, multiply, multiply_complex, make_complex, power, lanes_of<Wide>, bands<false>},
+        {lanes_of<Wide>, OnBundles::multiply, OnBundles::multiply_complex, OnBundles::make_complex,
+         OnBundles::power, 1, bands<true>},
         find_decoder,
-        multiply,
         detrend,
-        power,
         untangle_as_power,
         {reduce<Keep::max>, reduce<Keep::traces>, reduce<Keep::times>},
         find_levels,
         {combine_frames<Reduction::max>, combine_frames<Reduction::min>,
          combine_frames<Reduction::sum>},
-        find_peak,
-        bands};
+        find_peak};
     return &table;
 }
 

@@ -28,14 +28,26 @@ using ReduceKernel = void (*)(const float* values, const RunningTotals& totals, 
 
 using CombineKernel = void (*)(const float* values, float* totals, std::size_t count);
 
-struct FrameKernels {
-    std::size_t lanes;
-    Decoder (*find_decoder)(const detail::stages::Samples& stage);
-    /// By a real table. The values have so many `parts`, 1 or 2.
+/// The loops that differ between a lone frame and a bundle of frames. Values have 1 or 2 `parts`.
+struct StepKernels {
+    std::size_t frames;  ///< that each call takes
     void (*multiply)(const float* in, const float* table, float* out, std::size_t count,
                      std::size_t parts);
-    void (*detrend)(float* numbers, std::size_t count, std::size_t parts);
+    void (*multiply_complex)(const float* in, const std::complex<float>* table, float* out,
+                             std::size_t count);
+    void (*make_complex)(const float* in, float* out, std::size_t count);
     void (*power)(const float* in, float* out, std::size_t count);
+    std::size_t band_group;  ///< So many bands share their start, and are written together.
+    /// `out` is apart from `in`.
+    void (*bands)(const detail::stages::Bands<float>& stage, const float* in, float* out);
+};
+
+struct FrameKernels {
+    StepKernels lone;
+    StepKernels bundled;
+    Decoder (*find_decoder)(const detail::stages::Samples& stage);
+    /// Each of the `width` numbers of a value has a mean of its own. `width` divides 32.
+    void (*detrend)(float* numbers, std::size_t count, std::size_t width);
     /// From the transform of `half` pairs of real samples to the power of their half + 1 bins.
     void (*untangle_as_power)(const std::complex<float>* pairs, const std::complex<float>* twiddles,
                               float* out, std::size_t half);
@@ -45,9 +57,6 @@ struct FrameKernels {
                         std::int32_t* places);
     std::array<CombineKernel, 3> combine;  ///< by Reduction
     std::size_t (*find_peak)(const float* values, std::size_t count);
-    /// The bands of each group of `lanes` share their start. It writes whole groups, apart from
-    /// `in`.
-    void (*bands)(const detail::stages::Bands<float>& stage, const float* in, float* out);
 };
 
 /// The kernels for the best instruction set of this machine.

@@ -8,6 +8,7 @@
 
 #include "core/cpu_backend.hpp"
 #include "fft/cpu/axis_fft.hpp"
+#include "fft/cpu/bundle_fft.hpp"
 #include "fft/cpu/real_fft.hpp"
 #include "fft/cpu/split_fft.hpp"
 #include "pipeline/cpu/formula.hpp"
@@ -19,6 +20,7 @@ namespace twiddle::pipeline {
 namespace {
 
 using cpu::as_complex;
+using BundleFft = cpu::BundleFft<float>;
 using Pair = std::complex<float>;
 
 const Pair* as_pairs(const void* numbers) {
@@ -32,15 +34,47 @@ void copy_in(const PassCall& call, std::size_t floats) {
     }
 }
 
-/// Whether the frame is kept, given a bin or any numbers that add up to one.
-bool keeps(const stages::SkipNonFinite& stage, const float* first, std::size_t floats) {
-    for (std::size_t index = 0; index < floats; ++index) {
-        if (!stages::SkipNonFinite::keeps({first[index], 0})) {
+/// Drops a frame unless it is finite, given a bin or any numbers that add up to one, `step` apart.
+/// Returns whether it is kept.
+bool screen(const stages::SkipNonFinite& stage, const PassCall& call, std::size_t lane,
+            const float* first, std::size_t count, std::size_t step = 1) {
+    for (std::size_t index = 0; index < count && call.kept[lane]; ++index) {
+        if (!stages::SkipNonFinite::keeps({first[index * step], 0})) {
             std::atomic_ref{*stage.skipped}.fetch_add(1, std::memory_order_relaxed);
-            return false;
+            call.kept.reset(lane);
         }
     }
-    return true;
+    return call.kept[lane];
+}
+
+bool merges_ends(std::size_t length) {
+    constexpr std::size_t shortest = 64;
+    return length >= shortest && std::has_single_bit(length);
+}
+
+/// Bundles gain where a lone frame leaves lanes idle or spends its time between passes. Their
+/// frames may belong to different tracks, so they cannot take a table of several rows.
+bool gains_from_bundles(const List& list) {
+    // A real transform's bins are two floats more than its samples.
+    const std::size_t most_floats =
+        32 * detail::kibibyte / sizeof(float) / frame_kernels().bundled.frames + 2;
+    bool transforms = false;
+    const auto allows = [&](const Step& step) {
+        const auto check = [&]<class Stage>(const Stage& stage) {
+            if constexpr (requires { stage.rows; }) {
+                return stage.rows.value() == 1;
+            } else if constexpr (requires { stage.size(step.input); }) {
+                const auto size = static_cast<std::size_t>(stage.size(step.input));
+                transforms = true;
+                return cpu::BundleFft<float>::suits(size, Stage::is_real) &&
+                       (Stage::is_real || !merges_ends(size));
+            }
+            return true;
+        };
+        return std::visit(check, step.stage) && floats_of(step.input) <= most_floats &&
+               floats_of(step.output) <= most_floats;
+    };
+    return list.height() == 1 && std::ranges::all_of(list.steps(), allows) && transforms;
 }
 
 /// The bands as a real matrix over the frame's floats, whether they or the frame are complex.
@@ -62,12 +96,13 @@ std::vector<float> real_matrix(const stages::Bands<T>& stage, Content input) {
 
 class Planner {
 public:
-    Planner(const List& list, Passes& passes) : list_(list), passes_(passes), rest_(list.steps()) {}
+    Planner(const List& list, const StepKernels& kernels, Passes& passes)
+        : list_(list), kernels_(kernels), passes_(passes), rest_(list.steps()) {}
 
     void plan() {
         while (!rest_.empty()) {
             input_ = rest_.front().input;
-            if (!plan_windowed_fft() && !plan_convolution() && !plan_real_power()) {
+            if (is_bundled() || !(plan_windowed_fft() || plan_convolution() || plan_real_power())) {
                 std::visit([this](const auto& stage) { plan(stage); }, rest_.front().stage);
                 rest_ = rest_.subspan(1);
             }
@@ -83,16 +118,15 @@ public:
 private:
     [[nodiscard]] std::size_t length() const { return static_cast<std::size_t>(input_.length); }
     [[nodiscard]] std::size_t parts() const { return input_.is_real ? 1 : 2; }
-    [[nodiscard]] std::size_t floats() const { return length() * parts(); }
+    [[nodiscard]] bool is_bundled() const { return kernels_.frames > 1; }
+    /// The floats of one value, and of all of them, in all the frames of a call.
+    [[nodiscard]] std::size_t width() const { return parts() * kernels_.frames; }
+    [[nodiscard]] std::size_t floats() const { return length() * width(); }
 
-    /// Adds a pass that drops no frame.
     template <class Body>
     void add(const Body& body, std::size_t work_size = 0) {
         passes_.work_size = std::max(passes_.work_size, work_size);
-        passes_.each.emplace_back([body](const PassCall& call) {
-            body(call);
-            return true;
-        });
+        passes_.each.emplace_back(body);
     }
 
     /// Takes the next step if it is of this type.
@@ -106,10 +140,9 @@ private:
     /// Whether the next steps are these, on a frame whose FFT can take steps into its ends.
     template <class... Stages>
     [[nodiscard]] bool can_merge() const {
-        constexpr std::size_t shortest = 64;
         auto step = rest_.begin();
-        return !input_.is_real && list_.height() == 1 && length() >= shortest &&
-               std::has_single_bit(length()) && rest_.size() >= sizeof...(Stages) &&
+        return !input_.is_real && list_.height() == 1 && merges_ends(length()) &&
+               rest_.size() >= sizeof...(Stages) &&
                (std::holds_alternative<Stages>(step++->stage) && ...);
     }
 
@@ -125,23 +158,23 @@ private:
         const bool gives_power = take<stages::Power>() != nullptr;
         const auto fft = std::make_shared<const cpu::SplitFft<float>>(length());
         passes_.takes_integers = passes_.takes_integers || passes_.each.empty();
-        passes_.work_size = std::max(passes_.work_size, fft->work_size());
-        passes_.each.emplace_back([=, &ends = fft_ends(fft->width())](const PassCall& call) {
-            fft->start(ends.gather.at(static_cast<std::size_t>(call.in.component)),
-                       WindowedSource{call.in.data, window.row_of(call.track)}, call.work,
-                       call.pool);
-            if (skip != nullptr && call.in.component == Component::f32 &&
-                !keeps(*skip, call.work, 2 * fft->radix())) {
-                return false;
-            }
-            if (gives_power) {
-                fft->finish(ends.finish_as_power, call.work, call.out, call.pool);
-            } else {
-                fft->finish(fft->kernels().finish.at(fft->radix()), call.work,
-                            cpu::ArraySink<float>{as_complex(call.out), {}}, call.pool);
-            }
-            return true;
-        });
+        add(
+            [=, &ends = fft_ends(fft->width())](const PassCall& call) {
+                fft->start(ends.gather.at(static_cast<std::size_t>(call.in.component)),
+                           WindowedSource{call.in.data, window.row_of(call.track)}, call.work,
+                           call.pool);
+                if (skip != nullptr && call.in.component == Component::f32 &&
+                    !screen(*skip, call, 0, call.work, 2 * fft->radix())) {
+                    return;
+                }
+                if (gives_power) {
+                    fft->finish(ends.finish_as_power, call.work, call.out, call.pool);
+                } else {
+                    fft->finish(fft->kernels().finish.at(fft->radix()), call.work,
+                                cpu::ArraySink<float>{as_complex(call.out), {}}, call.pool);
+                }
+            },
+            fft->work_size());
         return true;
     }
 
@@ -183,83 +216,81 @@ private:
         }
         const auto fft = real_fft(input_.length);
         const std::size_t bins_size = cpu::aligned_size<float>(length());
-        passes_.work_size = std::max(passes_.work_size, bins_size + fft->work_size());
-        passes_.each.emplace_back(
+        add(
             [=, half = length() / 2, &kernels = frame_kernels()](const PassCall& call) {
                 fft->of_pairs().transform({as_pairs(call.in.data), {}}, {as_complex(call.work), {}},
                                           1, call.work + bins_size, call.pool);
-                if (skip != nullptr && !keeps(*skip, call.work, 2)) {
-                    return false;
+                if (skip == nullptr || screen(*skip, call, 0, call.work, 2)) {
+                    kernels.untangle_as_power(as_complex(call.work), fft->twiddles(), call.out,
+                                              half);
                 }
-                kernels.untangle_as_power(as_complex(call.work), fft->twiddles(), call.out, half);
-                return true;
-            });
+            },
+            bins_size + fft->work_size());
         return true;
     }
 
     void make_complex() {
         if (input_.is_real) {
-            add([count = length()](const PassCall& call) {
-                for (std::size_t index = count; index-- > 0;) {
-                    as_complex(call.out)[index] = call.floats()[index];
-                }
+            add([count = length(), widen = kernels_.make_complex](const PassCall& call) {
+                widen(call.floats(), call.out, count);
             });
         }
     }
 
     void plan(const stages::Multiply<float>& stage) {
         add([stage, count = length(), parts = parts(),
-             multiply = frame_kernels().multiply](const PassCall& call) {
+             multiply = kernels_.multiply](const PassCall& call) {
             multiply(call.floats(), stage.row_of(call.track), call.out, count, parts);
         });
     }
 
     void plan(const stages::Multiply<Value>& stage) {
         make_complex();
-        add([stage, count = length(),
-             multiply = cpu::kernels<float>(cpu::Width::wide).multiply](const PassCall& call) {
-            multiply({as_pairs(call.in.data), {}}, as_pairs(stage.row_of(call.track)),
-                     {as_complex(call.out), {}}, count);
+        add([stage, count = length(), multiply = kernels_.multiply_complex](const PassCall& call) {
+            multiply(call.floats(), as_pairs(stage.row_of(call.track)), call.out, count);
         });
     }
 
     void plan(const stages::Detrend& /*stage*/) {
-        add([count = length(), parts = parts(),
+        add([count = length(), width = width(),
              detrend = frame_kernels().detrend](const PassCall& call) {
-            copy_in(call, count * parts);
-            detrend(call.out, count, parts);
+            copy_in(call, count * width);
+            detrend(call.out, count, width);
         });
     }
 
     void plan(const stages::Power& /*stage*/) {
         make_complex();
-        add([count = length(), power = frame_kernels().power](const PassCall& call) {
+        add([count = length(), power = kernels_.power](const PassCall& call) {
             power(call.floats(), call.out, count);
         });
     }
 
     void plan(const stages::HalveEnds& stage) {
-        add([stage, count = length()](const PassCall& call) {
-            copy_in(call, count);
-            for (const int end : {0, static_cast<int>(count) - 1}) {
-                call.out[end] = stage.apply({call.out[end], 0}, end).re;
+        add([stage, count = length(), frames = kernels_.frames](const PassCall& call) {
+            copy_in(call, count * frames);
+            for (const std::size_t end : {std::size_t{0}, count - 1}) {
+                for (float& power : std::span{call.out + end * frames, frames}) {
+                    power = stage.apply({power, 0}, static_cast<int>(end)).re;
+                }
             }
         });
     }
 
     void plan(const stages::SkipNonFinite& stage) {
-        passes_.each.emplace_back(
-            [stage, floats = floats(), parts = parts()](const PassCall& call) {
-                if (!keeps(stage, call.floats(), parts)) {
-                    return false;
-                }
+        add([stage, floats = floats(), parts = parts(),
+             frames = kernels_.frames](const PassCall& call) {
+            for (std::size_t lane = 0; lane < frames; ++lane) {
+                screen(stage, call, lane, call.floats() + lane, parts, frames);
+            }
+            if (call.kept.any()) {
                 copy_in(call, floats);
-                return true;
-            });
+            }
+        });
     }
 
     void plan(const stages::Formula& stage) {
-        const auto formula = std::make_shared<const VectorFormula>(stage, input_);
+        const auto formula = std::make_shared<const VectorFormula>(stage, input_, kernels_.frames);
         add([formula](const PassCall& call) { formula->apply(call.floats(), call.out, call.work); },
             formula->work_size());
     }
@@ -270,21 +301,21 @@ private:
 
     void plan(const stages::Pad& stage) {
         add([from = floats(),
-             to = static_cast<std::size_t>(stage.size) * parts()](const PassCall& call) {
+             to = static_cast<std::size_t>(stage.size) * width()](const PassCall& call) {
             copy_in(call, from);
             std::fill(call.out + from, call.out + to, 0.0F);
         });
     }
 
     void plan(const stages::Crop& stage) {
-        add([first = static_cast<std::size_t>(stage.start) * parts(),
-             count = static_cast<std::size_t>(stage.size) * parts()](const PassCall& call) {
+        add([first = static_cast<std::size_t>(stage.start) * width(),
+             count = static_cast<std::size_t>(stage.size) * width()](const PassCall& call) {
             std::memmove(call.out, call.floats() + first, count * sizeof(float));
         });
     }
 
     void plan(const stages::Fold& stage) {
-        const std::size_t count = static_cast<std::size_t>(stage.size) * parts();
+        const std::size_t count = static_cast<std::size_t>(stage.size) * width();
         if (stage.blocks > stages::Fold::float_sum_blocks) {
             add([numbers =
                      stages::Fold{stage.blocks, static_cast<int>(count)}](const PassCall& call) {
@@ -305,27 +336,33 @@ private:
 
     template <class T>
     void plan(const stages::Bands<T>& stage) {
-        const FrameKernels& kernels = frame_kernels();
+        const std::size_t group = kernels_.band_group;
         const std::vector<float> matrix = real_matrix(stage, input_);
-        const PackedBands<float> packed{matrix, floats(), kernels.lanes, 1};
+        const PackedBands<float> packed{matrix, floats_of(input_), group, 1};
         const std::size_t count = packed.spans.size();
         // A vector that straddles two cache lines takes twice as long to load.
         const auto weights = std::make_shared<detail::HostArray<float>>(packed.weights.size());
         std::ranges::copy(packed.weights, weights->data());
         add(
-            [count, weights, spans = packed.spans, &kernels](const PassCall& call) {
-                kernels.bands({static_cast<int>(count), static_cast<int>(kernels.lanes),
-                               spans.data(), weights->data()},
+            [=, spans = packed.spans, &kernels = kernels_](const PassCall& call) {
+                kernels.bands({static_cast<int>(count), static_cast<int>(group), spans.data(),
+                               weights->data()},
                               call.floats(), call.work);
-                std::copy_n(call.work, count, call.out);
+                std::copy_n(call.work, count * kernels.frames, call.out);
             },
-            count + kernels.lanes);
+            count * kernels_.frames + group);
     }
 
     template <bool Inverse>
     void plan(const stages::Transform<Inverse, false>& /*stage*/) {
         constexpr cpu::Gain<float> gain{1, Inverse ? -1 : 1};
         make_complex();
+        if (is_bundled()) {
+            add_bundled(input_.length, false, [=](const BundleFft& fft, const PassCall& call) {
+                fft.transform(call.out, gain, gain, call.work);
+            });
+            return;
+        }
         std::shared_ptr<const cpu::ComplexFft<float>>& fft = complex_ffts_[length()];
         if (!fft) {
             fft = cpu::make_complex_fft<float>(length());
@@ -351,6 +388,12 @@ private:
     }
 
     void plan(const stages::Rfft& stage) {
+        if (is_bundled()) {
+            add_bundled(stage.size(input_), true, [](const BundleFft& fft, const PassCall& call) {
+                fft.forward(call.out, 1, call.work);
+            });
+            return;
+        }
         const auto fft = real_fft(stage.size(input_));
         add(
             [fft](const PassCall& call) {
@@ -362,12 +405,24 @@ private:
     template <bool IsOdd>
     void plan(const stages::Transform<true, true, IsOdd>& stage) {
         make_complex();
+        if (is_bundled()) {
+            add_bundled(stage.size(input_), true, [](const BundleFft& fft, const PassCall& call) {
+                fft.inverse(call.out, 1, call.work);
+            });
+            return;
+        }
         const auto fft = real_fft(stage.size(input_));
         add(
             [fft](const PassCall& call) {
                 fft->inverse(as_pairs(call.in.data), call.out, 1, call.work, call.pool);
             },
             fft->work_size());
+    }
+
+    template <class Run>
+    void add_bundled(int size, bool is_real, const Run& run) {
+        const auto fft = std::make_shared<const BundleFft>(static_cast<std::size_t>(size), is_real);
+        add([fft, run](const PassCall& call) { run(*fft, call); }, fft->work_size());
     }
 
     std::shared_ptr<const cpu::RealRowFft<float>> real_fft(int size) {
@@ -379,6 +434,7 @@ private:
     }
 
     const List& list_;
+    const StepKernels& kernels_;
     Passes& passes_;
     std::span<const Step> rest_;
     Content input_{};  // of the step that is being planned
@@ -389,7 +445,10 @@ private:
 }  // namespace
 
 Passes::Passes(const List& list) {
-    Planner{list, *this}.plan();
+    const StepKernels& kernels =
+        gains_from_bundles(list) ? frame_kernels().bundled : frame_kernels().lone;
+    frames = kernels.frames;
+    Planner{list, kernels, *this}.plan();
 }
 
 }  // namespace twiddle::pipeline
