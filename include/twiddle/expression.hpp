@@ -53,6 +53,7 @@ public:
 
     /// The value that the function is given.
     static Expression placeholder();
+    /// These throw ArgumentError for a constant that a float would hold as zero or as infinite.
     Expression(double constant);
     Expression(std::complex<double> constant);
     Expression(std::complex<float> constant) : Expression(std::complex<double>{constant}) {}

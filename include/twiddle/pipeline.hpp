@@ -102,7 +102,8 @@ public:
     [[nodiscard]] Pipeline irfft(std::optional<std::size_t> size = {}) const;
 
     /// Each row of the matrix weighs the values of a frame, and their sum is one new value. The
-    /// zeros at the ends of a row cost no time, and so a NaN under them need not reach the sum.
+    /// zeros at the ends of a row cost no time. A NaN or an infinity whose weight is zero may or
+    /// may not make the sum a NaN.
     [[nodiscard]] Pipeline bands(const Table& matrix) const;
     /// The largest real value of each frame and its index, in place of the last axis. The first of
     /// equal values wins, and a NaN beats any number. No stage can follow it.

@@ -5,9 +5,11 @@ import contextvars
 import importlib
 import sys
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
+
+from . import _core
 
 Array: TypeAlias = Any
 """An array of NumPy, CuPy or PyTorch, or anything that NumPy can make one of."""
@@ -119,6 +121,13 @@ class Library:
         return self.export(arrays)
 
 
+def _refuse_capture() -> NoReturn:
+    raise _core.StateError(
+        "a call cannot be captured into a CUDA graph, since the graph could outlive the call's "
+        "cached plan; make the call outside the capture"
+    )
+
+
 class CuPy(Library):
     def current(self) -> Any:
         return self.module.cuda.Device(self.gpu)
@@ -151,6 +160,8 @@ class CuPy(Library):
 
     def stream(self) -> tuple[Any, int]:
         stream = self.module.cuda.get_current_stream(self.gpu)
+        if stream.ptr and stream.is_capturing():
+            _refuse_capture()
         return stream, 0 if stream.ptr == PER_THREAD_STREAM else stream.ptr or LEGACY_STREAM
 
     def export(self, arrays: Sequence[Array]) -> Sequence[Any]:
@@ -201,6 +212,8 @@ class Torch(Library):
             return None, 0
         stream = self.module.cuda.current_stream(self.gpu)
         handle = stream.cuda_stream
+        if handle and self.module.cuda.is_current_stream_capturing():
+            _refuse_capture()
         return stream, 0 if handle == PER_THREAD_STREAM else handle or LEGACY_STREAM
 
     def export(self, arrays: Sequence[Array]) -> Sequence[Any]:

@@ -107,7 +107,8 @@ class Pipeline:
     def bands(self, matrix: Array) -> "Pipeline":
         """Each row of the matrix weighs the values of a frame, and their sum is one new value.
 
-        The zeros at the ends of a row cost no time, and so a NaN under them need not reach the sum.
+        The zeros at the ends of a row cost no time. A NaN or an infinity whose weight is zero may
+        or may not make the sum a NaN.
         """
         return self._then("bands", copy_table(matrix))
 
@@ -189,13 +190,23 @@ class Pipeline:
             self, iq=iq, device=device, full_scale=full_scale, zero=zero, swap_iq=swap_iq
         )
 
-    def explain(self, samples: Array = None, *, iq: bool = False, device: str | None = None) -> str:
+    def explain(
+        self,
+        samples: Array = None,
+        *,
+        iq: bool = False,
+        device: str | None = None,
+        full_scale: float | None = None,
+        zero: float | None = None,
+        swap_iq: bool = False,
+    ) -> str:
         """The shape and the type after each stage, which executor runs, and why if it is not fused.
 
-        It makes the plan for such samples. With none it assumes complex64 if the stages take that
-        and else float32, and the device "auto" unless one is named.
+        It makes the plan for such a call. With no samples it assumes complex64 if the stages take
+        that and else float32, and the device "auto" unless one is named.
         """
-        return _pipeline_run.explain(self._stages, samples, iq, device)
+        corrections = Corrections.of(full_scale, zero, swap_iq)
+        return _pipeline_run.explain(self._stages, samples, iq, device, corrections)
 
 
 def _of(stages: Stages) -> Pipeline:

@@ -164,7 +164,9 @@ def run(
         _plans.give_back(key, plan, stages.plan_bytes)
 
 
-def explain(stages: Stages, samples: Array, iq: bool, device: str | None) -> str:
+def explain(
+    stages: Stages, samples: Array, iq: bool, device: str | None, corrections: Corrections
+) -> str:
     if samples is None:
         library, device = NUMPY, device or "auto"
         sample_format = "cf32" if iq or stages.core.takes_complex else "rf32"
@@ -172,7 +174,7 @@ def explain(stages: Stages, samples: Array, iq: bool, device: str | None) -> str
         library, samples = take(samples)
         sample_format = Layout.of(library, samples, iq).format
     chosen = choose_device(device, library)
-    key, plan = _borrow(stages, chosen, sample_format, Corrections(), *library.stream())
+    key, plan = _borrow(stages, chosen, sample_format, corrections, *library.stream())
     text = plan.explain()
     _plans.give_back(key, plan, stages.plan_bytes)
     return text

@@ -106,5 +106,5 @@ class PipelineStream:
     def explain(self) -> str:
         """As `Pipeline.explain`, for the pieces so far or, before the first, for no samples."""
         if self._started is None:
-            return explain(self._stages, None, self._iq, self._device_name)
+            return explain(self._stages, None, self._iq, self._device_name, self._corrections)
         return self._started.core.explain()

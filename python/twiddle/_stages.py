@@ -23,6 +23,11 @@ def whole(what: str, number: Any) -> int:
 
 
 def copy_table(table: Array) -> Array:
+    if isinstance(table, str):
+        raise TypeError(
+            f"a table is an array of numbers, not the name {table!r}; "
+            "scipy.signal.get_window makes one of a window's name"
+        )
     library, table = take(table)
     return to_host(table, "complex128" if library.dtype(table).kind == "c" else "float64").copy()
 

@@ -60,7 +60,9 @@ def _refuse(what: str, remedy: str = AVAILABLE) -> NoReturn:
 
 
 def _spelled(name: str) -> str:
-    return f"{OPERATORS[name]} (numpy.{name})" if name in OPERATORS else f"numpy.{name}"
+    if name in OPERATORS:
+        return f"{OPERATORS[name]} (numpy.{name})"
+    return f"numpy.{name}" if hasattr(np, name) else name
 
 
 def _refuse_function(name: str, spelled: str) -> NoReturn:
@@ -84,6 +86,11 @@ def _binary(name: str) -> tuple[Any, Any, Any]:
 
 def _refusal(what: str, remedy: str = AVAILABLE) -> Any:
     return lambda *_, **__: _refuse(what, remedy)
+
+
+def _part(name: str) -> Any:
+    setter = _refusal(f"an assignment to .{name}", "build a new value, as in re + 1j * im")
+    return property(lambda self: _keeping_truth(name, self), setter)
 
 
 class Value:
@@ -120,8 +127,8 @@ class Value:
             raise AttributeError(name)
         _refuse_function(name, f"a value's .{name}")
 
-    real = property(lambda self: _keeping_truth("real", self))
-    imag = property(lambda self: _keeping_truth("imag", self))
+    real = _part("real")
+    imag = _part("imag")
     conj = conjugate = _operator("conjugate")
 
     __add__, __radd__, __iadd__ = _binary("add")

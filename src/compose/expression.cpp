@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <limits>
 #include <map>
 #include <numbers>
 
@@ -31,6 +32,19 @@ static_assert(Expression::max_operations == detail::stages::Formula::max_instruc
 [[noreturn]] void refuse_size() {
     throw ArgumentError(concat("an expression has at most ", Expression::max_operations,
                                " operations on real numbers; split it over several maps"));
+}
+
+/// A guard such as the 1e-300 in log(p + 1e-300) must not vanish unseen.
+std::complex<double> checked(std::complex<double> constant) {
+    const double size = std::max(std::abs(constant.real()), std::abs(constant.imag()));
+    const auto rounded = static_cast<float>(size);
+    if (size != 0 && std::isfinite(size) && (rounded == 0 || std::isinf(rounded))) {
+        throw ArgumentError(
+            concat("a map computes in single precision, which cannot hold a constant "
+                   "of the size ",
+                   size, "; use one from 1e-37 to 1e38"));
+    }
+    return constant;
 }
 
 std::size_t operands_of(Operation operation) {
@@ -181,9 +195,13 @@ private:
         if (base.is_real() && exponent.is_real()) {
             return {emit(Op::pow, base.re, exponent.re)};
         }
+        const int nan = literal(std::numeric_limits<double>::quiet_NaN());
         const Number general =
             exponential(product(exponent, logarithm({base.re, imaginary(base)})));
-        return select(magnitude(base), general, {equal(exponent, {literal(0)})});
+        const Number of_zero =
+            select(emit(Op::less, literal(0), exponent.re), {literal(0)},
+                   select(equal(exponent, {literal(0)}), {literal(1)}, {nan, nan}));
+        return select(magnitude(base), general, of_zero);
     }
 
     Number whole_power(Number base, unsigned exponent) {
@@ -268,10 +286,10 @@ Expression Expression::placeholder() {
 }
 
 Expression::Expression(double constant)
-    : node_(std::make_shared<const Node>(Node{Operation::constant, {}, constant})) {}
+    : node_(std::make_shared<const Node>(Node{Operation::constant, {}, checked(constant)})) {}
 
 Expression::Expression(std::complex<double> constant)
-    : node_(std::make_shared<const Node>(Node{Operation::constant, {}, constant, true})) {}
+    : node_(std::make_shared<const Node>(Node{Operation::constant, {}, checked(constant), true})) {}
 
 Expression::Expression(Operation operation, std::vector<Expression> operands) {
     if (operands.size() != operands_of(operation)) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <atomic>
 #include <deque>
+#include <optional>
 #include <utility>
 
 #include "compose/segment_runner.hpp"
@@ -27,15 +28,16 @@ struct detail::PipelineState {
     };
 
     PipelineState(const Device& device, const Pipeline& stages, const PipelineOptions& options,
-                  const Shape& leading_axes)
+                  const std::optional<Shape>& stream_axes)
         : pipeline(stages),
           format(options.format),
-          leading(leading_axes),
+          leading(stream_axes.value_or(Shape{})),
           backend(device.backend()),
           queue(backend->make_queue(options.stream)),
           closer(*queue) {
         for (const compose::Segment& segment :
-             compose::split(pipeline.stages(), {options.format, options.corrections})) {
+             compose::split(pipeline.stages(), {options.format, options.corrections},
+                            stream_axes.has_value())) {
             links.push_back({{pipeline.stages(), segment, {*backend, *queue}}, {*backend, *queue}});
         }
     }
@@ -241,7 +243,7 @@ void PipelineOnDevice::set_table(std::size_t index, const Table& table) {
 PipelinePlan::PipelinePlan(const Device& device, const Pipeline& pipeline,
                            const PipelineOptions& options)
     : PipelineOnDevice(
-          std::make_unique<detail::PipelineState>(device, pipeline, options, Shape{})) {}
+          std::make_unique<detail::PipelineState>(device, pipeline, options, std::nullopt)) {}
 
 Shape PipelinePlan::output_shape(const Shape& samples) const {
     const Exclusive plan{state()};

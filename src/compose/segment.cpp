@@ -22,15 +22,16 @@ bool is_map(const Stage& stage) {
     return stage.kind == Kind::power || stage.kind == Kind::map;
 }
 
-void set_sink(Segment& segment, const Stage& stage, std::size_t longest) {
-    // One thread or team takes a whole short group, and a stream holds back its samples.
+void set_sink(Segment& segment, const Stage& stage, std::size_t longest, bool is_stream) {
+    // One thread or team takes a whole short group. A stream would have to hold back its frames,
+    // and a new table would then reach them.
     constexpr std::size_t most_frames = 64;
     constexpr std::size_t most_values = std::size_t{1} << 21;
     segment.number = stage.number;
     segment.is_mean = stage.is_mean;
     if (stage.kind == Kind::reduce) {
-        const bool is_short = stage.number <= most_frames &&
-                              stage.number * std::max(longest, segment.framing.hop) <= most_values;
+        const bool is_short =
+            !is_stream && stage.number <= most_frames && stage.number * longest <= most_values;
         segment.sink = stage.number == 0 ? Sink::all_frames
                        : is_short        ? Sink::short_groups
                                          : Sink::long_groups;
@@ -153,7 +154,8 @@ std::uint64_t Segment::values_from(std::uint64_t samples, bool has_ended) const 
     }
 }
 
-std::vector<Segment> split(const PipelineStages& stages, const pipeline::SampleStream& input) {
+std::vector<Segment> split(const PipelineStages& stages, const pipeline::SampleStream& input,
+                           bool is_stream) {
     const bool from_complex = input.format.is_complex;
     if (from_complex && !stages.complex_problem.empty()) {
         throw ArgumentError(stages.complex_problem);
@@ -172,7 +174,7 @@ std::vector<Segment> split(const PipelineStages& stages, const pipeline::SampleS
             }
             longest = std::max(longest, stage.layout.length);
             if (stage.kind >= Kind::peak) {
-                set_sink(segment, stage, longest);
+                set_sink(segment, stage, longest, is_stream);
             }
             ++segment.last;
         }

@@ -15,7 +15,7 @@ struct Segment {
     enum class Sink : std::uint8_t {
         rows,
         peaks,
-        short_groups,  ///< each is gathered in one go
+        short_groups,  ///< each is gathered in one go, which takes a whole array
         long_groups,   ///< each is gathered in parts
         all_frames,
         overlap_add,
@@ -46,7 +46,7 @@ struct Segment {
 
 /// Throws ArgumentError if a stage cannot take such samples.
 std::vector<Segment> split(const detail::PipelineStages& stages,
-                           const pipeline::SampleStream& input);
+                           const pipeline::SampleStream& input, bool is_stream = false);
 
 /// Its source and its sink are still to be pointed at their data.
 pipeline::List make_list(const detail::PipelineStages& stages, const Segment& segment);

@@ -85,10 +85,8 @@ void SegmentRunner::prepare(const Piece& piece) {
         carry_.reserve(checked_product(row_bytes, segment_.length));
     }
     if (!span.is_whole && !framer_) {
-        const pipeline::Framing& framing = segment_.framing;
-        framer_.emplace(pipeline::Framing{framing.span_of(unit_), unit_ * framing.hop},
-                        segment_.input.format.sample_bytes(), 0, target_.backend, target_.queue,
-                        piece.rows);
+        framer_.emplace(segment_.framing, segment_.input.format.sample_bytes(), 0, target_.backend,
+                        target_.queue, piece.rows);
     }
 }
 
@@ -105,13 +103,13 @@ void SegmentRunner::reset() {
 }
 
 void SegmentRunner::run(const Piece& piece, std::size_t tracks) {
-    const auto consume = [&](const pipeline::StoredPiece& stored, pipeline::Frames units) {
+    const auto consume = [&](const pipeline::StoredPiece& stored, pipeline::Frames frames) {
         runner_->get<stages::Samples>().piece = stored;
-        runner_->run({units.first * unit_, units.count * unit_}, tracks);
+        runner_->run(frames, tracks);
     };
     if (samples_ == 0 && piece.is_last) {
         consume({piece.data, 0, static_cast<std::int64_t>(piece.samples), piece.samples},
-                {0, segment_.framing.frames_in(piece.samples) / unit_});
+                {0, span_of(piece).end_frame});
     } else {
         framer_->push(piece.data, piece.samples * segment_.input.format.sample_bytes(), consume);
     }

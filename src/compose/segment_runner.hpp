@@ -77,7 +77,7 @@ private:
     Segment segment_;
     pipeline::Target target_;
     std::unique_ptr<pipeline::Runner> runner_;
-    std::size_t unit_;  // the frames that the framer gives as one
+    std::size_t unit_;  // the frames that are run whole or not at all
     std::optional<pipeline::Framer> framer_;
     std::uint64_t samples_ = 0;
     detail::Scratch work_;

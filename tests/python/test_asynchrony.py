@@ -62,6 +62,21 @@ def test_a_pipeline_does_not_wait(kind, executor, is_default):
 
 
 @on_the_card
+def test_a_capture_is_refused_and_goes_on(kind):
+    pipeline, lane = twiddle.Pipeline(16).fft(), Lane(kind)
+    with lane.current:
+        array = kind.put(np.zeros(16, "c8"))
+        array += 1
+        graph = lane.stream if kind.name == "cupy_gpu" else kind.module.cuda.CUDAGraph()
+        (graph.begin_capture if kind.name == "cupy_gpu" else graph.capture_begin)()
+        array += 1
+        with pytest.raises(twiddle.StateError, match="CUDA graph"):
+            pipeline(array)
+        (graph.end_capture if kind.name == "cupy_gpu" else graph.capture_end)()
+        np.testing.assert_allclose(kind.get(pipeline(array)), ONES_TRANSFORMED[:1], atol=1e-5)
+
+
+@on_the_card
 def test_a_pipelines_stream_does_not_wait(kind):
     stream, lane = twiddle.Pipeline(16).fft().stream(), Lane(kind)
     with lane.current:

@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 import pytest
+import scipy.special
 import twiddle
 from twiddle import Pipeline
 
@@ -140,6 +141,12 @@ def test_each_operation_on_every_executor(executor, group, name):
     assert_maps_as_numpy(function, ON_EVERY_EXECUTOR[group][0], executor.device)
 
 
+@pytest.mark.parametrize(("exponent", "want"), [(1.5, 0), (0j, 1), (-0.5, np.nan), (1j, np.nan)])
+def test_powers_of_a_complex_zero(exponent, want):
+    got = Pipeline(1).map(lambda z: z**exponent)([0j])
+    np.testing.assert_equal(got.real, [[want]])
+
+
 def test_a_function_is_traced_once_when_its_stage_is_added():
     gain, calls = [2], []
 
@@ -165,6 +172,10 @@ def test_a_constant_of_each_kind(kind):
     [
         (np.tanh, r"numpy\.tanh; use .* log10"),
         (lambda p: np.clip(p, 0, 1), r"numpy\.clip; use .* minimum"),
+        (scipy.special.erf, "trace erf;"),
+        (lambda p: setattr(p, "real", 0), r"assignment to \.real"),
+        (lambda p: np.log(p + np.finfo(float).tiny), "single precision.* 2.2.*e-308"),
+        (lambda p: p * 1e40j, r"single precision.* 1e\+40"),
         (np.sum, r"numpy\.sum; .* reduce"),
         (np.fft.fft, r"numpy\.fft\.fft"),
         (np.add.reduce, r"numpy\.add\.reduce; .* one value at a time"),

@@ -194,6 +194,20 @@ def test_tables_can_be_replaced(executor):
     assert_close(first(x, device=executor.device), want(0, 0))
 
 
+@pytest.mark.parametrize("every", [4, 64, 65])
+def test_a_new_table_leaves_the_earlier_frames_of_a_group_alone(executor, every):
+    stream = Pipeline(2).multiply([1, 1]).reduce("sum", every).stream(device=executor.device)
+    assert stream.push(np.ones(2 * every - 1, "f4")).shape == (0, 2)
+    stream.set_table(0, [100, 0])
+    assert stream.push(np.ones(1, "f4")).tolist() == [[every - 1 + 100, every - 1]]
+
+
+@pytest.mark.parametrize("size", [8192, 2**20])
+def test_a_long_band_of_a_steady_signal_keeps_its_digits(executor, size):
+    total = Pipeline(size).bands(np.ones((1, size)))
+    assert_close(total(np.full(size, 0.1, "f4"), device=executor.device), np.array([[size / 10]]))
+
+
 def test_a_stream_of_each_kind(kind):
     x = noise(2, 64)
     stream = Pipeline(16).fft().stream(device=kind.device)
@@ -312,6 +326,7 @@ def test_explain_gives_the_shape_after_each_stage(device):
         (lambda p: p.multiply(np.ones(16)).stream().set_table(0, noise(16)), ["real", "complex"]),
         (lambda p: p.rfft()(noise(16)), ["real", "complex"]),
         (lambda p: p(1.0), ["at least one axis"]),
+        (lambda p: p.explain(np.ones(16), swap_iq=True), ["no I and Q to swap"]),
         (lambda p: p(np.ones(33), iq=True), ["I and Q", "33"]),
         (lambda p: p(np.ones(16), swap_iq=True), ["no I and Q to swap"]),
         (lambda p: p(np.ones(16), full_scale=0), ["full scale"]),
@@ -327,10 +342,11 @@ def test_a_mistake_is_named(mistake, words):
     ("mistake", "message"),
     [
         (lambda p: Pipeline(16.0), "size of a frame must be an integer, not 16.0"),
+        (lambda p: p.multiply("hann"), "array of numbers, not the name 'hann'"),
         (lambda p: p.pad("32"), "size of pad must be an integer, not '32'"),
         (lambda p: p.overlap_add(None), "hop of overlap_add must be an integer"),
         (lambda p: p.reduce(max), "reduce takes 'max', "),
-        (lambda p: p.multiply("hann"), "must hold numbers"),
+        (lambda p: p.multiply(["a"] * 16), "must hold numbers"),
         (lambda p: p(["a"] * 16), "must hold numbers"),
     ],
 )

@@ -253,37 +253,56 @@ std::size_t find_peak(const float* values, std::size_t count) {
     return first;
 }
 
+/// The sum of `count` vectors, each times a number. Four sums hide each other's latency.
+TWIDDLE_INLINE hn::Vec<Wide> weighted_sum(const float* numbers, const float* vectors, int count) {
+    constexpr Wide d;
+    constexpr int lanes = lanes_of<Wide>;
+    const auto add = [&](int place, hn::Vec<Wide> sum) HWY_ATTR {
+        return hn::MulAdd(hn::Set(d, numbers[place]), hn::LoadU(d, vectors + place * lanes), sum);
+    };
+    auto first_sum = hn::Zero(d);
+    auto second_sum = first_sum;
+    auto third_sum = first_sum;
+    auto fourth_sum = first_sum;
+    int place = 0;
+    for (; place + 4 <= count; place += 4) {
+        first_sum = add(place, first_sum);
+        second_sum = add(place + 1, second_sum);
+        third_sum = add(place + 2, third_sum);
+        fourth_sum = add(place + 3, fourth_sum);
+    }
+    for (; place < count; ++place) {
+        first_sum = add(place, first_sum);
+    }
+    return (first_sum + second_sum) + (third_sum + fourth_sum);
+}
+
 /// The lanes are frames, and a weight is spread over them, or else they are bands, and a value is.
-/// So no load is a gather. Four sums hide each other's latency.
+/// So no load is a gather.
 template <bool IsBundled>
 void bands(const stages::Bands<float>& shared_stage, const float* in, float* out) {
     const stages::Bands<float> stage = shared_stage;
-    constexpr Wide d;
     constexpr int lanes = lanes_of<Wide>;
+    constexpr int run = stages::Bands<float>::float_sum_terms;
     for (int first = 0; first < stage.size; first += IsBundled ? 1 : lanes, out += lanes) {
         const stages::BandSpan span = stage.spans[first];
         const float* const weights = stage.weights + span.first_weight;
-        const float* const spread = IsBundled ? weights : in + span.start;
+        const float* const numbers = IsBundled ? weights : in + span.start;
         const float* const vectors = IsBundled ? in + span.start * lanes : weights;
-        const auto add = [&](int place, hn::Vec<Wide> sum) HWY_ATTR {
-            return hn::MulAdd(hn::Set(d, spread[place]), hn::LoadU(d, vectors + place * lanes),
-                              sum);
-        };
-        auto first_sum = hn::Zero(d);
-        auto second_sum = first_sum;
-        auto third_sum = first_sum;
-        auto fourth_sum = first_sum;
-        int place = 0;
-        for (; place + 4 <= span.count; place += 4) {
-            first_sum = add(place, first_sum);
-            second_sum = add(place + 1, second_sum);
-            third_sum = add(place + 2, third_sum);
-            fourth_sum = add(place + 3, fourth_sum);
+        if (span.count <= run) {
+            hn::StoreU(weighted_sum(numbers, vectors, span.count), Wide{}, out);
+            continue;
         }
-        for (; place < span.count; ++place) {
-            first_sum = add(place, first_sum);
+        double totals[lanes] = {};
+        for (int place = 0; place < span.count; place += run) {
+            hn::StoreU(weighted_sum(numbers + place, vectors + place * lanes,
+                                    std::min(run, span.count - place)),
+                       Wide{}, out);
+            for (int lane = 0; lane < lanes; ++lane) {
+                totals[lane] += out[lane];
+            }
         }
-        hn::StoreU((first_sum + second_sum) + (third_sum + fourth_sum), d, out);
+        std::ranges::transform(totals, out, [](double total) { return static_cast<float>(total); });
     }
 }
 

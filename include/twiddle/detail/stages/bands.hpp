@@ -20,6 +20,8 @@ struct alignas(16) BandSpan {
 template <class T>
 struct Bands {
     static constexpr int chunk = 4;
+    /// Sums of this many terms are added up in double.
+    static constexpr int float_sum_terms = 256;
 
     int size;
     int group = 1;
@@ -46,14 +48,39 @@ struct Bands {
         return sum;
     }
 
+    /// Adds the chunks from `place` up to `end`, in float.
     template <class Read>
-    [[nodiscard]] TWIDDLE_INLINE Value gather(int index, const Read& read) const {
-        const BandSpan span = spans[index];
-        Value sum{0, 0};
-        for (int place = 0; place < span.count; place += chunk) {
+    [[nodiscard]] TWIDDLE_INLINE Value add_run(Value sum, const BandSpan& span, int place, int end,
+                                               const Read& read) const {
+#ifdef __CUDA_ARCH__
+#pragma unroll 1
+#endif
+        for (; place < end; place += chunk) {
             sum = add_chunk(sum, span, place, read);
         }
         return sum;
+    }
+
+    /// Adds the chunks from `place` on, however many they are.
+    template <class Read>
+    [[nodiscard]] TWIDDLE_INLINE Value add_all(Value sum, const BandSpan& span, int place,
+                                               const Read& read) const {
+        if (span.count <= float_sum_terms) {
+            return add_run(sum, span, place, span.count, read);
+        }
+        Complex<double> total{sum.re, sum.im};
+        for (; place < span.count; place += float_sum_terms) {
+            const Value part =
+                add_run({0, 0}, span, place, minimum(place + float_sum_terms, span.count), read);
+            total = {total.re + part.re, total.im + part.im};
+        }
+        return {static_cast<float>(total.re), static_cast<float>(total.im)};
+    }
+
+    template <class Read>
+    [[nodiscard]] TWIDDLE_INLINE Value gather(int index, const Read& read) const {
+        const BandSpan span = spans[index];
+        return add_all({0, 0}, span, 0, read);
     }
 };
 
@@ -100,9 +127,11 @@ struct Fused<Sized<Bands<T>, Size, Group>, Team> : FusedForm<Bands<T>, Team> {
         }
 #pragma unroll
         for (int point = 0; point < Out::points; ++point) {
-#pragma unroll 1
-            for (int place = chunk; place < spans[point].count; place += chunk) {
-                data[point] = bands.add_chunk(data[point], spans[point], place, read);
+            const BandSpan& span = spans[point];
+            if constexpr (padded <= Bands<T>::float_sum_terms) {
+                data[point] = bands.add_run(data[point], span, chunk, span.count, read);
+            } else {
+                data[point] = bands.add_all(data[point], span, chunk, read);
             }
             data[point].im = output.is_real ? 0 : data[point].im;
         }
