@@ -62,8 +62,8 @@ struct Fold {
     [[nodiscard]] TWIDDLE_INLINE Value gather(int index, const Read& read) const {
         const auto sum_from = [&](int first) {
             Value sum = read(first * size + index);
-#ifdef __CUDA_ARCH__
-#pragma unroll float_sum_blocks
+#ifdef __CUDACC_RTC__  // Only a kernel that is compiled at run time knows the count.
+#pragma unroll
 #endif
             for (int block = 1; block < minimum(blocks - first, float_sum_blocks); ++block) {
                 sum = sum + read((first + block) * size + index);
