@@ -134,7 +134,10 @@ Candidate try_team(int threads, std::span<const Content> contents, std::span<con
         registers = std::max(registers, 2 * passes.points);
     }
     // Past 32 complex points, few warps fit and little can be held for the next frame.
-    const double crowding = 1 + std::max(registers - 66, 0) / 64.0;
+    // Teams that straddle warps wait for each other, and feel that from 24 points on.
+    const bool straddles = threads > warp_size && threads % warp_size != 0;
+    const double crowding =
+        1 + std::max(registers - 66, 0) / 64.0 + (straddles && registers > 50 ? 0.05 : 0);
     candidate.cost *= registers > most_registers(threads) ? never : threads * crowding;
     return candidate;
 }

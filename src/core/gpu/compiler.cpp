@@ -151,8 +151,7 @@ std::string first_errors(const std::string& log) {
 Binary run_compiler(const Nvrtc& nvrtc, const Program& program, int architecture) {
     const int target = nearest_architecture(nvrtc, architecture);
     const bool is_known = target == architecture;
-    const std::string target_option =
-        concat("-arch=", is_known ? "sm_" : "compute_", target);
+    const std::string target_option = concat("-arch=", is_known ? "sm_" : "compute_", target);
     std::vector<const char*> options{common_options.begin(), common_options.end()};
     options.push_back(target_option.c_str());
 
