@@ -3,7 +3,7 @@ twiddle_find_module(volk "libvolk-dev or libvolk2-dev")
 twiddle_find_header(FEC_INCLUDE_DIR fec.h libfec-dev)
 
 add_executable(twiddle-bench cpu_dsp.cpp cpu_fft.cpp cpu_ofdm.cpp cpu_render.cpp cpu_spectrum.cpp
-               cpu_wifi.cpp harness.cpp main.cpp ranks.cpp)
+               cpu_spectrum_grid.cpp cpu_wifi.cpp harness.cpp main.cpp ranks.cpp)
 target_include_directories(twiddle-bench PRIVATE .)
 target_link_libraries(twiddle-bench PRIVATE twiddle_console twiddle_internal PkgConfig::fftw3f
                       PkgConfig::volk fec)

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <map>
 
 #include "fftw.hpp"
 #include "harness.hpp"
@@ -43,22 +44,42 @@ Result against_fftw(std::size_t length, bool is_real) {
     return result;
 }
 
-void add_mean(Suite& suite, const std::string& name, const std::vector<std::size_t>& lengths) {
-    suite.add(name, [&] {
+/// Each length is timed once, as complex and as real, however many cases ask for it.
+class Sweep {
+public:
+    explicit Sweep(Suite& suite) : suite_(suite) {}
+
+    Result mean(const std::vector<std::size_t>& lengths) {
         const double share = 0.5 / static_cast<double>(lengths.size());
         Result mean{1, 1, {}, "geometric mean"};
         for (const bool is_real : {false, true}) {
             for (const std::size_t length : lengths) {
-                const Result result = against_fftw(length, is_real);
-                suite.record(fmt::format("cpu/fft/sweep/{}/{}", is_real ? "r2c" : "c2c", length),
-                             result);
+                const Result& result = at(length, is_real);
                 mean.ours *= std::pow(result.ours, share);
                 mean.peer *= std::pow(result.peer, share);
             }
         }
         return mean;
-    });
-}
+    }
+
+    /// Of the lengths so far.
+    [[nodiscard]] const Result& lowest() const { return lowest_.result(); }
+
+private:
+    const Result& at(std::size_t length, bool is_real) {
+        const std::string name = fmt::format("{}/{}", is_real ? "r2c" : "c2c", length);
+        const auto [known, is_new] = results_.try_emplace(name);
+        if (is_new) {
+            known->second = lowest_.offer(against_fftw(length, is_real), name);
+            suite_.record("cpu/fft/sweep/" + name, known->second);
+        }
+        return known->second;
+    }
+
+    Suite& suite_;
+    std::map<std::string, Result> results_;
+    Lowest lowest_;
+};
 
 }  // namespace
 
@@ -67,8 +88,15 @@ void cpu_fft(Suite& suite) {
     for (std::size_t bits = 6; bits <= 20; ++bits) {
         powers.push_back(std::size_t{1} << bits);
     }
-    add_mean(suite, "cpu/fft/powers-of-two", powers);
-    add_mean(suite, "cpu/fft/other-lengths", {1000, 1536, 3000, 44100, 1009, 8191});
+    const std::vector<std::size_t> others{1000, 1536, 3000, 44100, 1009, 8191};
+    Sweep sweep{suite};
+    suite.add("cpu/fft/powers-of-two", [&] { return sweep.mean(powers); });
+    suite.add("cpu/fft/other-lengths", [&] { return sweep.mean(others); });
+    suite.add("cpu/fft/worst", [&] {
+        sweep.mean(powers);
+        sweep.mean(others);
+        return sweep.lowest();
+    });
 }
 
 }  // namespace twiddle::bench

@@ -88,12 +88,9 @@ Result sweep(Suite& suite) {
     }
     std::ranges::sort(lengths);
     const FftRace contest;
-    std::optional<Result> worst;
+    Lowest worst;
     const auto measure = [&](const std::string& name, const Shape& shape, bool is_real) {
-        Result result = contest.run(shape, is_real);
-        suite.record("gpu/fft/sweep/" + name, result);
-        result.note = "at " + name;
-        worst = worst && worst->ratio() < result.ratio() ? worst : result;
+        suite.record("gpu/fft/sweep/" + name, worst.offer(contest.run(shape, is_real), name));
     };
     for (const bool is_real : {false, true}) {
         for (const std::size_t length : lengths) {
@@ -105,7 +102,7 @@ Result sweep(Suite& suite) {
             measure(fmt::format("2d/{}x{}", height, width), {height, width}, false);
         }
     }
-    return worst.value_or(Result{});
+    return worst.result();
 }
 
 }  // namespace

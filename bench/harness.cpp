@@ -13,6 +13,14 @@
 
 namespace twiddle::bench {
 
+Result Lowest::offer(Result result, const std::string& cell) {
+    if (!lowest_ || result.ratio() < lowest_->ratio()) {
+        lowest_ = result;
+        lowest_->note = "at " + cell;
+    }
+    return result;
+}
+
 Suite::Suite(std::string filter) : filter_(std::move(filter)) {}
 
 bool Suite::wants(const std::string& name) const {

@@ -21,6 +21,17 @@ struct Result {
     [[nodiscard]] double ratio() const { return peer / ours; }
 };
 
+/// The lowest ratio among the cells of a grid.
+class Lowest {
+public:
+    /// Returns the result as it came.
+    Result offer(Result result, const std::string& cell);
+    [[nodiscard]] const Result& result() const { return lowest_.value(); }
+
+private:
+    std::optional<Result> lowest_;
+};
+
 class Suite {
 public:
     explicit Suite(std::string filter);
@@ -71,6 +82,7 @@ double trace_distance(const std::vector<double>& ours, std::span<const float> pe
 
 // Each is in the file of its name.
 void cpu_spectrum(Suite& suite);
+void cpu_spectrum_grid(Suite& suite);
 void cpu_fft(Suite& suite);
 void cpu_dsp(Suite& suite);
 void cpu_ofdm(Suite& suite);
