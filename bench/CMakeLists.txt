@@ -2,11 +2,12 @@ twiddle_find_module(fftw3f libfftw3-dev)
 twiddle_find_module(volk "libvolk-dev or libvolk2-dev")
 twiddle_find_header(FEC_INCLUDE_DIR fec.h libfec-dev)
 
-add_executable(twiddle-bench cpu_dsp.cpp cpu_fft.cpp cpu_ofdm.cpp cpu_render.cpp cpu_spectrum.cpp
-               cpu_spectrum_grid.cpp cpu_wifi.cpp harness.cpp main.cpp ranks.cpp)
+add_executable(twiddle-bench command.cpp cpu_dsp.cpp cpu_fft.cpp cpu_ofdm.cpp cpu_render.cpp
+               cpu_spectrum.cpp cpu_spectrum_grid.cpp cpu_wifi.cpp harness.cpp main.cpp ranks.cpp)
 target_include_directories(twiddle-bench PRIVATE .)
 target_link_libraries(twiddle-bench PRIVATE twiddle_console twiddle_internal PkgConfig::fftw3f
                       PkgConfig::volk fec)
+add_dependencies(twiddle-bench twiddle_cli)
 if(TARGET twiddle-mpi)
   add_dependencies(twiddle-bench twiddle-mpi)
 endif()

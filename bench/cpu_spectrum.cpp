@@ -1,8 +1,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
+#include <nlohmann/json.hpp>
 
+#include "command.hpp"
 #include "fftw.hpp"
 #include "harness.hpp"
 #include "twiddle/spectrum.hpp"
@@ -69,11 +72,34 @@ Result two_threads() {
     return with_rate(result);
 }
 
+/// The whole command with corrections, against the same without. They mirror the spectrum, and
+/// raise it by the ratio of the two full scales.
+Result corrected() {
+    const NoiseFile file;
+    const auto max_with = [&](const char* flags) {
+        const std::string line = fmt::format("'{}' {} --device cpu --json {}",
+                                             program("twiddle").string(), file.spectrum(), flags);
+        return json_from(line, "spectra").at("spectra").at(0).at("max").get<std::vector<float>>();
+    };
+    std::vector<float> with;
+    std::vector<float> without;
+    const Result result = race(
+        wall_time, [&] { with = max_with("--full-scale 2048 --swap-iq"); },
+        [&] { without = max_with(""); }, 5);
+    std::reverse(with.begin() + 1, with.end());
+    for (float& decibels : with) {
+        decibels -= 20 * std::log10(32768.0F / 2048);
+    }
+    require_agreement(distance(with, without), 1e-3);
+    return result;
+}
+
 }  // namespace
 
 void cpu_spectrum(Suite& suite) {
     suite.add("cpu/spectrum/max/1024", against_fftw);
     suite.add("cpu/spectrum/threads", two_threads);
+    suite.add("cpu/spectrum/corrected", corrected);
 }
 
 }  // namespace twiddle::bench

@@ -104,14 +104,17 @@ public:
         const auto size = static_cast<int>(cell.size);
         const Thread& first = threads_.front();
         constexpr unsigned flags = FFTW_MEASURE | FFTW_DESTROY_INPUT;
-        plan_.reset(cell.format.is_complex
-                        ? fftwf_plan_dft_1d(size, first.frame.pairs(), first.bins.pairs(),
-                                            FFTW_FORWARD, flags)
-                        : fftwf_plan_dft_r2c_1d(size, first.frame.data(), first.bins.pairs(), flags));
-        const double usual = cell.format.is_float() ? 1 : std::exp2(8 * cell.format.component_bytes() - 1);
+        plan_.reset(
+            cell.format.is_complex
+                ? fftwf_plan_dft_1d(size, first.frame.pairs(), first.bins.pairs(), FFTW_FORWARD,
+                                    flags)
+                : fftwf_plan_dft_r2c_1d(size, first.frame.data(), first.bins.pairs(), flags));
+        const double usual =
+            cell.format.is_float() ? 1 : std::exp2(8 * cell.format.component_bytes() - 1);
         const double gain = 32768 / (cell.is_corrected ? corrected_scale : usual);
         for (const float value : hann_for_int16(cell.size)) {
-            window_.insert(window_.end(), cell.format.components(), static_cast<float>(value * gain));
+            window_.insert(window_.end(), cell.format.components(),
+                           static_cast<float>(value * gain));
         }
     }
 
@@ -148,14 +151,16 @@ private:
 
     void take(const std::byte* samples, std::size_t first, std::size_t last, Thread& own) const {
         const Format& format = cell_.format;
-        const auto convert_frame = cell_.swaps() ? find_converter<true>(format) : find_converter<false>(format);
+        const auto convert_frame =
+            cell_.swaps() ? find_converter<true>(format) : find_converter<false>(format);
         const std::size_t hop = cell_.hop() * cell_.channels;
         const std::size_t bins = cell_.bins();
         const std::size_t sample_bytes = format.sample_bytes();
         for (std::size_t frame = first; frame < last; ++frame) {
             for (std::size_t channel = 0; channel < cell_.channels; ++channel) {
                 convert_frame(samples + (frame * hop + channel) * sample_bytes,
-                              cell_.channels * format.components(), window_.data(), own.frame.data(), cell_.size);
+                              cell_.channels * format.components(), window_.data(),
+                              own.frame.data(), cell_.size);
                 format.is_complex
                     ? fftwf_execute_dft(plan_.get(), own.frame.pairs(), own.bins.pairs())
                     : fftwf_execute_dft_r2c(plan_.get(), own.frame.data(), own.bins.pairs());
@@ -177,7 +182,8 @@ public:
     Noise() { fill_random(floats_); }
 
     [[nodiscard]] std::span<const std::byte> of(const Cell& cell) const {
-        const std::span all = cell.format.is_float() ? std::as_bytes(std::span{floats_}) : integers_;
+        const std::span all =
+            cell.format.is_float() ? std::as_bytes(std::span{floats_}) : integers_;
         return all.first(cell.samples() * cell.channels * cell.format.sample_bytes());
     }
 
@@ -216,7 +222,8 @@ std::vector<Cell> grid() {
     std::vector<Cell> cells;
     for (const std::size_t size : {16U, 32U, 64U, 256U, 400U, 1000U, 1009U, 1024U, 4096U, 16384U,
                                    44100U, 65536U, 1U << 20, 1U << 22}) {
-        for (const Format format : {Format::ci16, Format::cu8, Format::cf32, Format::rf32, big_endian}) {
+        for (const Format format :
+             {Format::ci16, Format::cu8, Format::cf32, Format::rf32, big_endian}) {
             for (const std::size_t channels : {1U, 4U, 64U}) {
                 for (const bool is_corrected : {false, true}) {
                     cells.push_back({format, size, channels, is_corrected});
@@ -224,7 +231,8 @@ std::vector<Cell> grid() {
             }
         }
     }
-    std::erase_if(cells, [](const Cell& cell) { return cell.samples() * cell.channels > most_samples; });
+    std::erase_if(cells,
+                  [](const Cell& cell) { return cell.samples() * cell.channels > most_samples; });
     return cells;
 }
 
@@ -235,12 +243,14 @@ void cpu_spectrum_grid(Suite& suite) {
     std::optional<Noise> noise;
     const auto samples = [&]() -> const Noise& { return noise ? *noise : noise.emplace(); };
     Lowest lowest;
+    fftwf_set_timelimit(20);  // seconds for each plan, of which the longest would take minutes
     for (const Cell& cell : grid()) {
         const std::string name = "cpu/spectrum/grid/" + cell.name();
         if (suite.wants(worst) || suite.wants(name)) {
             suite.record(name, lowest.offer(against_fftw(cell, samples()), cell.name()));
         }
     }
+    fftwf_set_timelimit(FFTW_NO_TIMELIMIT);
     suite.add(worst, [&] { return lowest.result(); });
 }
 

@@ -1,36 +1,23 @@
 // twiddle-mpi on two ranks of one thread each, against one such rank.
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <filesystem>
-#include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "console.hpp"
+#include "command.hpp"
 #include "harness.hpp"
 
 namespace twiddle::bench {
 namespace {
 
-namespace fs = std::filesystem;
 using cli::Json;
-
-fs::path program() {
-    return fs::read_symlink("/proc/self/exe").replace_filename("twiddle-mpi");
-}
 
 Json launch(int ranks, const std::string& job) {
     const std::string line = fmt::format(
         "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 "
         "mpirun -n {} '{}' {} --device cpu --threads 1 --json",
-        ranks, program().string(), job);
-    // NOLINTNEXTLINE(bugprone-command-processor): the launcher is what is timed
-    const std::unique_ptr<FILE, int (*)(FILE*)> output{popen(line.c_str(), "r"), pclose};
-    const Json json = output ? Json::parse(output.get(), nullptr, false) : Json();
-    if (!json.contains("seconds")) {
-        throw std::runtime_error("this failed: " + line);
-    }
-    return json;
+        ranks, program("twiddle-mpi").string(), job);
+    return json_from(line, "seconds");
 }
 
 /// By the job's own clock, which runs from when all ranks are ready until the leader has the
@@ -54,26 +41,16 @@ Result scaling(const std::string& job, const Json::json_pointer& count) {
     return result;
 }
 
-Result spectrum() {
-    const fs::path path = fs::temp_directory_path() / fmt::format("twiddle-bench-{}", getpid());
-    const std::shared_ptr<void> remover{nullptr, [&](void* /*none*/) { fs::remove(path); }};
-    const std::vector<std::byte> piece = random_bytes(std::size_t{1} << 24);
-    std::ofstream file{path};
-    for (int count = 0; count < 64; ++count) {
-        file.write(reinterpret_cast<const char*>(piece.data()), std::ssize(piece));
-    }
-    file.close();
-    return scaling(fmt::format("spectrum '{}' --format ci16 2>/dev/null", path.string()),
-                   Json::json_pointer{"/spectra/0/max"});
-}
-
 }  // namespace
 
 void ranks(Suite& suite) {
-    if (!fs::exists(program())) {
+    if (!std::filesystem::exists(program("twiddle-mpi"))) {
         return;
     }
-    suite.add("mpi/spectrum", spectrum);
+    suite.add("mpi/spectrum", [] {
+        const NoiseFile file;
+        return scaling(file.spectrum(), Json::json_pointer{"/spectra/0/max"});
+    });
     suite.add("mpi/ofdm/ber", [] {
         return scaling("ofdm ber --ebn0 12 --bits 200M", Json::json_pointer{"/points"});
     });

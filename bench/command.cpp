@@ -1,0 +1,47 @@
+#include "command.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "harness.hpp"
+
+namespace twiddle::bench {
+
+namespace fs = std::filesystem;
+
+fs::path program(const std::string& name) {
+    return fs::read_symlink("/proc/self/exe").replace_filename(name);
+}
+
+cli::Json json_from(const std::string& line, const std::string& field) {
+    // NOLINTNEXTLINE(bugprone-command-processor): the command is what is timed
+    const std::unique_ptr<FILE, int (*)(FILE*)> output{popen(line.c_str(), "r"), pclose};
+    const cli::Json json = output ? cli::Json::parse(output.get(), nullptr, false) : cli::Json();
+    if (!json.contains(field)) {
+        throw std::runtime_error("this failed: " + line);
+    }
+    return json;
+}
+
+NoiseFile::NoiseFile()
+    : path_(fs::temp_directory_path() / fmt::format("twiddle-bench-{}", getpid())) {
+    const std::vector<std::byte> piece = random_bytes(std::size_t{1} << 24);
+    std::ofstream file{path_};
+    for (int count = 0; count < 64; ++count) {
+        file.write(reinterpret_cast<const char*>(piece.data()), std::ssize(piece));
+    }
+}
+
+NoiseFile::~NoiseFile() {
+    std::error_code ignored;
+    fs::remove(path_, ignored);
+}
+
+std::string NoiseFile::spectrum() const {
+    return fmt::format("spectrum '{}' --format ci16 2>/dev/null", path_.string());
+}
+
+}  // namespace twiddle::bench
