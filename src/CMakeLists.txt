@@ -188,9 +188,11 @@ if(TWIDDLE_IO)
     jobs/ofdm/transmit.cpp
     jobs/snapshot.cpp
     jobs/spectrum/analysis.cpp
+    jobs/spectrum/channel_rows.cpp
     jobs/spectrum/chunk_reader.cpp
     jobs/spectrum/clipping.cpp
     jobs/spectrum/lane.cpp
+    jobs/spectrum/lane_plan.cpp
     jobs/spectrum/level_watch.cpp
     jobs/spectrum/merge.cpp
     jobs/spectrum/relay.cpp
@@ -201,8 +203,8 @@ if(TWIDDLE_IO)
     PkgConfig::matio PkgConfig::sndfile PkgConfig::zlib)
   twiddle_compile_quickly(twiddle_io)
   if(NOT TWIDDLE_SANITIZE)
-    set_source_files_properties(jobs/fft/batches.cpp jobs/fft/lines.cpp PROPERTIES
-                                COMPILE_OPTIONS -O2)
+    set_source_files_properties(jobs/fft/batches.cpp jobs/fft/lines.cpp
+                                jobs/spectrum/channel_rows.cpp PROPERTIES COMPILE_OPTIONS -O2)
     set_source_files_properties(io/npy.cpp jobs/spectrum/clipping.cpp PROPERTIES COMPILE_OPTIONS -O3)
   endif()
 endif()

@@ -86,7 +86,11 @@ double largest_difference(const std::vector<double>& got, const std::vector<doub
 void check(const Device& device, SpectrumOptions options, std::size_t frames) {
     SCOPED_TRACE(to_string(options.format) + " " + std::to_string(options.fft_size));
     const Noise noise{options.format, options.fft_size + (frames - 1) * options.hop()};
-    const Traces expected = reference(options, noise.numbers);
+    std::vector<double> meant = noise.numbers;
+    for (std::size_t index = 0; options.corrections.swap_iq && index < meant.size(); index += 2) {
+        std::swap(meant[index], meant[index + 1]);
+    }
+    const Traces expected = reference(options, meant);
     const double limit = 1e-5 * std::ranges::max(expected.max);
     const auto samples = device.upload(std::span{noise.stored});
     for (const TraceSet set : {TraceSet::all, TraceSet::max}) {
@@ -116,16 +120,24 @@ TEST_P(SpectrumAccuracy, EveryFusedSizeAndFormatWithRaggedFrameCounts) {
     }
 }
 
-TEST_P(SpectrumAccuracy, AllSigmfTypes) {
+void check_all_types(const Device& device) {
     for (const std::string kind : {"c", "r"}) {
         for (const char* type : {"f32", "f64", "i32", "i16", "u32", "u16", "i8", "u8"}) {
             for (const char* order : {"_le", "_be"}) {
                 const Format format = parse_format(kind + type + order);
                 check(device, {.format = format, .fft_size = 128}, 5);
                 check(device, {.format = format, .fft_size = 48}, 5);
+                const Corrections swap{.swap_iq = format.is_complex};
+                check(device, {.format = format, .fft_size = 128, .corrections = swap}, 2);
+                check(device, {.format = format, .fft_size = 45, .corrections = swap}, 2);
             }
         }
     }
+}
+
+TEST_P(SpectrumAccuracy, AllSigmfTypes) {
+    device.is_gpu() ? check_all_types(device)
+                    : with_each_instruction_set([&] { check_all_types(device); });
 }
 
 TEST_P(SpectrumAccuracy, OtherSizes) {
@@ -154,6 +166,13 @@ TEST_P(SpectrumAccuracy, SlowTheLargestSize) {
     const std::vector<double> max = spectrum.traces().max;
     EXPECT_NEAR(max[size * 3 / 4], 0.25, 1e-6);
     EXPECT_EQ(std::ranges::count_if(max, [](double power) { return power > 1e-12; }), 3);
+}
+
+TEST(CpuSpectrum, ThreadsShareEachOfAFewLongFrames) {
+    const Device device = Device::cpu(8);
+    check(device, {.format = parse_format("ci16_be"), .fft_size = 1 << 18}, 2);
+    check(device, {.format = parse_format("cf64_be"), .fft_size = 1 << 18}, 2);
+    check(device, {.format = Format::ri16, .fft_size = 1 << 19}, 2);
 }
 
 TEST(CpuSpectrum, EachInstructionSet) {

@@ -132,6 +132,8 @@ public:
     /// For the library's own use: the same samples as they are stored, and the corrections that are
     /// left to make. Once `read_next` has begun it gives this recording itself, and none.
     [[nodiscard]] std::pair<Recording&, Corrections> uncorrected();
+    /// For the library's own use: all that `read` gives, if it lies in memory so, and else nothing.
+    [[nodiscard]] std::span<const std::byte> in_memory() const;
 
 private:
     struct State;

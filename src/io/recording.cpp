@@ -254,6 +254,12 @@ std::pair<Recording&, Corrections> Recording::uncorrected() {
     return {*state.uncorrected, state.corrections};
 }
 
+std::span<const std::byte> Recording::in_memory() const {
+    const State& state = alive(state_);
+    const std::span<const std::byte> all = state.source->in_memory();
+    return all.size() < state.end ? all.first(0) : all.first(state.end).subspan(state.start);
+}
+
 bool Recording::is_seekable() const {
     return alive(state_).source->is_seekable();
 }

@@ -63,6 +63,7 @@ public:
 
     [[nodiscard]] std::optional<std::uint64_t> size() const override { return bytes_.size(); }
     [[nodiscard]] bool is_seekable() const override { return true; }
+    [[nodiscard]] std::span<const std::byte> in_memory() const override { return bytes_; }
 
     std::size_t read_some(std::uint64_t offset, std::span<std::byte> bytes) override {
         const std::span rest = bytes_.subspan(std::min(offset, bytes_.size()));

@@ -24,6 +24,8 @@ public:
     [[nodiscard]] virtual std::optional<std::uint64_t> size() const = 0;
     /// Threads may share a seekable source. Any other must be read in order.
     [[nodiscard]] virtual bool is_seekable() const = 0;
+    /// All of it, if it lies in memory, and else nothing.
+    [[nodiscard]] virtual std::span<const std::byte> in_memory() const { return {}; }
     /// Whether a read would return without waiting for a writer.
     virtual bool wait(std::chrono::milliseconds /*timeout*/) { return true; }
     /// Reads at least one byte, unless this is the end.

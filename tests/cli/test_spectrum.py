@@ -296,11 +296,19 @@ def test_generate_writes_no_file_that_would_mislead(flags, cause):
     assert cause in refusal("generate", "tone", *flags, status=2)
 
 
-def test_long_frames_of_several_channels(device):
-    samples = noise(6 * 3 * 2**18).reshape(-1, 6) * np.arange(1, 7, dtype="f4")
+@pytest.mark.parametrize(
+    ("channels", "size", "threads"),
+    [(6, 2**18, 4), (3, 2**18, 16), (40, 2**13, 16), (1, 2**19, 16), (33, 400, 3)],
+)
+def test_threads_share_long_frames_and_many_channels(device, channels, size, threads):
+    length = max(3 * size, 2**21 // channels)
+    samples = noise(channels * length).reshape(-1, channels)
+    samples *= np.arange(1, channels + 1, dtype="f4")
     samples.tofile("a.cf32")
-    run("spectrum", "a.cf32", "--channels", 6, "--fft", 2**18, "--device", device, "-o", "a.npy")
-    for channel, (_, highest, mean, _) in enumerate(np.load("a.npy")):
-        power = scipy_frames(samples[:, channel], 2**18)[1]
+    options = ("--channels", channels, "--fft", size, "--threads", threads, "--device", device)
+    run("spectrum", "a.cf32", *options, "-o", "a.npy")
+    traces = np.load("a.npy").reshape(channels, 4, size)
+    for channel, (_, highest, mean, _) in enumerate(traces):
+        power = scipy_frames(samples[:, channel], size)[1]
         np.testing.assert_allclose(highest, 10 * np.log10(power.max(axis=1)), atol=1e-3)
         np.testing.assert_allclose(mean, 10 * np.log10(power.mean(axis=1)), atol=1e-3)

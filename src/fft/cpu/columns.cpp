@@ -107,7 +107,8 @@ void Columns<Real>::combine(Real* work, ThreadPool* pool) const {
     }
     // Each thread takes whole blocks, and then all share the few passes that join the blocks.
     constexpr std::size_t blocks_per_thread = 4;
-    while (count > 0 && block_length(count - 1) >= butterflies_per_task &&
+    constexpr std::size_t shortest_block = 1024;
+    while (count > 0 && block_length(count - 1) >= shortest_block &&
            length_ / block_length(count) < blocks_per_thread * pool->size()) {
         --count;
     }
@@ -118,10 +119,12 @@ void Columns<Real>::combine(Real* work, ThreadPool* pool) const {
     for (; count < passes_.size(); ++count) {
         const Pass& pass = passes_[count];
         const Combine<Real> all{pass.span, length_ / block_length(count + 1), pass.twiddles.data()};
-        detail::for_ranges(pool, pass.span, detail::divide_up(butterflies_per_task, all.blocks),
-                           [&](std::size_t first, std::size_t last) {
-                               kernels_.combine[pass.radix](all, work, first, last);
-                           });
+        detail::for_ranges(
+            pool, pass.span,
+            detail::divide_up(butterflies_per_task(pass.span * all.blocks), all.blocks),
+            [&](std::size_t first, std::size_t last) {
+                kernels_.combine[pass.radix](all, work, first, last);
+            });
     }
 }
 

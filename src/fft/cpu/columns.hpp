@@ -15,8 +15,11 @@ using detail::ThreadPool;
 /// Whether a length has no prime factor over 13, so that the passes cover it.
 bool is_smooth(std::size_t length);
 
-/// Threads share a pass in ranges of this many butterflies, which take some 30 microseconds.
-inline constexpr std::size_t butterflies_per_task = 1024;
+/// The butterflies in each range of a pass that threads share. A short pass is not worth waking
+/// them.
+constexpr std::size_t butterflies_per_task(std::size_t in_all) {
+    return in_all < 2048 ? in_all : 256;
+}
 
 /// One transform of a smooth length in each lane of a vector, by decimation in time. The first
 /// pass reads the source in order and writes it digit-reversed. The others work in place and depth
@@ -38,7 +41,7 @@ public:
         // A short row fetches the next, and a long one reads ahead in each of its own streams.
         const std::size_t ahead = length_ * step <= 4096 ? length_ * step : 128;
         const Gather pass{places_.size(), places_.data(), step, ahead};
-        detail::for_ranges(pool, pass.groups, butterflies_per_task,
+        detail::for_ranges(pool, pass.groups, butterflies_per_task(pass.groups),
                            [&](std::size_t first, std::size_t last) {
                                gather[first_radix_](pass, source, work, first, last);
                            });

@@ -36,7 +36,7 @@ public:
                 ThreadPool* pool) const {
         const Finish<Real> pass{columns_.length(), twiddles_.data()};
         detail::for_ranges(
-            pool, tiles_, butterflies_per_task,
+            pool, tiles_, butterflies_per_task(tiles_),
             [&](std::size_t first, std::size_t last) { kernel(pass, work, sink, first, last); });
     }
 

@@ -40,11 +40,12 @@ public:
           backend_(*device.backend()),
           setup_(spectrum_options(corrections), options.products),
           queue_(backend_.make_queue(setup_.options.stream)),
-          reader_(recording, setup_, options.progress, options.live),
-          pool_(count_threads(device, options.threads)) {
+          reader_(recording, setup_, options.progress, options.live, !device.is_gpu()),
+          pool_(count_threads(device, options.threads)),
+          plan_(plan_lanes(setup_, recording, device.is_gpu(), pool_.size())),
+          lanes_(plan_.lanes) {
         refuse_capture(*queue_, "analyze");
         find_tunings();
-        plan_lanes(recording.is_seekable());
         plan_share(recording.is_seekable());
     }
 
@@ -118,28 +119,6 @@ private:
                     setup_, pipeline::Target{backend_, *queue_}, frames));
             }
         }
-    }
-
-    /// A CPU's chunk stays in its L2 cache. A GPU's is large enough to hide the cost of a launch.
-    void plan_lanes(bool is_seekable) {
-        constexpr std::size_t memory_budget = 256 * mebibyte;
-        const auto& persistence = options_.products.persistence;
-        const std::size_t engine_bytes_per_point =
-            (options_.products.any() ? 96 : 64) +
-            (persistence && !backend_.is_gpu() ? 4 * persistence->levels : 0);
-        const std::size_t wanted = backend_.is_gpu() ? 4 * mebibyte : 256 * kibibyte;
-        const std::size_t frames = std::max(setup_.framing.frames_in(wanted / info_.stride()),
-                                            std::min<std::size_t>(setup_.size / setup_.hop, 4));
-        chunk_samples_ = setup_.framing.span_of(frames);
-        const std::size_t lane_bytes = 3 * chunk_samples_ * info_.stride() +
-                                       info_.channels * setup_.size * engine_bytes_per_point;
-        // Where only one lane fits the budget, its channels take turns in one engine.
-        engines_per_lane_ = lane_bytes > memory_budget / 2 ? 1 : info_.channels;
-        // A stream is read by one thread at a time, so a few lanes keep up with any.
-        const std::size_t useful =
-            is_seekable ? divide_up(setup_.framing.frames_in(length()), frames) : 4;
-        lanes_.resize(
-            std::clamp<std::size_t>(std::min(memory_budget / lane_bytes, useful), 1, pool_.size()));
     }
 
     [[nodiscard]] std::uint64_t interval_samples() const {
@@ -239,8 +218,7 @@ private:
         pool_.for_each(lanes_.size(), [&](std::size_t index, unsigned /*thread*/) {
             try {
                 if (!lanes_[index]) {
-                    lanes_[index] = std::make_unique<Lane>(setup_, info_, backend_, chunk_samples_,
-                                                           engines_per_lane_,
+                    lanes_[index] = std::make_unique<Lane>(setup_, info_, backend_, plan_,
                                                            lanes_.size() == 1 ? &pool_ : nullptr);
                 }
                 lanes_[index]->run(reader_, tuning.stores, totals);
@@ -339,8 +317,7 @@ private:
     std::shared_ptr<Queue> queue_;  // of the stores
     ChunkReader reader_;
     ThreadPool pool_;  // its own, so that a stalled stream holds none of the device's threads
-    std::size_t chunk_samples_ = 0;
-    std::size_t engines_per_lane_ = 0;
+    LanePlan plan_;
     std::vector<Tuning> tunings_;
     std::vector<std::unique_ptr<Lane>> lanes_;  // they end before the stores that they write to
     std::map<std::optional<double>, std::size_t> tuning_of_;

@@ -7,12 +7,16 @@
 namespace twiddle::detail {
 
 ChunkReader::ChunkReader(Recording& recording, const SpectrumSetup& setup, const Progress& progress,
-                         bool is_live)
+                         bool is_live, bool lends)
     : recording_(recording),
       setup_(setup),
       progress_(progress),
       stride_(recording.info().stride()),
       levels_(recording.info(), setup.options.corrections) {
+    const std::span<const std::byte> all = recording.in_memory();
+    if (lends && reinterpret_cast<std::uintptr_t>(all.data()) % setup.sample_bytes == 0) {
+        lent_ = all;
+    }
     if (is_live && recording.info().samples) {
         replay_start_ = std::chrono::steady_clock::now();
     } else if (is_live) {
@@ -27,7 +31,7 @@ void ChunkReader::start_capture(std::uint64_t first, std::uint64_t end) {
     carried_.clear();
 }
 
-ChunkReader::Chunk ChunkReader::read(std::span<std::byte> buffer) {
+ChunkReader::Chunk ChunkReader::read(std::span<std::byte> buffer, ThreadPool* pool) {
     std::unique_lock lock{mutex_};
     catch_up();
     const std::uint64_t first = next_frame_start_;
@@ -49,27 +53,37 @@ ChunkReader::Chunk ChunkReader::read(std::span<std::byte> buffer) {
     has_just_skipped_ = false;
     const std::uint64_t frames = setup_.framing.frames_in(samples);
     next_frame_start_ += frames * setup_.hop;
+    Chunk chunk{first, frames};
     if (recording_.is_seekable()) {
         lock.unlock();
-        read_file(first, buffer.first(setup_.framing.span_of(frames) * stride_),
-                  frames * setup_.hop * stride_);
+        read_file(chunk, buffer, pool);
     } else {
         const auto rest = buffer.first(samples * stride_).subspan(frames * setup_.hop * stride_);
         carried_.assign(rest.begin(), rest.end());
         levels_.look_at(buffer.first(frames * setup_.hop * stride_));
     }
-    return {first, frames};
+    return chunk;
 }
 
-void ChunkReader::read_file(std::uint64_t first_sample, std::span<std::byte> bytes,
-                            std::size_t own) {
+void ChunkReader::read_file(Chunk& chunk, std::span<std::byte> buffer, ThreadPool* pool) {
+    // No later chunk has the samples of this one's hops.
+    const std::size_t own = chunk.frames * setup_.hop;
+    const std::size_t samples = setup_.framing.span_of(chunk.frames);
+    chunk.in_place = lent_.empty() ? nullptr : lent_.data() + chunk.first_sample * stride_;
+    const std::byte* const data = lent_.empty() ? buffer.data() : chunk.in_place;
     // Each piece is looked at while it is still in the cache.
-    const std::size_t piece_bytes = round_up(512 * kibibyte, stride_);
-    for (std::size_t offset = 0; offset < bytes.size(); offset += piece_bytes) {
-        const std::span piece = bytes.subspan(offset, std::min(piece_bytes, bytes.size() - offset));
-        recording_.read(first_sample + offset / stride_, piece);
-        levels_.look_at(piece.first(std::min(piece.size(), own - std::min(own, offset))));
-    }
+    const std::size_t piece = divide_up(512 * kibibyte, stride_);
+    for_ranges(pool, samples, piece, [&](std::size_t first, std::size_t last) {
+        for (; first < last; first += piece) {
+            const std::size_t count = std::min(piece, last - first);
+            if (lent_.empty()) {
+                recording_.read(chunk.first_sample + first,
+                                buffer.subspan(first * stride_, count * stride_));
+            }
+            levels_.look_at(
+                {data + first * stride_, std::min(count, own - std::min(own, first)) * stride_});
+        }
+    });
 }
 
 std::size_t ChunkReader::fill(std::span<std::byte> bytes) {

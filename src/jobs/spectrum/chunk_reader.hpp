@@ -9,6 +9,7 @@
 #include <span>
 #include <vector>
 
+#include "core/thread_pool.hpp"
 #include "jobs/spectrum/level_watch.hpp"
 #include "jobs/spectrum/relay.hpp"
 #include "spectrum/setup.hpp"
@@ -23,8 +24,9 @@ class ChunkReader {
 public:
     using Progress = std::function<bool(std::uint64_t samples)>;
 
+    /// If it `lends`, samples that lie in memory already are not copied.
     ChunkReader(Recording& recording, const SpectrumSetup& setup, const Progress& progress,
-                bool is_live);
+                bool is_live, bool lends);
 
     // These may be called only while no thread is reading.
 
@@ -45,10 +47,12 @@ public:
 
     struct Chunk {
         std::uint64_t first_sample;
-        std::uint64_t frames;  ///< zero at a pause or at the capture's end
+        std::uint64_t frames;                 ///< zero at a pause or at the capture's end
+        const std::byte* in_place = nullptr;  ///< if they are lent, and so not in the buffer
     };
     /// Fills the buffer with as many frames as fit, of all channels. Threads may call it at once.
-    Chunk read(std::span<std::byte> buffer);
+    /// A pool shares the reading of a large chunk.
+    Chunk read(std::span<std::byte> buffer, ThreadPool* pool);
 
     /// Ends the reading for all threads.
     void stop();
@@ -61,13 +65,14 @@ private:
     void keep_time();
     /// Drops whole hops of a live stream that has got too far ahead.
     void catch_up();
-    /// The first `own` bytes are those that no later chunk has.
-    void read_file(std::uint64_t first_sample, std::span<std::byte> bytes, std::size_t own);
+    /// Reads the chunk into the buffer, or lends it.
+    void read_file(Chunk& chunk, std::span<std::byte> buffer, ThreadPool* pool);
 
     Recording& recording_;
     const SpectrumSetup& setup_;
     const Progress& progress_;
     std::size_t stride_;
+    std::span<const std::byte> lent_;  // all the samples, or none
     std::optional<Relay> relay_;
     std::optional<std::chrono::steady_clock::time_point> replay_start_;
     LevelWatch levels_;

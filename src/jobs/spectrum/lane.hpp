@@ -1,33 +1,40 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "core/staging.hpp"
+#include "jobs/spectrum/channel_rows.hpp"
 #include "jobs/spectrum/chunk_reader.hpp"
+#include "jobs/spectrum/lane_plan.hpp"
 #include "spectrum/engine.hpp"
 
 namespace twiddle::detail {
 
 /// One thread's way from a recording to its own totals: a queue, and an engine for each channel
-/// or, to save memory, one for them all.
+/// or, to save memory, fewer.
 class Lane {
 public:
+    using Stores = std::span<const std::unique_ptr<ProductStore>>;
+
+    /// A lane that is the only one gets the `pool`.
     Lane(const SpectrumSetup& setup, const RecordingInfo& info, Backend& backend,
-         std::size_t chunk_samples, std::size_t engines, ThreadPool* pool);
+         const LanePlan& plan, ThreadPool* pool);
 
     /// Takes chunks until the reader pauses. There is a store for each channel, or none. Channels
     /// that share an engine go into the totals at once, so no other lane may run beside such a one.
-    void run(ChunkReader& reader, std::span<const std::unique_ptr<ProductStore>> stores,
-             std::vector<Totals>& totals);
+    void run(ChunkReader& reader, Stores stores, std::vector<Totals>& totals);
     /// Moves all that it has into the totals of each channel, and waits for its products.
     void hand_over(std::vector<Totals>& totals);
 
 private:
     const SpectrumSetup& setup_;
     std::size_t channels_;
+    ThreadPool* cpu_pool_;
     std::shared_ptr<Queue> queue_;
     Staging staging_;
+    std::optional<ChannelRows> rows_;
     std::vector<std::unique_ptr<SpectrumEngine>> engines_;
     bool has_frames_ = false;
     QueueCloser closer_;

@@ -1,5 +1,6 @@
 // The CPU executor. Threads take runs of frames. If a frame is so long that a worker for each
-// thread would take too much memory there are fewer, and a lone one shares out each transform.
+// thread would take too much memory there are fewer. If they are too few, or the frames are, all
+// the threads share each frame instead.
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -45,6 +46,10 @@ public:
 
     void run(std::uint64_t first, std::uint64_t last, const stages::Tracks& tracks,
              ThreadPool* pool) {
+        reader_->share_with(pool);
+        for (const std::unique_ptr<Writer>& writer : writers_) {
+            writer->share_with(pool);
+        }
         for (std::uint64_t next = first; next < last; next += height_ * passes_.frames) {
             if (passes_.frames == 1) {
                 run_lone(tracks.frame_of(next), pool);
@@ -168,7 +173,8 @@ public:
         const std::size_t granule = std::lcm(list_.granule(), passes_.frames);
         const std::size_t run = divide_up(samples_per_run, list_.longest() * granule) * granule;
         const std::size_t threads = std::min(workers_.size(), divide_up(frames.count, run));
-        if (threads == 1) {
+        constexpr std::size_t long_frame = std::size_t{1} << 18;
+        if (threads == 1 || (list_.longest() >= long_frame && 2 * threads <= pool_->size())) {
             workers_.front()->run(frames.first, frames.end(), tracks, pool_);
             return;
         }

@@ -26,20 +26,44 @@ std::mutex& lock_for(const void* address) {
     return locks.at(reinterpret_cast<std::uintptr_t>(address) * golden_ratio >> 56).mutex;
 }
 
+/// The stage that reads the same samples once their bytes are in the machine's order, with I first.
+/// Only samples that lie side by side are put in that order.
+Samples in_order(Samples stage) {
+    if (stage.stride == stage.sample_bytes) {
+        stage.format.big_endian = false;
+        stage.swap_iq = false;
+    }
+    return stage;
+}
+
 class SampleReader final : public Reader {
 public:
     SampleReader(const Samples& stage, std::size_t length)
         : stage_(stage),
           length_(static_cast<int>(length)),
-          is_plain_(stage.is_packed() && !stage.is_corrected()),
-          decode_(frame_kernels().find_decoder(stage)) {}
+          ordered_(in_order(stage)),
+          flips_((stage.format.big_endian != ordered_.format.big_endian
+                      ? stage.format.component_bytes() - 1
+                      : 0) |
+                 (stage.swap_iq != ordered_.swap_iq ? stage.format.component_bytes() : 0)),
+          is_plain_(ordered_.is_packed() && !ordered_.is_corrected()),
+          decode_(frame_kernels().find_decoder(ordered_)) {}
 
     Stored read(FrameId frame, float* line, bool takes_integers) override {
         const std::int64_t start = stage_.start_of(frame);
         const Component component = stage_.format.component;
         if (is_plain_ && stage_.holds(start, length_) &&
             (component == Component::f32 || (takes_integers && has_gather(component)))) {
-            return {stage_.address_of(start), component};
+            if (flips_ == 0) {
+                return {stage_.address_of(start), component};
+            }
+            for_values(static_cast<std::size_t>(length_), [&](std::size_t first, std::size_t last) {
+                const std::size_t offset = first * stage_.sample_bytes;
+                reorder_(stage_.address_of(start) + offset, flips_,
+                         reinterpret_cast<std::byte*>(line) + offset,
+                         (last - first) * stage_.sample_bytes);
+            });
+            return {line, component};
         }
         const auto parts = static_cast<std::int64_t>(stage_.format.components());
         const auto first = std::clamp<std::int64_t>(stage_.piece.begin - start, 0, length_);
@@ -48,18 +72,39 @@ public:
                               : length_;
         std::fill(line, line + first * parts, 0.0F);
         if (first != last) {
-            decode_(stage_, stage_.address_of(start + first), line + first * parts,
-                    static_cast<std::size_t>(last - first));
+            for_values(
+                static_cast<std::size_t>(last - first), [&](std::size_t from, std::size_t to) {
+                    const std::int64_t place = first + static_cast<std::int64_t>(from);
+                    decode(stage_.address_of(start + place), line + place * parts, to - from);
+                });
         }
         std::fill(line + last * parts, line + length_ * parts, 0.0F);
         return {line};
     }
 
 private:
+    void decode(const std::byte* samples, float* out, std::size_t count) {
+        if (flips_ == 0) {
+            decode_(ordered_, samples, out, count);
+            return;
+        }
+        alignas(detail::memory_alignment) std::array<std::byte, 4096> block;
+        const std::size_t each = block.size() / stage_.sample_bytes;
+        for (std::size_t first = 0; first < count; first += each) {
+            const std::size_t taken = std::min(each, count - first);
+            reorder_(samples + first * stage_.sample_bytes, flips_, block.data(),
+                     taken * stage_.sample_bytes);
+            decode_(ordered_, block.data(), out + first * stage_.format.components(), taken);
+        }
+    }
+
     const Samples& stage_;
     int length_;
+    Samples ordered_;
+    std::size_t flips_;  // the bits of a byte's place that differ between the two orders
     bool is_plain_;
     Decoder decode_;
+    decltype(FrameKernels::reorder) reorder_ = frame_kernels().reorder;
 };
 
 template <class T, bool Adds>
@@ -135,8 +180,15 @@ public:
             flush();
         }
         first_frame_ = gathered_ == 0 ? frame.index : first_frame_;
-        reduce_(values, {max_.data(), sum_.data(), min_.data(), max_step_.data()},
-                static_cast<float>(frame.index - first_frame_), length_);
+        const auto step = static_cast<float>(frame.index - first_frame_);
+        for_values(length_, [&](std::size_t first, std::size_t last) {
+            const auto from_first = [&](const HostArray<float>& totals) {
+                return totals.span().empty() ? nullptr : totals.data() + first;
+            };
+            reduce_(values + first,
+                    {from_first(max_), from_first(sum_), from_first(min_), from_first(max_step_)},
+                    step, last - first);
+        });
         if (++gathered_ == float_sum_frames) {
             flush();
         }

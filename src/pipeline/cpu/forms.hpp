@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "core/thread_pool.hpp"
 #include "twiddle/detail/stages/histogram.hpp"
 #include "twiddle/detail/stages/peak.hpp"
 #include "twiddle/detail/stages/reduce.hpp"
@@ -25,19 +26,34 @@ struct Stored {
     Component component = Component::f32;
 };
 
-class Reader {
+class Form {
 public:
-    virtual ~Reader() = default;
+    virtual ~Form() = default;
 
+    /// The threads that may share the work on each frame from now on, or null.
+    void share_with(detail::ThreadPool* pool) { pool_ = pool; }
+
+protected:
+    /// Calls `body(first, last)` on ranges that cover so many values.
+    template <class Body>
+    void for_values(std::size_t count, const Body& body) const {
+        constexpr std::size_t values_per_task = std::size_t{1} << 15;
+        detail::for_ranges(pool_, count, values_per_task, body);
+    }
+
+private:
+    detail::ThreadPool* pool_ = nullptr;
+};
+
+class Reader : public Form {
+public:
     /// Gives a frame, in `line` unless it lies ready somewhere else. If the caller `takes_integers`
     /// those of 8 or 16 bits count as ready.
     virtual Stored read(FrameId frame, float* line, bool takes_integers) = 0;
 };
 
-class Writer {
+class Writer : public Form {
 public:
-    virtual ~Writer() = default;
-
     /// Where the whole frame is wanted, if anywhere, so that the last step can put it there.
     virtual float* destination(FrameId /*frame*/) { return nullptr; }
     /// Where it will write what it keeps of the frame, if that is worth fetching ahead.

@@ -121,6 +121,23 @@ pipeline::Decoder find_decoder(const stages::Samples& stage) {
     });
 }
 
+void reorder(const std::byte* in, std::size_t flips, std::byte* out, std::size_t bytes) {
+    std::size_t index = 0;
+#if HWY_TARGET != HWY_SCALAR
+    constexpr hn::ScalableTag<std::uint8_t> d;
+    const auto places = hn::Xor(hn::And(hn::Iota(d, 0), hn::Set(d, 15)),
+                                hn::Set(d, static_cast<std::uint8_t>(flips)));
+    for (; index + hn::Lanes(d) <= bytes; index += hn::Lanes(d)) {
+        const auto stored = hn::LoadU(d, reinterpret_cast<const std::uint8_t*>(in + index));
+        hn::StoreU(hn::TableLookupBytes(stored, places), d,
+                   reinterpret_cast<std::uint8_t*>(out + index));
+    }
+#endif
+    for (; index < bytes; ++index) {
+        out[index] = in[index ^ flips];
+    }
+}
+
 void multiply(const float* in, const float* table, float* out, std::size_t count,
               std::size_t parts) {
     if (parts == 1) {
@@ -375,6 +392,7 @@ const pipeline::FrameKernels* choose_frame_kernels() {
         {lanes_of<Wide>, OnBundles::multiply, OnBundles::multiply_complex, OnBundles::make_complex,
          OnBundles::power, 1, bands<true>},
         find_decoder,
+        reorder,
         detrend,
         untangle_as_power,
         {reduce<Keep::max>, reduce<Keep::traces>, reduce<Keep::times>},

@@ -46,6 +46,8 @@ struct FrameKernels {
     StepKernels lone;
     StepKernels bundled;
     Decoder (*find_decoder)(const detail::stages::Samples& stage);
+    /// out[i] = in[i ^ flips], for whole samples
+    void (*reorder)(const std::byte* in, std::size_t flips, std::byte* out, std::size_t bytes);
     /// Each of the `width` numbers of a value has a mean of its own. `width` divides 32.
     void (*detrend)(float* numbers, std::size_t count, std::size_t width);
     /// From the transform of `half` pairs of real samples to the power of their half + 1 bins.
