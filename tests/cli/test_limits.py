@@ -171,9 +171,9 @@ def test_captures_open_in_linear_time():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("sample_format", "threads"), [("ci8", 2), ("ci16", 16), ("cf32", 3)])
+@pytest.mark.parametrize(("sample_format", "threads"), [("ci8", 5), ("ci16", 16), ("cf32", 3)])
 def test_channels_keep_to_the_stated_memory(sample_format, threads):
-    numbers = np.random.default_rng(1).integers(-99, 99, 2**25, "i1")
+    numbers = np.random.default_rng(1).integers(-99, 99, 2**26, "i1")
     numbers.astype({"ci8": "i1", "ci16": "i2", "cf32": "f4"}[sample_format]).tofile("a.bin")
     options = ("--format", sample_format, "--channels", 8, "--fft", 2**20, "--threads", threads)
     assert usage("spectrum", "a.bin", *options).ru_maxrss < 2**19

@@ -47,9 +47,8 @@ public:
 
 private:
     [[nodiscard]] LanePlan in_one_lane(LanePlan plan) const {
-        constexpr std::size_t budget =
-            memory_budget / 8 * 7;  // The totals may be at their largest.
-        constexpr std::size_t largest_split = memory_budget / 4;
+        // A lone engine takes up to 160 MiB more for its threads.
+        constexpr std::size_t largest_split = 48 * mebibyte;
         constexpr std::size_t shortest_shared_frame = std::size_t{1} << 18;
         if (is_seekable_ && info_.channels > 1) {
             // The totals change hands after each turn, which costs as much as a frame or two.
@@ -58,9 +57,10 @@ private:
         }
         const std::size_t chunk_bytes = plan.chunk_samples * info_.stride();
         plan.splits_channels = plan.splits_channels && chunk_bytes <= largest_split;
-        const std::size_t taken = std::min(chunk_bytes * (plan.splits_channels ? 2 : 1), budget);
+        const std::size_t taken =
+            std::min(chunk_bytes * (plan.splits_channels ? 2 : 1), memory_budget);
         const std::size_t engines =
-            std::min({info_.channels, threads_, (budget - taken) / engine_bytes_});
+            std::min({info_.channels, threads_, (memory_budget - taken) / engine_bytes_});
         const bool shares_frames = 2 * engines <= threads_ && setup_.size >= shortest_shared_frame;
         plan.engines = shares_frames ? 1 : std::max<std::size_t>(engines, 1);
         plan.lanes = 1;
