@@ -55,8 +55,8 @@ int run(const std::string& filter, const std::optional<std::string>& json_path) 
         }
 #endif
     }
-    for (const auto cases :
-         {cpu_spectrum, cpu_spectrum_grid, cpu_fft, cpu_dsp, cpu_ofdm, cpu_wifi, cpu_render, ranks}) {
+    for (const auto cases : {cpu_spectrum, cpu_spectrum_grid, cpu_fft, cpu_dsp, cpu_ofdm, cpu_wifi,
+                             cpu_render, ranks}) {
         cases(suite);
     }
     if (suite.results().empty()) {

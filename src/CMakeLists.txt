@@ -14,8 +14,8 @@ if(TWIDDLE_SANITIZE)
   # The unrolled FFT takes minutes to compile with every check on every width.
   add_compile_options(-UHWY_DISABLED_TARGETS
                       "-DHWY_DISABLED_TARGETS=(~(HWY_AVX2|HWY_NEON|HWY_EMU128|HWY_SCALAR))")
-  set_property(SOURCE fft/cpu/bundle_kernels.cpp fft/cpu/kernels.cpp pipeline/cpu/kernels.cpp
-               APPEND PROPERTY COMPILE_OPTIONS
+  set_property(SOURCE fft/cpu/bundle_kernels.cpp fft/cpu/kernels.cpp pipeline/cpu/fft_ends.cpp
+               pipeline/cpu/kernels.cpp APPEND PROPERTY COMPILE_OPTIONS
                -fno-sanitize=pointer-overflow,null,alignment,object-size,vptr
                -fno-sanitize-address-use-after-scope -g0)
 endif()
@@ -76,6 +76,7 @@ add_library(twiddle STATIC
   modem/pilots.cpp
   modem/tables.cpp
   pipeline/cpu/executor.cpp
+  pipeline/cpu/fft_ends.cpp
   pipeline/cpu/forms.cpp
   pipeline/cpu/formula.cpp
   pipeline/cpu/kernels.cpp
@@ -217,7 +218,7 @@ if(TWIDDLE_SANITIZE)
   set_source_files_properties(fft/cpu/kernels.cpp modem/cpu/kernels.cpp render/cpu/engine.cpp
     render/cpu/kernels.cpp render/cpu/weighted.cpp pipeline/cpu/kernels.cpp wifi/demodulator.cpp
     wifi/preamble.cpp pipeline/cpu/formula.cpp fft/cpu/bundle_kernels.cpp
-    PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+    pipeline/cpu/fft_ends.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
   if(TWIDDLE_IO)
     target_precompile_headers(twiddle_io PRIVATE ${common_headers} <filesystem> <regex>)
   endif()

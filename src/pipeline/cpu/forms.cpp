@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/cpu_backend.hpp"
+#include "pipeline/cpu/fft_ends.hpp"
 #include "pipeline/cpu/kernels.hpp"
 
 namespace twiddle::pipeline {

@@ -11,6 +11,7 @@
 #include "fft/cpu/bundle_fft.hpp"
 #include "fft/cpu/real_fft.hpp"
 #include "fft/cpu/split_fft.hpp"
+#include "pipeline/cpu/fft_ends.hpp"
 #include "pipeline/cpu/formula.hpp"
 #include "pipeline/cpu/kernels.hpp"
 #include "pipeline/packed_bands.hpp"
