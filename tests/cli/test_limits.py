@@ -173,7 +173,10 @@ def test_captures_open_in_linear_time():
 @pytest.mark.slow
 @pytest.mark.parametrize(("sample_format", "threads"), [("ci8", 5), ("ci16", 16), ("cf32", 3)])
 def test_channels_keep_to_the_stated_memory(sample_format, threads):
-    numbers = np.random.default_rng(1).integers(-99, 99, 2**26, "i1")
-    numbers.astype({"ci8": "i1", "ci16": "i2", "cf32": "f4"}[sample_format]).tofile("a.bin")
+    numbers = np.random.default_rng(1).integers(-99, 99, 2**20, "i1")
+    piece = numbers.astype({"ci8": "i1", "ci16": "i2", "cf32": "f4"}[sample_format]).tobytes()
+    # In pieces, since a child's peak of memory starts from its parent's.
+    with Path("a.bin").open("wb") as file:
+        file.writelines([piece] * 64)
     options = ("--format", sample_format, "--channels", 8, "--fft", 2**20, "--threads", threads)
     assert usage("spectrum", "a.bin", *options).ru_maxrss < 2**19
