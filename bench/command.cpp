@@ -26,13 +26,19 @@ cli::Json json_from(const std::string& line, const std::string& field) {
     return json;
 }
 
-NoiseFile::NoiseFile()
-    : path_(fs::temp_directory_path() / fmt::format("twiddle-bench-{}", getpid())) {
-    const std::vector<std::byte> piece = random_bytes(std::size_t{1} << 24);
+NoiseFile::NoiseFile(std::size_t gibibytes, const std::string& header)
+    : path_(fs::temp_directory_path() / fmt::format("twiddle-bench-{}-{}{}", getpid(), gibibytes, header.empty() ? "" : ".npy")) {
+    std::vector<std::byte> piece = random_bytes(std::size_t{1} << 24);
+    if (!header.empty()) {
+        fill_random({reinterpret_cast<float*>(piece.data()), piece.size() / sizeof(float)});
+    }
     std::ofstream file{path_};
-    for (int count = 0; count < 64; ++count) {
+    file << header;
+    for (std::size_t count = 0; count < 64 * gibibytes; ++count) {
         file.write(reinterpret_cast<const char*>(piece.data()), std::ssize(piece));
     }
+    file.close();
+    sync();  // so that no case is timed while the file goes to the disk
 }
 
 NoiseFile::~NoiseFile() {

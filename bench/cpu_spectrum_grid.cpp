@@ -12,6 +12,7 @@
 #include "core/cpu_backend.hpp"
 #include "fftw.hpp"
 #include "harness.hpp"
+#include "spectrum_grid.hpp"
 #include "twiddle/analysis.hpp"
 
 namespace twiddle::bench {
@@ -20,26 +21,13 @@ namespace {
 constexpr std::size_t least_samples = std::size_t{1} << 23;
 constexpr std::size_t most_samples = std::size_t{1} << 26;
 constexpr std::size_t least_frames = 31;
-constexpr double corrected_scale = 2048;
 
-struct Cell {
-    Format format;
-    std::size_t size;
-    std::size_t channels;
-    bool is_corrected;  ///< by a full scale and, if it is complex, a swap of I and Q
-
-    [[nodiscard]] std::size_t hop() const { return SpectrumOptions{.fft_size = size}.hop(); }
+struct Cell : GridCell {
     [[nodiscard]] std::size_t frames() const {
         return std::max(least_samples / channels / hop(), least_frames);
     }
     /// In each channel.
     [[nodiscard]] std::size_t samples() const { return (frames() - 1) * hop() + size; }
-    [[nodiscard]] std::size_t bins() const { return format.is_complex ? size : size / 2 + 1; }
-    [[nodiscard]] bool swaps() const { return is_corrected && format.is_complex; }
-    [[nodiscard]] std::string name() const {
-        return fmt::format("{}/{}x{}{}", to_string(format), size, channels,
-                           is_corrected ? "/corrected" : "");
-    }
 };
 
 /// The window has an entry for each number. A `step` of 0 stands for samples that are packed.
@@ -109,12 +97,9 @@ public:
                 ? fftwf_plan_dft_1d(size, first.frame.pairs(), first.bins.pairs(), FFTW_FORWARD,
                                     flags)
                 : fftwf_plan_dft_r2c_1d(size, first.frame.data(), first.bins.pairs(), flags));
-        const double usual =
-            cell.format.is_float() ? 1 : std::exp2(8 * cell.format.component_bytes() - 1);
-        const double gain = 32768 / (cell.is_corrected ? corrected_scale : usual);
         for (const float value : hann_for_int16(cell.size)) {
             window_.insert(window_.end(), cell.format.components(),
-                           static_cast<float>(value * gain));
+                           static_cast<float>(value * cell.window_gain()));
         }
     }
 
@@ -198,9 +183,7 @@ std::vector<double> max_of(const Cell& cell, const Noise& noise) {
     info.channels = cell.channels;
     Recording recording{info, noise.of(cell)};
     AnalysisOptions options{{.fft_size = cell.size}};
-    if (cell.is_corrected) {
-        options.spectrum.corrections = {.full_scale = corrected_scale, .swap_iq = cell.swaps()};
-    }
+    options.spectrum.corrections = cell.corrections();
     return std::move(analyze(Device::cpu(), recording, options).spectra.back().traces.max);
 }
 
@@ -218,18 +201,9 @@ Result against_fftw(const Cell& cell, const Noise& noise) {
 }
 
 std::vector<Cell> grid() {
-    constexpr Format big_endian{Component::i16, true, true};
     std::vector<Cell> cells;
-    for (const std::size_t size : {16U, 32U, 64U, 256U, 400U, 1000U, 1009U, 1024U, 4096U, 16384U,
-                                   44100U, 65536U, 1U << 20, 1U << 22}) {
-        for (const Format format :
-             {Format::ci16, Format::cu8, Format::cf32, Format::rf32, big_endian}) {
-            for (const std::size_t channels : {1U, 4U, 64U}) {
-                for (const bool is_corrected : {false, true}) {
-                    cells.push_back({format, size, channels, is_corrected});
-                }
-            }
-        }
+    for (const GridCell& cell : spectrum_grid()) {
+        cells.push_back({cell});
     }
     std::erase_if(cells,
                   [](const Cell& cell) { return cell.samples() * cell.channels > most_samples; });

@@ -21,6 +21,17 @@ Result Lowest::offer(Result result, const std::string& cell) {
     return result;
 }
 
+Result GeometricMean::offer(Result result) {
+    ours_ += std::log(result.ours);
+    peer_ += std::log(result.peer);
+    ++count_;
+    return result;
+}
+
+Result GeometricMean::result() const {
+    return {std::exp(ours_ / count_), std::exp(peer_ / count_), {}, "geometric mean"};
+}
+
 Suite::Suite(std::string filter) : filter_(std::move(filter)) {}
 
 bool Suite::wants(const std::string& name) const {

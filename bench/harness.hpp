@@ -32,6 +32,18 @@ private:
     std::optional<Result> lowest_;
 };
 
+class GeometricMean {
+public:
+    /// Returns the result as it came.
+    Result offer(Result result);
+    [[nodiscard]] Result result() const;
+
+private:
+    double ours_ = 0;  // sums of logarithms
+    double peer_ = 0;
+    double count_ = 0;
+};
+
 class Suite {
 public:
     explicit Suite(std::string filter);
@@ -90,6 +102,7 @@ void cpu_wifi(Suite& suite);
 void cpu_render(Suite& suite);
 void ranks(Suite& suite);
 void gpu_spectrum(Suite& suite);
+void gpu_products(Suite& suite);
 void gpu_file(Suite& suite);
 void gpu_fft(Suite& suite);
 void gpu_dsp(Suite& suite);
@@ -97,5 +110,11 @@ void gpu_pipeline(Suite& suite);
 void gpu_stream(Suite& suite);
 void gpu_ofdm(Suite& suite);
 void gpu_render(Suite& suite);
+void commands(Suite& suite);
+
+// These are in peers/, and are built only if their peers are installed.
+void cpu_best_peer(Suite& suite);
+void gpu_fused_peer(Suite& suite);
+void gpu_vkfft(Suite& suite);
 
 }  // namespace twiddle::bench

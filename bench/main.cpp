@@ -49,16 +49,23 @@ int run(const std::string& filter, const std::optional<std::string>& json_path) 
         cli::warn(list.gpu_problem);
     } else {
 #ifdef TWIDDLE_HAS_CUDA
-        for (const auto cases : {gpu_spectrum, gpu_file, gpu_fft, gpu_dsp, gpu_pipeline, gpu_stream,
-                                 gpu_ofdm, gpu_render}) {
+        for (const auto cases : {gpu_spectrum, gpu_products, gpu_file, gpu_fft, gpu_dsp, gpu_pipeline, gpu_stream,
+                                 gpu_ofdm, gpu_render, commands}) {
             cases(suite);
         }
+#ifdef TWIDDLE_HAS_PEERS
+        gpu_fused_peer(suite);
+        gpu_vkfft(suite);
+#endif
 #endif
     }
     for (const auto cases : {cpu_spectrum, cpu_spectrum_grid, cpu_fft, cpu_dsp, cpu_ofdm, cpu_wifi,
                              cpu_render, ranks}) {
         cases(suite);
     }
+#ifdef TWIDDLE_HAS_PEERS
+    cpu_best_peer(suite);
+#endif
     if (suite.results().empty()) {
         throw cli::UsageError("no case that can run here has '" + filter + "' in its name");
     }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <optional>
+#include <thread>
 
 #include "console.hpp"
 #include "numbers.hpp"
@@ -21,13 +22,14 @@ unsigned DeviceOptions::thread_count() const {
                         : std::max(Device::cpu().info().processors / team().ranks_on_cores, 1U);
 }
 
-Device DeviceOptions::open(double single_thread_seconds) const {
+Device DeviceOptions::open(double single_thread_seconds, const std::function<void(std::stop_token)>& meanwhile) const {
     constexpr double gpu_start_seconds = 0.25;
     Device device = Device::cpu(thread_count());
     const auto workers = static_cast<double>(thread_count() * team().share.count);
     if (name == "auto" && single_thread_seconds / workers < gpu_start_seconds) {
         return device;
     }
+    const std::jthread helper = meanwhile && name != "cpu" ? std::jthread{meanwhile} : std::jthread{};
     if ((name == "auto" || name == "gpu") && !team().is_single_rank() && Device::count_gpus() > 1) {
         return Device::gpu(static_cast<int>(team().rank_on_node) % Device::count_gpus());
     }

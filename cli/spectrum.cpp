@@ -74,7 +74,7 @@ public:
         if (has_outputs_ && total_samples()) {
             outlive_closed_output();
         }
-        const Device device = device_.open(cpu_seconds());
+        const Device device = device_.open(cpu_seconds(), [this](const std::stop_token& stop) { read_ahead(stop); });
         report_.device = device.info();
         if (serve_.is_on) {
             page_.emplace(serve_, report_, recordings_);
@@ -178,6 +178,22 @@ private:
         return static_cast<double>(total_samples().value_or(0)) /
                static_cast<double>(options.hop()) * static_cast<double>(options.fft_size) /
                points_per_second;
+    }
+
+    /// Brings the start of the first input into the page cache, while a card starts.
+    void read_ahead(const std::stop_token& stop) {
+        Recording& recording = recordings_.front();
+        const std::size_t stride = recording.info().stride();
+        const std::uint64_t samples = recording.is_seekable() ? recording.info().samples.value_or(0) : 0;
+        const std::uint64_t each = (std::size_t{1} << 22) / stride + 1;
+        std::vector<std::byte> piece(each * stride);
+        try {
+            for (std::uint64_t first = 0; first + each <= samples && !stop.stop_requested(); first += each) {
+                recording.read(first, piece);
+            }
+        } catch (const Error&) {
+            return;  // The analysis meets the same fault, and reports it.
+        }
     }
 
     /// Reads each input on a thread of its own or, in a team, one after another. Returns whether

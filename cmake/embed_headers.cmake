@@ -14,10 +14,10 @@ list(TRANSFORM standard_headers REPLACE "#include <(.*)>" "\\1")
 foreach(name IN LISTS standard_headers)
   string(APPEND entries "    {\"${name}\", \"#include \\\"twiddle/detail/rtc_std.hpp\\\"\\n\"},\n")
 endforeach()
-file(WRITE "${OUTPUT}" "#include \"pipeline/gpu/kernel_headers.hpp\"
+file(WRITE "${OUTPUT}" "#include \"core/gpu/kernel_headers.hpp\"
 
-std::span<const twiddle::gpu::SourceFile> twiddle::pipeline::kernel_headers() {
-  static constexpr gpu::SourceFile files[] = {
+std::span<const twiddle::gpu::SourceFile> twiddle::gpu::kernel_headers() {
+  static constexpr SourceFile files[] = {
 ${entries}  };
   return files;
 }

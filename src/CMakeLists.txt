@@ -58,6 +58,8 @@ add_library(twiddle STATIC
   fft/cpu/strided_engine.cpp
   fft/engine.cpp
   fft/fft.cpp
+  fft/pass_plan.cpp
+  fft/split_plan.cpp
   fft/strided.cpp
   fft/strided_view.cpp
   math/checksum.cpp
@@ -81,6 +83,7 @@ add_library(twiddle STATIC
   pipeline/cpu/formula.cpp
   pipeline/cpu/kernels.cpp
   pipeline/cpu/passes.cpp
+  pipeline/chirps.cpp
   pipeline/form_names.cpp
   pipeline/framing.cpp
   pipeline/kernel_source.cpp
@@ -106,7 +109,9 @@ add_library(twiddle STATIC
   render/transformer.cpp
   signal/signal.cpp
   spectrum/bursts.cpp
+  spectrum/channel_rows.cpp
   spectrum/engine.cpp
+  spectrum/fetch.cpp
   spectrum/measure.cpp
   spectrum/peaks.cpp
   spectrum/product_store.cpp
@@ -189,7 +194,6 @@ if(TWIDDLE_IO)
     jobs/ofdm/transmit.cpp
     jobs/snapshot.cpp
     jobs/spectrum/analysis.cpp
-    jobs/spectrum/channel_rows.cpp
     jobs/spectrum/chunk_reader.cpp
     jobs/spectrum/clipping.cpp
     jobs/spectrum/lane.cpp
@@ -204,8 +208,7 @@ if(TWIDDLE_IO)
     PkgConfig::matio PkgConfig::sndfile PkgConfig::zlib)
   twiddle_compile_quickly(twiddle_io)
   if(NOT TWIDDLE_SANITIZE)
-    set_source_files_properties(jobs/fft/batches.cpp jobs/fft/lines.cpp
-                                jobs/spectrum/channel_rows.cpp PROPERTIES COMPILE_OPTIONS -O2)
+    set_source_files_properties(jobs/fft/batches.cpp jobs/fft/lines.cpp PROPERTIES COMPILE_OPTIONS -O2)
     set_source_files_properties(io/npy.cpp jobs/spectrum/clipping.cpp PROPERTIES COMPILE_OPTIONS -O3)
   endif()
 endif()
@@ -233,10 +236,11 @@ endif()
 file(GLOB kernel_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      ../include/twiddle/detail/stages/*)
 foreach(name IN ITEMS block_fft.cuh block_passes.hpp butterflies.inl complex.hpp mixed_passes.hpp
-                      rtc_std.hpp sample_types.hpp scalar_math.hpp)
+                      rtc_std.hpp sample_types.hpp scalar_math.hpp two_phase.cuh two_phase.hpp)
   list(APPEND kernel_headers include/twiddle/detail/${name})
 endforeach()
-list(APPEND kernel_headers include/twiddle/sample_format.hpp src/modem/alphabet.hpp
+list(APPEND kernel_headers include/twiddle/sample_format.hpp src/fft/gpu/arguments.hpp
+     src/fft/gpu/long_kernel.cuh src/fft/gpu/plain_io.cuh src/modem/alphabet.hpp
      src/modem/gpu/forms.cuh src/modem/gpu/team_symbol.cuh src/modem/packing.hpp
      src/modem/stages.hpp src/modem/symbol.hpp)
 list(TRANSFORM kernel_headers PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE kernel_header_paths)
@@ -261,11 +265,13 @@ add_library(twiddle_gpu OBJECT
   fft/gpu/cufft_library.cpp
   fft/gpu/cufft_transform.cpp
   fft/gpu/engine.cpp
+  fft/gpu/long_transform.cpp
   fft/gpu/planner.cpp
   fft/gpu/row_kernels.cu
   fft/gpu/steps.cu
   fft/gpu/strided_copy.cu
   fft/gpu/strided_engine.cpp
+  fft/gpu/two_phase_kernel.cpp
   modem/gpu/catalog.cu
   modem/gpu/tile_kernel.cu
   modem/gpu/trial_kernel.cu
@@ -273,6 +279,7 @@ add_library(twiddle_gpu OBJECT
   modem/gpu/trials.cpp
   pipeline/gpu/choose.cpp
   pipeline/gpu/fused.cpp
+  pipeline/gpu/long.cpp
   pipeline/gpu/staged.cu
   render/gpu/deposit_kernel.cu
   render/gpu/direct_kernel.cu
@@ -281,9 +288,11 @@ add_library(twiddle_gpu OBJECT
   render/gpu/weighted_kernel.cu
   spectrum/gpu/catalog.cpp
   spectrum/gpu/cf32.cu
+  spectrum/gpu/channel_rows.cu
   spectrum/gpu/ci16.cu
   spectrum/gpu/ci8.cu
   spectrum/gpu/general.cu
+  spectrum/gpu/levels.cu
   spectrum/gpu/products.cu
   spectrum/gpu/rf32.cu
   spectrum/gpu/ri16.cu

@@ -9,6 +9,7 @@
 #include "modem/trial_engine.hpp"
 #include "render/engine.hpp"
 #include "spectrum/engine.hpp"
+#include "spectrum/levels.hpp"
 #include "twiddle/error.hpp"
 
 namespace twiddle::detail {
@@ -45,6 +46,16 @@ std::unique_ptr<FftEngine> make_gpu_fft(const FftProblem& /*problem*/, Backend& 
 }
 
 const pipeline::Catalog& spectrum_catalog() {
+    refuse();
+}
+
+void split_on_gpu(Queue& /*queue*/, const std::byte* /*interleaved*/, std::byte* /*rows*/,
+                  std::size_t /*channels*/, std::size_t /*sample_bytes*/, std::size_t /*samples*/,
+                  std::size_t /*pitch*/) {
+    refuse();
+}
+
+void write_levels_on_gpu(Queue& /*queue*/, const WriteLevels& /*write*/) {
     refuse();
 }
 

@@ -4,6 +4,8 @@
 #include <limits>
 #include <numbers>
 
+#include "fft/pass_plan.hpp"
+#include "fft/split_plan.hpp"
 #include "pipeline/team_plan.hpp"
 #include "support/reference.hpp"
 #include "twiddle/detail/mixed_passes.hpp"
@@ -129,12 +131,26 @@ TEST(MixedPasses, ThreadsThatSitOutARound) {
 }
 
 TEST(MixedPasses, EverySizeWithSmallFactorsHasATeamThatDividesIt) {
-    for (int size = 1; size <= pipeline::largest_block_fft; ++size) {
-        if (pipeline::has_small_factors(size)) {
+    for (int size = 1; size <= detail::largest_block_fft; ++size) {
+        if (detail::has_small_factors(size)) {
             const detail::stages::Content content{size, false};
             const auto plan = pipeline::plan_team({&content, 1}, {&size, 1});
             ASSERT_TRUE(plan) << size;
             EXPECT_EQ(size % plan->threads, 0) << size;
+        }
+    }
+}
+
+TEST(SplitPlans, LongSizesWithSmallFactorsAreSplitIntoPhasesThatFitABlock) {
+    for (const int size : {16464, 16807, 20000, 32768, 44100, 48000, 59049, 78125, 100000, 1000000, 1 << 24}) {
+        for (const int accumulators : {0, 5}) {
+            const auto plan = detail::plan_split(size, accumulators);
+            ASSERT_TRUE(plan) << size;
+            EXPECT_EQ(plan->columns.size * plan->rows.size, size);
+            for (const detail::PhasePlan& phase : {plan->columns, plan->rows}) {
+                EXPECT_EQ(phase.size % phase.threads, 0) << size;
+                EXPECT_LE(phase.threads * phase.lines, 512) << size;
+            }
         }
     }
 }

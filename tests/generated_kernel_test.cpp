@@ -4,8 +4,10 @@
 #include <complex>
 
 #include "compose/segment.hpp"
+#include "core/gpu/kernel_headers.hpp"
+#include "fft/gpu/transform.hpp"
 #include "modem/cpu/forms.hpp"
-#include "pipeline/gpu/kernel_headers.hpp"
+#include "pipeline/gpu/catalog.hpp"
 #include "pipeline/kernel_source.hpp"
 #include "support/cache.hpp"
 #include "twiddle/constellation.hpp"
@@ -25,7 +27,7 @@ void expect_compiles(const List& list, int architecture = hopper, const char* he
     const pipeline::KernelSource source{list, header};
     ASSERT_EQ(source.problem, "");
     const gpu::Binary binary =
-        gpu::compile({source.text, pipeline::kernel_headers(), source.kernel}, architecture);
+        gpu::compile({source.text, gpu::kernel_headers(), source.kernel}, architecture);
     EXPECT_THAT(binary.kernel, HasSubstr("list_kernel"));
     EXPECT_THAT(binary.image, HasSubstr(pipeline::traits_variable));
 }
@@ -90,8 +92,27 @@ TEST(GeneratedKernels, TheModem) {
     using namespace modem;
     const SymbolStage stage{{Alphabet{Constellation{Modulation::qpsk}}, 60, 60}};
     List list{MapCarriers{stage}, 60};
-    list.then(Ifft{}).then(Fft{}).into(AddPrefix{stage}).into(Demap<true>{stage});
+    list.then(Ifft{}).then(detail::stages::Fft{}).into(AddPrefix{stage}).into(Demap<true>{stage});
     expect_compiles(list.into(DemapValues{stage}), hopper, "modem/gpu/forms.cuh");
+}
+
+TEST(GeneratedKernels, TheChannelsOfASizeWithALargePrime) {
+    List list{{53, 26}, {Format::cu8}};
+    list.use_tracks(1).then(detail::stages::Fft{}).then(SkipNonFinite{}).then(Power{});
+    list.into(Reduce{.keep = Keep::traces, .has_tracks = true}).into(Histogram{.has_tracks = true});
+    expect_compiles(list.with_chirps());
+}
+
+TEST(GeneratedKernels, LongFrames) {
+    const TemporaryCache cache;
+    List list{{20000, 100}, {Format::ri16}};
+    list.use_tracks(1).then(Detrend{}).multiply(std::vector(20000, 1.0)).then(Pad{20000, 44100});
+    list.then(Rfft{}).then(SkipNonFinite{}).then(Power{}).then(HalveEnds{44100});
+    list.into(Reduce{Keep::times}).into(Histogram{});
+    const gpu::Program fused = long_program(pipeline::LongSource::of(list).value());
+    EXPECT_THAT(gpu::compile(fused, oldest_card).kernel, HasSubstr("long_kernel"));
+    const gpu::Program plain = gpu::long_transform_program(262144).value();
+    EXPECT_THAT(gpu::compile(plain, hopper).kernel, HasSubstr("long_kernel"));
 }
 
 TEST(GeneratedKernels, AListThatCannotBeOneKernelSaysWhy) {

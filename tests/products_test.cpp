@@ -22,11 +22,12 @@ std::vector<std::byte> make_samples(const Signal& signal, Format format, std::si
     return bytes;
 }
 
-/// The level of one bin in each frame, by a direct sum.
+/// The level of one bin in each frame of the last channel, by a direct sum.
 std::vector<double> levels_of(std::span<const std::byte> bytes, const SpectrumOptions& options,
                               std::size_t index) {
     const std::size_t size = options.fft_size;
     const std::size_t parts = options.format.components();
+    const std::size_t stride = parts * options.channels;
     std::vector<double> numbers(bytes.size() / options.format.component_bytes());
     decode_samples(options.format, bytes, numbers);
     const std::size_t bin = parts == 2 ? (index + size - size / 2) % size : index;
@@ -38,11 +39,11 @@ std::vector<double> levels_of(std::span<const std::byte> bytes, const SpectrumOp
                        -turn * static_cast<double>(time * bin % size)));
     }
     std::vector<double> levels;
-    for (std::size_t start = 0; start + size <= numbers.size() / parts; start += options.hop()) {
+    for (std::size_t start = 0; start + size <= numbers.size() / stride; start += options.hop()) {
         Sample sum;
         Sample mean;
         for (std::size_t time = 0; time < size; ++time) {
-            const double* const stored = &numbers[(start + time) * parts];
+            const double* const stored = &numbers[(start + time + 1) * stride - parts];
             const Sample sample{stored[0], parts == 2 ? stored[1] : 0};
             sum += weights[time] * sample;
             mean += sample / static_cast<double>(size);
@@ -89,19 +90,34 @@ void expect_counts(const Persistence& persistence, std::size_t index,
     }
 }
 
+void expect_the_same(const Levels& levels, const Products& products) {
+    const auto rounded = [](const std::vector<double>& all) { return std::vector<float>(all.begin(), all.end()); };
+    const Waterfall& waterfall = products.waterfall;
+    EXPECT_TRUE(std::ranges::equal(levels.waterfall_max, rounded(waterfall.max)));
+    EXPECT_TRUE(std::ranges::equal(levels.waterfall_mean, rounded(waterfall.mean)));
+    EXPECT_TRUE(std::ranges::equal(levels.max_sample, products.max_sample));
+    EXPECT_TRUE(std::ranges::equal(levels.row_frames, waterfall.frames));
+    EXPECT_EQ(levels.first_sample, waterfall.first_sample);
+    EXPECT_EQ(levels.columns, waterfall.columns());
+}
+
 void check(const Device& device, const SpectrumOptions& options, std::size_t frames) {
     SCOPED_TRACE(to_string(options.format) + " " + std::to_string(options.fft_size));
     const std::size_t samples = options.fft_size + (frames - 1) * options.hop();
-    const Signal signal{{{0.25, 0.3, 0, samples / 3, 2 * options.fft_size}}, 0.01};
-    const std::vector<std::byte> bytes = make_samples(signal, options.format, samples);
+    const std::size_t channels = options.channels;
+    const Signal signal{{{0.25, 0.3, 0, channels * samples / 3, 2 * channels * options.fft_size}}, 0.01};
+    const std::vector<std::byte> bytes = make_samples(signal, options.format, channels * samples);
     Spectrum spectrum{device, options, everything};
     spectrum.push(std::span{bytes}.first(bytes.size() / 2));
     spectrum.reset();
     spectrum.push(std::span{bytes}.first(bytes.size() / 3 + 1));
     static_cast<void>(spectrum.products());
     spectrum.push(std::span{bytes}.subspan(bytes.size() / 3 + 1));
-    const Traces traces = spectrum.traces();
-    const Products products = spectrum.products();
+    const Traces traces = spectrum.traces_of(channels - 1);
+    const Products products = spectrum.products_of(channels - 1);
+    const Levels floats = spectrum.levels(channels - 1);
+    spectrum.reset();
+    expect_the_same(floats, products);
     EXPECT_THAT(products.waterfall.rows(), testing::AllOf(testing::Ge(3), testing::Le(6)));
     const std::size_t bins = traces.max.size();
     for (const std::size_t index :
@@ -134,6 +150,31 @@ TEST_P(SpectrumProducts, EachKindOfSampleEqualsADirectSum) {
     check(device, {.format = Format::rf32, .fft_size = 2048}, 9);
 }
 
+TEST_P(SpectrumProducts, InterleavedChannelsEqualADirectSum) {
+    check(device, {.format = Format::ci16, .fft_size = 256, .channels = 5}, 75);
+    check(device, {.format = Format::rf32, .fft_size = 44100, .detrend = true, .channels = 3}, 7);
+}
+
+TEST_P(SpectrumProducts, EachChannelSkipsItsOwnFrames) {
+    for (const std::size_t size : {16U, 20000U}) {
+        std::vector<std::complex<float>> samples(3 * 9 * size, 0.5);
+        samples[3 * size + 1] = samples[3 * 4 * size + 1] = samples[3 * 8 * size + 2] = NAN;
+        Spectrum spectrum{device, {.fft_size = size, .overlap = 0, .channels = 3}};
+        Spectrum twice{device, spectrum.options()};
+        spectrum.push(samples);
+        twice.push(samples);
+        twice.merge(spectrum);
+        for (const auto& [channel, skipped] : {std::pair{0U, 0U}, {1U, 2U}, {2U, 1U}}) {
+            EXPECT_EQ(spectrum.traces_of(channel).skipped_frames, skipped);
+            const Levels levels = twice.levels(channel);
+            EXPECT_EQ(levels.frames, 2 * (9 - skipped));
+            EXPECT_NEAR(levels.mean[size / 2], 0.25, 1e-6);
+        }
+        EXPECT_THAT(error_from<ArgumentError>([&] { (void)spectrum.levels(3); }),
+                    testing::HasSubstr("no channel 3"));
+    }
+}
+
 TEST_P(SpectrumProducts, DetrendedFramesEqualADirectSum) {
     for (const std::size_t size : {64U, 1024U, 4096U, 301U}) {
         for (const Format format : {Format::ci16, Format::rf32}) {
@@ -155,6 +196,7 @@ TEST_P(SpectrumProducts, DetrendingAloneTakesOffAnOffsetAndLeavesATone) {
 TEST_P(SpectrumProducts, SlowManyFramesEqualADirectSum) {
     check(device, {.format = Format::ci16, .fft_size = 64, .overlap = 0.9}, 200'001);
     check(device, {.format = Format::cf32, .fft_size = 1024}, 5001);
+    check(device, {.format = Format::ci16, .fft_size = 20000, .overlap = 0.9, .channels = 2}, device.is_gpu() ? 701 : 21);
 }
 
 TEST_F(OnGpu, TheOldestCardMakesTheSameProducts) {
@@ -212,6 +254,8 @@ TEST_P(SpectrumProducts, WrongOptionsAreRefused) {
     EXPECT_THROW((Spectrum{device, {}, {WaterfallOptions{std::size_t{1} << 60}}}), ArgumentError);
     EXPECT_THROW((Spectrum{device, {}, {.persistence = PersistenceOptions{.step = 0}}}),
                  ArgumentError);
+    EXPECT_THROW((Spectrum{device, {.channels = 0}}), ArgumentError);
+    EXPECT_THROW((Spectrum{device, {.channels = 16385}}), ArgumentError);
     Spectrum timed{device, {}, {.max_time = true}};
     Spectrum plain{device, {}};
     EXPECT_THROW(timed.merge(plain), ArgumentError);

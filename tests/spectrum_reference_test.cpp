@@ -74,35 +74,50 @@ Traces reference(const SpectrumOptions& options, const std::vector<double>& numb
     return traces;
 }
 
-double largest_difference(const std::vector<double>& got, const std::vector<double>& expected) {
+double largest_difference(const auto& got, const std::vector<double>& expected) {
     double largest = 0;
     for (std::size_t bin = 0; bin < expected.size(); ++bin) {
-        const double difference = std::abs(got.at(bin) - expected[bin]);
+        const double difference = std::abs(got[bin] - expected[bin]);
         largest = difference <= largest ? largest : difference;
     }
     return largest;
 }
 
+/// Of Traces or of Levels.
+void expect_traces(const auto& got, const Traces& expected, TraceSet set) {
+    const double limit = 1e-5 * std::ranges::max(expected.max);
+    EXPECT_EQ(got.frames, expected.frames);
+    ASSERT_EQ(got.max.size(), expected.max.size());
+    ASSERT_EQ(got.mean.size(), set == TraceSet::all ? expected.max.size() : 0);
+    EXPECT_LT(largest_difference(got.max, expected.max), limit);
+    if (set == TraceSet::all) {
+        EXPECT_LT(largest_difference(got.mean, expected.mean), limit);
+        EXPECT_LT(largest_difference(got.min, expected.min), limit);
+    }
+}
+
 void check(const Device& device, SpectrumOptions options, std::size_t frames) {
     SCOPED_TRACE(to_string(options.format) + " " + std::to_string(options.fft_size));
-    const Noise noise{options.format, options.fft_size + (frames - 1) * options.hop()};
-    std::vector<double> meant = noise.numbers;
-    for (std::size_t index = 0; options.corrections.swap_iq && index < meant.size(); index += 2) {
-        std::swap(meant[index], meant[index + 1]);
+    const std::size_t parts = options.format.components();
+    const std::size_t length = options.fft_size + (frames - 1) * options.hop();
+    const Noise noise{options.format, length * options.channels};
+    std::vector<Traces> expected;
+    for (std::size_t channel = 0; channel < options.channels; ++channel) {
+        std::vector<double> meant;
+        for (std::size_t index = 0; index < length * parts; ++index) {
+            const std::size_t part = (index + (options.corrections.swap_iq ? 1 : 0)) % parts;
+            meant.push_back(noise.numbers[(index / parts * options.channels + channel) * parts + part]);
+        }
+        expected.push_back(reference(options, meant));
     }
-    const Traces expected = reference(options, meant);
-    const double limit = 1e-5 * std::ranges::max(expected.max);
     const auto samples = device.upload(std::span{noise.stored});
     for (const TraceSet set : {TraceSet::all, TraceSet::max}) {
         options.traces = set;
         Spectrum spectrum{device, options};
         spectrum.push(samples);
-        const Traces got = spectrum.traces();
-        EXPECT_EQ(got.frames, frames);
-        EXPECT_LT(largest_difference(got.max, expected.max), limit);
-        if (set == TraceSet::all) {
-            EXPECT_LT(largest_difference(got.mean, expected.mean), limit);
-            EXPECT_LT(largest_difference(got.min, expected.min), limit);
+        for (std::size_t channel = 0; channel < options.channels; ++channel) {
+            expect_traces(spectrum.traces_of(channel), expected[channel], set);
+            expect_traces(spectrum.levels(channel), expected[channel], set);
         }
     }
 }
@@ -112,6 +127,14 @@ void check_fused_formats(const Device& device, std::size_t size, std::size_t fra
          {Format::ci16, Format::ci8, Format::cu8, Format::cf32, Format::ri16, Format::rf32}) {
         check(device, {.format = format, .fft_size = size, .overlap = 0.37}, frames);
     }
+}
+
+TEST_P(SpectrumAccuracy, InterleavedChannels) {
+    for (const char* const format : {"ri8", "cu8", "ci16_be", "cf32", "cf64"}) {
+        check(device, {.format = parse_format(format), .fft_size = 64, .channels = 3}, 37);
+    }
+    check(device, {.format = Format::ri16, .fft_size = 30, .overlap = 0.3, .channels = 70}, 21);
+    check(device, {.format = Format::ci16, .fft_size = 32768, .channels = 2}, 3);
 }
 
 TEST_P(SpectrumAccuracy, EveryFusedSizeAndFormatWithRaggedFrameCounts) {
@@ -141,7 +164,7 @@ TEST_P(SpectrumAccuracy, AllSigmfTypes) {
 }
 
 TEST_P(SpectrumAccuracy, OtherSizes) {
-    for (const std::size_t size : {2U, 3U, 5U, 32U, 61U, 1000U, 32768U}) {
+    for (const std::size_t size : {2U, 3U, 5U, 32U, 61U, 1000U, 1009U, 20000U, 32768U}) {
         check(device, {.format = Format::ci16, .fft_size = size}, 5);
         check(device, {.format = Format::rf32, .fft_size = size}, 5);
     }
@@ -152,6 +175,7 @@ TEST_P(SpectrumAccuracy, SlowMoreFramesThanOneLaunchOrBatchTakes) {
     check(device, {.format = Format::cf64, .fft_size = 8192, .overlap = 0}, 300);
     check(device, {.format = Format::cu8, .fft_size = 6144}, 700);
     check(device, {.format = Format::ci8, .fft_size = 1 << 19}, 2);
+    check(device, {.format = Format::cu8, .fft_size = 32768, .overlap = 0.9}, device.is_gpu() ? 601 : 31);
 }
 
 TEST_P(SpectrumAccuracy, SlowTheLargestSize) {

@@ -26,7 +26,7 @@ STARTS = {
     "twiddle/cuda_libraries. twiddle/sample_format.": "core",
     "twiddle/share. twiddle/view. twiddle/window. twiddle/strided_view.": "core",
     "pipeline/ twiddle/block_fft. twiddle/detail/stages/": "pipeline",
-    "fft/ twiddle/fft. twiddle/detail/block_ twiddle/detail/mixed_": "fft",
+    "fft/ twiddle/fft. twiddle/detail/block_ twiddle/detail/mixed_ twiddle/detail/two_phase.": "fft",
     "twiddle/detail/": "core",
     "io/ twiddle/npy. twiddle/output_file. twiddle/recording.": "io",
     "jobs/ twiddle/analysis. twiddle/file_fft. twiddle/ofdm_file. twiddle/snapshot.": "jobs",

@@ -109,6 +109,84 @@ def welch_cupy(count: int) -> tuple[float, float]:
     return welch(samples, cupyx.scipy.signal.welch, cupy.cuda.Device().synchronize)
 
 
+def lowest(cells: dict[str, Callable[[], tuple[float, float]]]) -> tuple[float, float]:
+    """Prints a grid, and returns the times of its cell with the lowest ratio."""
+    times = []
+    for name, cell in cells.items():
+        ours, peer = cell()
+        free_cached_memory()
+        print(f"  {name:<30} {ours:9.4g} {peer:9.4g} {peer / ours:7.2f}", flush=True)
+        times.append((ours, peer))
+    return min(times, key=lambda pair: pair[1] / pair[0])
+
+
+def cupy_noise(shape: tuple[int, ...], is_real: bool) -> Any:
+    import cupy
+
+    numbers = cupy.random.standard_normal((*shape, 1 if is_real else 2), "f4")
+    return (numbers if is_real else numbers.view("c8"))[..., 0].copy()
+
+
+def welch_grid() -> tuple[float, float]:
+    import cupy
+    import cupyx.scipy.signal
+
+    def cell(shape: tuple[int, ...], is_real: bool = False, **options: Any) -> tuple[float, float]:
+        samples = cupy_noise(shape, is_real)
+        options = {"nperseg": SIZE, "return_onesided": is_real} | options
+        ours, peer = (
+            partial(call, samples, **options) for call in (twiddle.welch, cupyx.scipy.signal.welch)
+        )
+        require_agreement(ours()[1], peer()[1], 1e-4)
+        return race(ours, peer, cupy.cuda.Device().synchronize, 5)
+
+    return lowest(
+        {
+            "one row": partial(cell, (2**26,)),
+            "real": partial(cell, (2**26,), True),
+            "8 rows": partial(cell, (8, 2**23)),
+            "64 real rows": partial(cell, (64, 2**20), True),
+            "4096 rows": partial(cell, (4096, 2**14)),
+            "padded to 4096": partial(cell, (2**26,), nfft=4096),
+            "1000 padded to 1024": partial(cell, (2**26,), True, nperseg=1000, nfft=1024),
+            "4 columns": partial(cell, (2**24, 4), axis=0),
+            "64 real columns": partial(cell, (2**20, 64), True, axis=0),
+            "middle axis": partial(cell, (8, 2**20, 8), axis=1),
+            "256 points": partial(cell, (2**26,), True, nperseg=256),
+            "65536 points": partial(cell, (2**26,), nperseg=65536),
+        }
+    )
+
+
+def fft_grid() -> tuple[float, float]:
+    """Each cell is beside the faster of CuPy and PyTorch, and on that library's arrays."""
+    import cupy
+    import torch
+
+    def cell(name: str, shape: tuple[int, ...], *axis: int) -> tuple[float, float]:
+        samples, times = cupy_noise(shape, name.startswith("r")), []
+        arguments = (None, *axis) if axis else ()
+        for module, array in ((cupy, samples), (torch, torch.from_dlpack(samples))):
+            ours, peer = (
+                partial(getattr(each.fft, name), array, *arguments) for each in (twiddle, module)
+            )
+            require_agreement(ours(), peer())
+            times.append(race(ours, peer, cupy.cuda.runtime.deviceSynchronize, 101))
+        return min(times, key=lambda pair: pair[1])
+
+    cells: list[tuple[Any, ...]] = [
+        *(("fft", shape) for shape in [(1024,), (65536,), (2**22,), (100, 32768), (2**14, 1000)]),
+        *(("fft", shape, 0) for shape in [(1024, 1024), (4096, 4096), (65536, 256)]),
+        ("fft", (64, 1024, 256), 1),
+        *(("fft2", shape) for shape in [(256, 256), (4096, 4096), (1024, 128, 128)]),
+        *(("rfft", shape) for shape in [(1024,), (2**14, 1024), (256, 65536)]),
+        ("rfft", (4096, 4096), 0),
+        ("irfft", (2**14, 513)),
+        ("rfft2", (2048, 2048)),
+    ]
+    return lowest({" ".join(map(str, each)): partial(cell, *each) for each in cells})
+
+
 def welch_scipy() -> tuple[float, float]:
     import scipy.signal
 
@@ -221,11 +299,13 @@ def render_sarracen() -> tuple[float, float]:
     return race(ours, peer, rounds=3)
 
 
-# Each has its name after `python/`, and the module that its peer needs.
+# Each has its name after `python/`, and the modules that its peer needs.
 CASES: list[tuple[str, str, Callable[[], tuple[float, float]]]] = [
     *((f"gpu/max-hold/torch/2^{n}", "torch", partial(max_hold_torch, 2**n)) for n in (28, 30)),
     *((f"gpu/max-hold/cupy/2^{n}", "cupy", partial(max_hold_cupy, 2**n)) for n in (28, 30)),
     *((f"gpu/welch/cupy/2^{n}", "cupy", partial(welch_cupy, 2**n)) for n in (26, 28)),
+    ("gpu/welch/worst", "cupy", welch_grid),
+    ("gpu/fft/worst", "cupy torch", fft_grid),
     ("gpu/mel/400", "torch", mel_torch),
     ("cpu/mel/400", "scipy", mel_scipy),
     ("cpu/welch/scipy", "scipy", welch_scipy),
@@ -264,10 +344,11 @@ def main() -> None:
     print(machine)
     print(f"{'case':<32} {'ours ms':>9} {'peer ms':>9} {'ratio':>7}")
     results = []
-    for short_name, module, case in CASES:
+    for short_name, modules, case in CASES:
         name = f"python/{short_name}"
         has_device = len(devices) > 1 or short_name.startswith("cpu")
-        if has_device and importlib.util.find_spec(module) and arguments.filter in name:
+        has_peer = all(map(importlib.util.find_spec, modules.split()))
+        if has_device and has_peer and arguments.filter in name:
             twiddle.set_threads(None)
             ours, peer = case()
             free_cached_memory()

@@ -49,8 +49,8 @@ struct FileFftResult {
     std::vector<std::string> warnings;  ///< besides the recording's own
 };
 
-/// Streams the rows of a file through a device in batches of about 2^24 numbers, or of one row if
-/// that is larger. An array is transformed in the precision that NumPy would choose, and a
+/// Streams the rows of a file through a device in batches of about 2^22 numbers, or of one row if
+/// that is larger. Between files it reads, transforms and writes at the same time. An array is transformed in the precision that NumPy would choose, and a
 /// recording in single precision unless its samples need more.
 class FileFft {
 public:

@@ -9,6 +9,7 @@
 
 #include "twiddle/device.hpp"
 #include "twiddle/format.hpp"
+#include "twiddle/levels.hpp"
 #include "twiddle/measure.hpp"
 #include "twiddle/products.hpp"
 #include "twiddle/traces.hpp"
@@ -38,6 +39,9 @@ struct SpectrumOptions {
     bool detrend = false;                 ///< takes each frame's mean off it, before the window
     CudaStream stream = nullptr;
     Corrections corrections{};  ///< to the format; they cost no pass over the samples
+    /// Interleaved sample by sample, each with a spectrum of its own. Their number times the FFT
+    /// size is at most `max_fft_size`.
+    std::size_t channels = 1;
 
     /// Samples from the start of one frame to the start of the next.
     [[nodiscard]] std::size_t hop() const;
@@ -74,11 +78,19 @@ public:
         push_device(samples.region(), detail::element_kind<std::remove_const_t<T>>());
     }
 
-    /// The traces of all the frames so far. It waits for them, and changes nothing.
+    /// The traces of all the frames so far, of the first channel. It waits for them, and changes
+    /// nothing.
     [[nodiscard]] Traces traces();
-
     /// The same for the products that it was made with.
     [[nodiscard]] Products products();
+
+    // These take a channel, counted from 0, and throw ArgumentError if there is no such one.
+
+    [[nodiscard]] Traces traces_of(std::size_t channel);
+    [[nodiscard]] Products products_of(std::size_t channel);
+    /// The traces, the times of their maxima and the waterfall, as floats. For long frames or a
+    /// waterfall it takes a small part of the time of the calls above.
+    [[nodiscard]] Levels levels(std::size_t channel = 0);
 
     /// Forgets all frames and the remainder.
     void reset();

@@ -12,6 +12,7 @@
 #include "twiddle/file_fft.hpp"
 #include "twiddle/filter.hpp"
 #include "twiddle/format.hpp"
+#include "twiddle/levels.hpp"
 #include "twiddle/link.hpp"
 #include "twiddle/modem.hpp"
 #include "twiddle/npy.hpp"

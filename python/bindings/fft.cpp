@@ -6,6 +6,8 @@
 namespace twiddle::python {
 namespace {
 
+using namespace nb::literals;
+
 // Unlike other calls, a transform takes arrays with any strides.
 using Source = Lent<nb::ro>;
 using Target = Lent<>;
@@ -71,24 +73,73 @@ void run_on(const Device& device, const Source& source, const Target& target, co
     settle(device, target, out);
 }
 
+/// Two contiguous arrays, with the transformed axes listed last.
+struct FftLayout {
+    struct Side {
+        Side(const Axes& all, const Axes& axes) {
+            Axes extents;
+            const auto add = [&](std::size_t axis) {
+                extents.push_back(all.at(axis));
+                strides.push_back(static_cast<std::ptrdiff_t>(Shape{std::span{all}.subspan(axis + 1)}.size()));
+            };
+            for (std::size_t axis = 0; axis < all.size(); ++axis) {
+                if (std::ranges::find(axes, axis) == axes.end()) {
+                    add(axis);
+                }
+            }
+            std::ranges::for_each(axes, add);
+            shape = Shape{extents};
+        }
+
+        Shape shape;
+        std::vector<std::ptrdiff_t> strides;
+    };
+
+    FftLayout(const Axes& in_shape, const Axes& out_shape, const Axes& axes)
+        : in(in_shape, axes),
+          out(out_shape, axes),
+          is_packed(std::ranges::is_sorted(axes) && axes.at(0) + axes.size() == in_shape.size()) {}
+
+    Side in;
+    Side out;
+    bool is_packed;
+};
+
 /// A plan of any type, in one direction.
 struct AnyFft {
+    nb::object stream;  // It comes first, so that it outlives the plan that queues work on it.
     std::function<void(const Source&, const Target&, const Axes&)> run;
+    /// Given the addresses of arrays on the device. It returns when the target has its result.
+    std::function<void(const FftLayout&, std::uintptr_t, std::uintptr_t)> run_at;
 };
+
+template <class In, class Out, class Transform>
+AnyFft erase_types(const Device& device, const Transform& transform) {
+    return {{},
+            [=](const Source& source, const Target& target, const Axes& axes) {
+                run_on<In, Out>(device, source, target, axes, transform);
+            },
+            [=](const FftLayout& layout, std::uintptr_t source, std::uintptr_t target) {
+                const auto in = device.wrap(reinterpret_cast<const In*>(source), layout.in.shape);
+                const auto out = device.wrap(reinterpret_cast<Out*>(target), layout.out.shape);
+                if (layout.is_packed) {
+                    transform(View<const In>{in}, View<Out>{out});
+                } else {
+                    transform(StridedView<const In>{in, layout.in.shape, layout.in.strides},
+                              StridedView<Out>{out, layout.out.shape, layout.out.strides});
+                }
+                device.wait(out);
+            }};
+}
 
 template <class Plan, class Sample>
 AnyFft make_fft(const Device& device, const FftOptions& options, bool inverse) {
     using Bin = typename Plan::Complex;
-    return {[=, plan = std::make_shared<Plan>(device, options)](
-                const Source& source, const Target& target, const Axes& axes) {
-        if (inverse) {
-            run_on<Bin, Sample>(device, source, target, axes,
-                                [&](const auto& in, const auto& out) { plan->inverse(in, out); });
-        } else {
-            run_on<Sample, Bin>(device, source, target, axes,
-                                [&](const auto& in, const auto& out) { plan->forward(in, out); });
-        }
-    }};
+    const auto plan = std::make_shared<Plan>(device, options);
+    return inverse ? erase_types<Bin, Sample>(
+                         device, [plan](const auto& in, const auto& out) { plan->inverse(in, out); })
+                   : erase_types<Sample, Bin>(
+                         device, [plan](const auto& in, const auto& out) { plan->forward(in, out); });
 }
 
 template <class Real>
@@ -105,15 +156,25 @@ void bind_fft(nb::module_& module) {
         .value("backward", Norm::backward)
         .value("ortho", Norm::ortho)
         .value("forward", Norm::forward);
+    nb::class_<FftLayout>(module, "FftLayout").def(nb::init<const Axes&, const Axes&, const Axes&>());
     nb::class_<AnyFft>(module, "Fft")
         .def("__init__",
              [](AnyFft* self, const Device& device, const std::vector<std::size_t>& shape,
-                Norm norm, bool is_real, bool is_double, bool inverse) {
-                 const nb::gil_scoped_release release;
-                 new (self) AnyFft{(is_double ? make_fft_of<double>
-                                              : make_fft_of<float>)(device, {Shape{shape}, norm},
-                                                                    is_real, inverse)};
-             })
+                Norm norm, bool is_real, bool is_double, bool inverse, nb::object stream, std::uintptr_t handle) {
+                 const FftOptions options{.shape = Shape{shape}, .norm = norm, .stream = stream_of(handle)};
+                 AnyFft plan = [&] {
+                     const nb::gil_scoped_release release;
+                     return (is_double ? make_fft_of<double> : make_fft_of<float>)(device, options, is_real, inverse);
+                 }();
+                 plan.stream = std::move(stream);
+                 new (self) AnyFft{std::move(plan)};
+             }, "device"_a, "shape"_a, "norm"_a, "is_real"_a, "is_double"_a, "inverse"_a, "stream"_a.none(), "handle"_a)
+        .def(
+            "run_at",
+            [](const AnyFft& self, const FftLayout& layout, std::uintptr_t source, std::uintptr_t target) {
+                self.run_at(layout, source, target);
+            },
+            WithoutGil{})
         .def(
             "run",
             [](const AnyFft& self, const Source& source, const Target& target, const Axes& axes) {

@@ -2,6 +2,7 @@
 
 import contextlib
 import contextvars
+import functools
 import importlib
 import sys
 from collections.abc import Iterator, Sequence
@@ -18,7 +19,7 @@ Array: TypeAlias = Any
 LEGACY_STREAM = 1
 PER_THREAD_STREAM = 2
 
-_is_asynchronous = contextvars.ContextVar("twiddle.asynchronous", default=False)
+is_asynchronous = contextvars.ContextVar("twiddle.asynchronous", default=False)
 
 
 @contextlib.contextmanager
@@ -28,11 +29,11 @@ def asynchronous() -> Iterator[None]:
     The work is ordered on the array library's current stream, as that library's own is. This holds
     for `twiddle.fft`, a `Modem` and `Spectrum.push`. Leaving the scope does not wait.
     """
-    token = _is_asynchronous.set(True)
+    token = is_asynchronous.set(True)
     try:
         yield
     finally:
-        _is_asynchronous.reset(token)
+        is_asynchronous.reset(token)
 
 
 class Library:
@@ -80,6 +81,14 @@ class Library:
     def is_packed(self, array: Array) -> bool:
         return bool(array.flags.c_contiguous)
 
+    def is_plain(self, array: Array) -> bool:
+        """Whether it is contiguous, and its memory holds its values as they are."""
+        return bool(array.flags.c_contiguous)
+
+    def empty_beside(self, array: Array, shape: Sequence[int], dtype: str) -> Array:
+        """As `empty`, where a library is quicker given one of its arrays."""
+        return self.empty(shape, dtype)
+
     def frames(self, array: Array, length: int, hop: int) -> Array:
         """A view in which the last axis has become frames x length."""
         shape = (*array.shape[:-1], 1 + (array.shape[-1] - length) // hop, length)
@@ -96,6 +105,9 @@ class Library:
         """The current stream and its handle, which is 0 if the core cannot queue work there."""
         return None, 0
 
+    def stream_handle(self) -> int:
+        return self.stream()[1]
+
     def export(self, arrays: Sequence[Array]) -> Sequence[Any]:
         """In a form that the core can read, with no wait."""
         return arrays
@@ -105,7 +117,7 @@ class Library:
         if self.gpu is None:
             return self.export(arrays)
         stream, handle = self.stream()
-        return self.lend_on(stream, handle if _is_asynchronous.get() else 0, *arrays)
+        return self.lend_on(stream, handle if is_asynchronous.get() else 0, *arrays)
 
     def lend_on(self, stream: Any, handle: int, *arrays: Array) -> Sequence[Any]:
         """The same in the order of the current stream or, with no handle, once that is idle.
@@ -138,10 +150,14 @@ class CuPy(Library):
         return adopted
 
     def empty(self, shape: Sequence[int], dtype: str) -> Array:
+        if self.module.cuda.runtime.getDevice() == self.gpu:
+            return self.module.empty(shape, dtype)
         with self.current():
             return self.module.empty(shape, dtype)
 
     def packed(self, array: Array, dtype: str) -> Array:
+        if array.flags.c_contiguous and array.dtype == dtype:
+            return array
         with self.current():
             return array.astype(dtype, order="C", copy=False)
 
@@ -169,6 +185,12 @@ class CuPy(Library):
             return [array.__dlpack__(stream=-1) for array in arrays]
 
 
+@functools.cache
+def _numpy_type(torch_type: Any) -> np.dtype[Any]:
+    name = str(torch_type).removeprefix("torch.")
+    return np.dtype({"bfloat16": "float16", "complex32": "complex64"}.get(name, name))
+
+
 class Torch(Library):
     @property
     def place(self) -> str:
@@ -180,13 +202,14 @@ class Torch(Library):
         return self.module.as_tensor(array, device=self.place).detach()
 
     def dtype(self, array: Array) -> np.dtype[Any]:
-        name = str(array.dtype).removeprefix("torch.")
-        return np.dtype({"bfloat16": "float16", "complex32": "complex64"}.get(name, name))
+        return _numpy_type(array.dtype)
 
     def empty(self, shape: Sequence[int], dtype: str) -> Array:
         return self.module.empty(tuple(shape), dtype=getattr(self.module, dtype), device=self.place)
 
     def packed(self, array: Array, dtype: str) -> Array:
+        if array.dtype == getattr(self.module, dtype) and self.is_plain(array):
+            return array
         return self.strided(array, dtype).contiguous()
 
     def strided(self, array: Array, dtype: str) -> Array:
@@ -197,6 +220,12 @@ class Torch(Library):
 
     def is_packed(self, array: Array) -> bool:
         return bool(array.is_contiguous())
+
+    def is_plain(self, array: Array) -> bool:
+        return bool(array.is_contiguous() and not (array.is_conj() or array.is_neg()))
+
+    def empty_beside(self, array: Array, shape: Sequence[int], dtype: str) -> Array:
+        return array.new_empty(shape, dtype=getattr(self.module, dtype))
 
     def frames(self, array: Array, length: int, hop: int) -> Array:
         return array.unfold(-1, length, hop)
@@ -210,11 +239,14 @@ class Torch(Library):
     def stream(self) -> tuple[Any, int]:
         if self.gpu is None:
             return None, 0
-        stream = self.module.cuda.current_stream(self.gpu)
-        handle = stream.cuda_stream
+        return self.module.cuda.current_stream(self.gpu), self.stream_handle()
+
+    def stream_handle(self) -> int:
+        # PyTorch's own compiled kernels ask in this way, since a Stream takes microseconds to make.
+        handle: int = self.module._C._cuda_getCurrentRawStream(self.gpu)
         if handle and self.module.cuda.is_current_stream_capturing():
             _refuse_capture()
-        return stream, 0 if handle == PER_THREAD_STREAM else handle or LEGACY_STREAM
+        return 0 if handle == PER_THREAD_STREAM else handle or LEGACY_STREAM
 
     def export(self, arrays: Sequence[Array]) -> Sequence[Any]:
         return [self.module.to_dlpack(array) for array in arrays]
@@ -223,19 +255,25 @@ class Torch(Library):
 NUMPY = Library()
 
 
+@functools.cache
+def _library(kind: type[Library], module: Any, gpu: int | None) -> Library:
+    return kind(module, gpu)
+
+
 def _unpickle_library(kind: type[Library], module: str, gpu: int | None) -> Library:
-    return kind(importlib.import_module(module), gpu)
+    return _library(kind, importlib.import_module(module), gpu)
 
 
 def take(array: Array) -> tuple[Library, Array]:
     """An argument's library, and the argument as an array of numbers."""
     cupy, torch = sys.modules.get("cupy"), sys.modules.get("torch")
     if cupy and isinstance(array, cupy.ndarray):
-        return CuPy(cupy, array.device.id), array
+        return _library(CuPy, cupy, array.device.id), array
     if torch and isinstance(array, torch.Tensor):
-        if array.device.type not in ("cpu", "cuda"):
+        if not (array.is_cuda or array.is_cpu):
             raise TypeError(f"a tensor on {array.device} cannot be used; move it to the CPU")
-        return Torch(torch, array.device.index if array.is_cuda else None), array.detach()
+        library = _library(Torch, torch, array.get_device() if array.is_cuda else None)
+        return library, array.detach() if array.requires_grad else array
     array = np.asarray(array)
     if array.dtype.kind not in "biufc":
         raise TypeError(f"an array of {array.dtype} cannot be used; it must hold numbers")

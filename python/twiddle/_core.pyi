@@ -40,6 +40,11 @@ class Norm(enum.Enum):
     ortho = 1
     forward = 2
 
+class FftLayout:
+    def __init__(
+        self, in_shape: Sequence[int], out_shape: Sequence[int], axes: Sequence[int]
+    ) -> None: ...
+
 class Fft:
     def __init__(
         self,
@@ -49,8 +54,10 @@ class Fft:
         is_real: bool,
         is_double: bool,
         inverse: bool,
-        /,
+        stream: object,
+        handle: int,
     ) -> None: ...
+    def run_at(self, layout: FftLayout, source: int, target: int) -> None: ...
     def run(self, source: Any, target: Any, axes: Sequence[int], /) -> None: ...
 
 def window(name: str, length: int, /) -> _Array: ...

@@ -14,23 +14,27 @@ Plan = TypeVar("Plan")
 
 _lock = threading.Lock()
 _plans: dict[Hashable, tuple[Any, int]] = {}  # with their bytes, from the least recently used
+_bytes = 0  # of them all
 
 
 def borrow(key: Hashable, make: Callable[[], Plan]) -> Plan:
     """A plan serves one thread at a time, so it leaves the cache until it is given back."""
+    global _bytes
+    plan: Plan | None
     with _lock:
-        plan: Plan | None = _plans.pop(key, (None, 0))[0]
+        plan, size = _plans.pop(key, (None, 0))
+        _bytes -= size
     return make() if plan is None else plan
 
 
 def give_back(key: Hashable, plan: object, size: int) -> None:
     """Keeps a plan of about `size` bytes. The latest stays, even if it alone is past the limit."""
+    global _bytes
     with _lock:
+        _bytes += size - _plans.pop(key, (None, 0))[1]
         _plans[key] = (plan, size)
-        while len(_plans) > MAX_PLANS or (
-            len(_plans) > 1 and sum(each for _, each in _plans.values()) > MAX_BYTES
-        ):
-            del _plans[next(iter(_plans))]
+        while len(_plans) > MAX_PLANS or (_bytes > MAX_BYTES and len(_plans) > 1):
+            _bytes -= _plans.pop(next(iter(_plans)))[1]
 
 
 @functools.lru_cache(maxsize=256)
@@ -53,8 +57,10 @@ def cached_plans() -> int:
 
 def clear_cache() -> None:
     """Drops those plans, and so frees their tables and work areas."""
+    global _bytes
     with _lock:
         _plans.clear()
+        _bytes = 0
 
 
 os.register_at_fork(

@@ -4,14 +4,17 @@ import functools
 import math
 import operator
 import os
+import threading
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from . import _core, _plans
-from ._arrays import Array, Library, take
+from ._arrays import Array, Library, is_asynchronous, take
 from ._choices import choose, choose_device
 
 NORMS = {None: _core.Norm.backward} | {norm.name: norm for norm in _core.Norm}
+# The types that a plan takes, and whether each is double.
+PLAN_TYPES = {"float32": False, "complex64": False, "float64": True, "complex128": True}
 MAX_RANK = 3  # of a plan
 MAX_AXES = 8  # of an array in the core
 # Rows go to the core this many numbers at a time, so that Ctrl-C is heard between them.
@@ -166,6 +169,12 @@ def _run_from_host(
         target[...] = result
 
 
+def _plan_bytes(step: Step, is_strided: bool) -> int:
+    lengths, _, is_double, _ = step.plan
+    strided_bytes = min(32 * math.prod(step.out_shape), MAX_STRIDED_BYTES) if is_strided else 0
+    return _plans.transform_bytes(lengths, is_double) + strided_bytes
+
+
 def _run(
     step: Step, library: Library, array: Array, norm: _core.Norm, device: _core.Device
 ) -> Array:
@@ -173,10 +182,9 @@ def _run(
     if 0 in step.out_shape:
         return target
     source = _fitted(library, array, step.in_shape, step.in_type)
-    lengths, _, is_double, _ = step.plan
     is_strided = not (step.are_last and library.is_packed(source))
     key = (device, step.plan, norm, is_strided)
-    plan = _plans.borrow(key, lambda: _core.Fft(device, lengths, norm, *step.plan[1:]))
+    plan = _plans.borrow(key, lambda: _core.Fft(device, step.plan[0], norm, *step.plan[1:], None, 0))
     size, limit = math.prod(step.out_shape), CPU_PIECE if library.gpu is None else GPU_PIECE
     pieces = (
         [(source, target)]
@@ -189,9 +197,57 @@ def _run(
         else:
             lent_source, lent_target = library.lend(*pair)
             plan.run(lent_source, lent_target, step.axes)
-    strided_bytes = min(32 * size, MAX_STRIDED_BYTES) if is_strided else 0
-    _plans.give_back(key, plan, _plans.transform_bytes(lengths, is_double) + strided_bytes)
+    _plans.give_back(key, plan, _plan_bytes(step, is_strided))
     return target
+
+
+class Shortcut:
+    """A transform of contiguous arrays of one shape on a GPU, with all that can be worked out ahead.
+
+    A small transform takes less time than the general path's checks and its handover between
+    streams. This one's plan works on the array library's own stream.
+    """
+
+    def __init__(self, library: Library, step: Step, norm: _core.Norm, device: _core.Device) -> None:
+        self.library, self.step, self.norm, self.device = library, step, norm, device
+        self.layout = _core.FftLayout(step.in_shape, step.out_shape, step.axes)
+        self.key = (device, step.plan, norm, not step.are_last)
+        self.plan_bytes = _plan_bytes(step, not step.are_last)
+
+    def make_plan(self) -> _core.Fft:
+        plan = self.step.plan
+        return _core.Fft(self.device, plan[0], self.norm, *plan[1:], *self.library.stream())
+
+    def run(self, array: Array, handle: int) -> Array:
+        library, step = self.library, self.step
+        target = library.empty_beside(array, step.out_shape, step.out_type)
+        key = (self.key, handle, threading.get_ident())
+        plan = _plans.borrow(key, self.make_plan)
+        plan.run_at(self.layout, library.address(array), library.address(target))
+        _plans.give_back(key, plan, self.plan_bytes)
+        return target
+
+
+@functools.lru_cache(maxsize=256)
+def _shortcut(
+    library: Library,
+    shape: tuple[int, ...],
+    dtype: Any,
+    sizes: tuple[int | None, ...] | None,
+    axes: tuple[int, ...] | None,
+    kind: Kind,
+    norm: str | None,
+    device: str | None,
+) -> Shortcut | None:
+    """The type is the library's own. It gives None unless one plan takes the array as it is."""
+    name = str(dtype).removeprefix("torch.")
+    if not 0 < math.prod(shape) <= GPU_PIECE or len(shape) > MAX_AXES or name not in PLAN_TYPES:
+        return None
+    falling = tuple(range(len(shape), 0, -1))
+    _, steps = _steps(shape, falling, PLAN_TYPES[name], sizes, axes, kind)
+    if len(steps) != 1 or (steps[0].in_shape, steps[0].in_type) != (shape, name):
+        return None
+    return Shortcut(library, steps[0], choose("norm", norm, NORMS), choose_device(device, library))
 
 
 def transform(
@@ -205,6 +261,12 @@ def transform(
     workers: int | None = None,
 ) -> Array:
     library, array = take(array)
+    sizes = None if sizes is None else tuple(sizes)
+    axes = None if axes is None else tuple(axes)
+    if library.gpu is not None and library.is_plain(array) and not is_asynchronous.get():
+        shortcut = _shortcut(library, array.shape, array.dtype, sizes, axes, kind, norm, device)
+        if shortcut and (handle := library.stream_handle()):
+            return deliver(library, shortcut.run(array, handle), out)
     scaling = choose("norm", norm, NORMS)
     dtype = library.dtype(array)
     if kind.is_real and not kind.inverse and dtype.kind == "c":
@@ -221,8 +283,8 @@ def transform(
         tuple(array.shape),
         library.strides(array),
         dtype.char not in "efF",
-        None if sizes is None else tuple(sizes),
-        None if axes is None else tuple(axes),
+        sizes,
+        axes,
         kind,
     )
     # Numbering the axes anew makes a view, and moves no data.

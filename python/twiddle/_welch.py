@@ -1,5 +1,6 @@
 """scipy.signal.welch."""
 
+import functools
 import math
 import warnings
 from collections.abc import Callable
@@ -10,10 +11,9 @@ import numpy as np
 from . import _core, fft
 from ._arrays import Array, Library, take, to_host
 from ._choices import choose
-from ._settings import Settings
-from ._spectrum import of_array
+from ._pipeline import Pipeline
 
-# SciPy's names for the windows that the fused kernels have.
+# SciPy's names for the windows that the core has.
 WINDOWS = {
     "hann": "hann",
     "hamming": "hamming",
@@ -23,6 +23,7 @@ WINDOWS = {
     "boxcar": "rect",
 }
 MAX_FUSED = 2**24
+FUSED_DETRENDS = ("constant", False, None)
 # The other way transforms this many numbers at a time.
 PIECE = 2**22
 
@@ -85,23 +86,29 @@ def _by_frames(
             pieces.append(powers)
         else:
             total = total + library.packed(powers, "float64").sum(-2)
-    power = (
-        _median(library, library.module.concatenate(pieces, -2))
-        if takes_median
-        else total / frames.shape[-2]
-    )
-    if one_sided:
-        power[..., 1 : (nfft + 1) // 2] *= 2
-    return power
+    if takes_median:
+        return _median(library, library.module.concatenate(pieces, -2))
+    return total / frames.shape[-2]
 
 
-def _fused(library: Library, x: Array, settings: Settings, device: str | None) -> Array:
-    rows = []
-    for index in np.ndindex(*x.shape[:-1]):
-        traces = of_array(x[index], settings, False, device)
-        mean = traces._traces.mean() * (math.nan if traces.skipped_frames else 1)
-        rows.append(np.fft.ifftshift(mean) if library.dtype(x).kind == "c" else mean)
-    return library.adopt(np.reshape(rows, (*x.shape[:-1], -1)).astype(np.float32))
+def _weights(window: Any, nperseg: int, rate: float | None) -> Array:
+    """For a density, given a rate, and else for powers."""
+    weights = _coefficients(window, nperseg)
+    return weights / (weights.sum() if rate is None else math.sqrt(rate * np.sum(weights**2)))
+
+
+@functools.lru_cache(maxsize=8)
+def _pipeline(
+    window: Any, lengths: tuple[int, int, int], rate: float | None, one_sided: bool, detrends: bool
+) -> Pipeline:
+    """The window is a name, a tuple or the bytes of its coefficients."""
+    nperseg, noverlap, nfft = lengths
+    frames = Pipeline(nperseg, nperseg - noverlap)
+    frames = frames.detrend() if detrends else frames
+    window = np.frombuffer(window) if isinstance(window, bytes) else window
+    frames = frames.multiply(_weights(window, nperseg, rate))
+    frames = frames.pad(nfft) if nfft > nperseg else frames
+    return (frames.rfft() if one_sided else frames.fft()).power().reduce("mean")
 
 
 def _lengths(
@@ -143,9 +150,8 @@ def welch(
 ) -> tuple[Array, Array]:
     """The frequencies and the power spectral density, with SciPy's arguments and answers.
 
-    Single-precision input with one of `Spectrum`'s windows, no padding, a constant detrend or none,
-    and the mean as its average goes through the fused kernel. Anything else goes through
-    `twiddle.fft`, in the input's own precision.
+    Single-precision input with a constant detrend or none, and the mean as its average, is one
+    `Pipeline`. Anything else goes through `twiddle.fft`, in the input's own precision.
     """
     library, x = take(x)
     is_density = choose("scaling", scaling, {"density": True, "spectrum": False})
@@ -159,35 +165,22 @@ def welch(
     nperseg, noverlap, nfft = _lengths(x.shape[-1], window, nperseg, noverlap, nfft)
     one_sided = return_onesided and not is_complex
 
-    name = _window_name(window)
-    is_plain = 2 <= nfft == nperseg <= MAX_FUSED and noverlap >= 0 and not takes_median
-    # Many short rows are quicker as one batch.
-    is_long = x.ndim == 1 or x.shape[-1] >= 2**15
-    if (
-        is_single
-        and name
-        and is_plain
-        and is_long
-        and (one_sided or is_complex)
-        and detrend in ("constant", False, None)
-    ):
-        settings = Settings(
-            fft=nfft,
-            window=name,
-            overlap=(noverlap + 0.5) / nfft,
-            scale="density" if is_density else "power",
-            detrend=bool(detrend),
-            rate=float(fs),
-        )
-        power = _fused(library, x, settings, device)
+    rate = float(fs) if is_density else None
+    if is_single and 2 <= nperseg <= nfft <= MAX_FUSED and not takes_median and detrend in FUSED_DETRENDS:
+        if not isinstance(window, str | tuple) or not all(map(np.isscalar, window)):
+            window = _coefficients(window, nperseg).tobytes()
+        pipeline = _pipeline(window, (nperseg, noverlap, nfft), rate, one_sided, bool(detrend))
+        power = pipeline(x, device=device)
     else:
-        weights = _coefficients(window, nperseg)
-        weights = weights / (math.sqrt(fs * np.sum(weights**2)) if is_density else weights.sum())
         frames = library.frames(x, nperseg, nperseg - noverlap)
-        weights = library.adopt(weights.astype(reals))
+        weights = library.adopt(_weights(window, nperseg, rate).astype(reals))
         with library.current():
             power = _by_frames(
                 library, frames, weights, nfft, one_sided, detrend, takes_median, device
             )
+    if one_sided:
+        with library.current():
+            doubled = power[..., 1 : (nfft + 1) // 2]
+            doubled *= 2
     frequency = (np.fft.rfftfreq if one_sided else np.fft.fftfreq)(nfft, 1 / fs)
     return library.adopt(frequency), library.module.moveaxis(library.packed(power, reals), -1, axis)

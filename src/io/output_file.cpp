@@ -13,6 +13,7 @@
 
 #include "core/descriptor.hpp"
 #include "core/exclusive.hpp"
+#include "core/sizes.hpp"
 #include "io/source.hpp"
 
 namespace twiddle {
@@ -116,6 +117,10 @@ struct OutputFile::State {
         }
         if (failure == 0) {
             failure = detail::write_all(descriptor.get(), bytes, pipe.keeps_waiting);
+        }
+        // A large file starts on its way to the disk now, so that `flush` has little to wait for.
+        if (!target.empty() && bytes.size() >= detail::mebibyte) {
+            sync_file_range(descriptor.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
         }
     }
 

@@ -75,13 +75,23 @@ Forms forms_of(const stages::Fold& fold) {
 
 Forms forms_of(const stages::Reduce& reduce) {
     using stages::Keep;
+    using stages::ReduceInRuns;
     using stages::ReduceTo;
     switch (reduce.keep) {
-        case Keep::max: return names_of<ReduceTo<Keep::max>, ReduceTo<Keep::traces>>();
-        case Keep::traces: return names_of<ReduceTo<Keep::traces>>();
+        case Keep::max:
+            return reduce.has_tracks ? names_of<ReduceInRuns<Keep::max>>()
+                                     : names_of<ReduceTo<Keep::max>, ReduceTo<Keep::traces>>();
+        case Keep::traces:
+            return reduce.has_tracks ? names_of<ReduceInRuns<Keep::traces>>()
+                                     : names_of<ReduceTo<Keep::traces>>();
         case Keep::times: break;
     }
-    return names_of<ReduceTo<Keep::times>>();
+    return names_of<ReduceInRuns<Keep::times>>();
+}
+
+Forms forms_of(const stages::Histogram& histogram) {
+    return histogram.has_tracks ? names_of<stages::DirectHistogram>()
+                                : names_of<stages::Histogram>();
 }
 
 }  // namespace twiddle::pipeline

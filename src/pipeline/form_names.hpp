@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "twiddle/detail/stages/accumulate.hpp"
+#include "twiddle/detail/stages/histogram.hpp"
 #include "twiddle/detail/stages/maps.hpp"
 #include "twiddle/detail/stages/reduce.hpp"
 #include "twiddle/detail/stages/reshapes.hpp"
@@ -37,6 +38,7 @@ Forms forms_of(const stages::Pad& pad);
 Forms forms_of(const stages::Crop& crop);
 Forms forms_of(const stages::Fold& fold);
 Forms forms_of(const stages::Reduce& reduce);
+Forms forms_of(const stages::Histogram& histogram);
 
 template <class T>
 Forms forms_of(const stages::Multiply<T>& multiply) {

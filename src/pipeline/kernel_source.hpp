@@ -1,8 +1,10 @@
 // What is generated of a kernel that is compiled at run time: the name of its list, and no more.
 #pragma once
 
+#include <optional>
 #include <string>
 
+#include "fft/split_plan.hpp"
 #include "pipeline/list.hpp"
 
 namespace twiddle::pipeline {
@@ -17,6 +19,17 @@ struct KernelSource {
     std::string problem;  ///< why the list cannot be one kernel, as a clause; then there is no more
     std::string text;
     std::string kernel;  ///< its C++ name
+};
+
+/// The same for a kernel whose frames are too long for a block.
+struct LongSource {
+    /// It gives nothing unless the list has one such transform, and its other stages take each
+    /// value by itself. Its first step may also be a Detrend.
+    static std::optional<LongSource> of(const List& list);
+
+    detail::SplitPlan split;
+    std::size_t transform;  ///< its place among the steps
+    std::string arguments;  ///< of the kernel's template, after the split
 };
 
 }  // namespace twiddle::pipeline

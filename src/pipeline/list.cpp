@@ -71,6 +71,8 @@ const Entry* List::keep_table(std::span<const Exact> table, double scale) {
     return entries;
 }
 
+template const Value* List::keep_table(std::span<const std::complex<double>>, double);
+
 template <class Entry, class Exact>
 List& List::multiply_by(std::span<const Exact> table, std::size_t rows, std::size_t repeats) {
     if (table.size() != rows * length()) {

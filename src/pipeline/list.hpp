@@ -141,7 +141,20 @@ public:
     /// Those of each stage, in order.
     [[nodiscard]] std::vector<Forms> forms() const;
 
+    /// The same list with Bluestein's algorithm in place of each transform that a block could not
+    /// take otherwise. It shares this one's source, sinks and tables.
+    [[nodiscard]] List with_chirps() const;
+
 private:
+    /// The start of a list with another's source.
+    List(const List& other, Content content)
+        : size_(other.size_),
+          height_(other.height_),
+          granule_(other.granule_),
+          has_tracks_(other.has_tracks_),
+          content_(content),
+          source_(other.source_) {}
+
     template <class Source>
     static End<Reader> erase_source(const Source& source, std::size_t size) {
         const auto stage = std::make_shared<Source>(source);

@@ -10,12 +10,6 @@
 
 namespace twiddle::pipeline {
 
-/// The longest complex transform that a block takes. A real one may be twice as long.
-inline constexpr int largest_block_fft = 16384;
-
-/// Whether a size has no prime factor over 7, so that a block can transform it.
-bool has_small_factors(int size);
-
 struct TeamPlan {
     int threads;
     /// Those of a MixedFft for each transform, or none where the usual BlockFft serves.

@@ -1,15 +1,23 @@
 #include "spectrum/engine.hpp"
 
+#include <algorithm>
+
 #include "core/cpu_backend.hpp"
+#include "core/sizes.hpp"
 
 namespace twiddle::detail {
 namespace {
 
-pipeline::List make_list(const SpectrumSetup& setup, std::size_t channels,
+pipeline::List make_list(const SpectrumSetup& setup, SpectrumEngine::Channels channels,
                          const PackedTotals& totals) {
     using stages::Keep;
     const SpectrumOptions& options = setup.options;
-    pipeline::List list{setup.framing, {options.format, options.corrections, channels}};
+    const bool has_tracks = channels.taken > 1;
+    pipeline::List list{setup.framing,
+                        {options.format, options.corrections, has_tracks ? 1 : channels.interleaved}};
+    if (has_tracks) {
+        list.use_tracks(1);
+    }
     if (options.detrend) {
         list.then(stages::Detrend{});
     }
@@ -20,10 +28,14 @@ pipeline::List make_list(const SpectrumSetup& setup, std::size_t channels,
         list.then(stages::HalveEnds{static_cast<int>(setup.size)});
     }
     const Keep traces = options.traces == TraceSet::all ? Keep::traces : Keep::max;
-    list.into(stages::Reduce{setup.products.any() ? Keep::times : traces,
-                             static_cast<int>(setup.bins), totals.max, totals.sum, totals.min});
+    list.into(stages::Reduce{.keep = setup.products.any() ? Keep::times : traces,
+                             .bins = static_cast<int>(setup.bins),
+                             .max = totals.max,
+                             .sum = totals.sum,
+                             .min = totals.min,
+                             .has_tracks = has_tracks});
     if (const auto& persistence = setup.products.persistence) {
-        list.into(stages::Histogram{.levels = static_cast<int>(persistence->levels)});
+        list.into(stages::Histogram{.levels = static_cast<int>(persistence->levels), .has_tracks = has_tracks});
     }
     return list;
 }
@@ -31,18 +43,19 @@ pipeline::List make_list(const SpectrumSetup& setup, std::size_t channels,
 }  // namespace
 
 SpectrumEngine::SpectrumEngine(const SpectrumSetup& setup, const pipeline::Target& target,
-                               std::size_t channels)
+                               Channels channels)
     : setup_(setup),
       target_(target),
-      totals_(target.backend.allocate(PackedTotals::bytes(setup.bins))),
-      pipeline_(make_list(setup, channels, {totals_.get(), setup.bins}), target, spectrum_catalog) {
+      channels_(channels.taken),
+      rows_(target, channels_, setup.sample_bytes),
+      totals_(target.backend.allocate(PackedTotals::bytes(setup.bins, channels_))),
+      pipeline_(make_list(setup, channels, packed(0)), target, spectrum_catalog) {
     reset();
     target.queue.wait();  // so that an owner who fails to finish its set-up can drop the engine
 }
 
 void SpectrumEngine::accumulate(const pipeline::StoredPiece& piece, pipeline::Frames frames,
                                 const ProductStore* store) {
-    pipeline_.get<stages::Samples>().piece = piece;
     if (store != nullptr) {
         auto& reduce = pipeline_.get<stages::Reduce>();
         reduce.peaks = store->peaks();
@@ -51,34 +64,73 @@ void SpectrumEngine::accumulate(const pipeline::StoredPiece& piece, pipeline::Fr
             pipeline_.get<stages::Histogram>() = store->persistence();
         }
     }
-    pipeline_.run(frames);
+    pipeline::StoredPiece& samples = pipeline_.get<stages::Samples>().piece;
+    if (channels_ == 1) {
+        samples = piece;
+        pipeline_.run(frames);
+    } else {
+        const std::size_t most = divide_up(frames.count, divide_up(frames.count, frames_to_split()));
+        for (std::uint64_t first = frames.first; first < frames.end(); first += most) {
+            const std::uint64_t count = std::min(most, frames.end() - first);
+            const auto begin = static_cast<std::int64_t>(first * setup_.hop);
+            const auto skipped = static_cast<std::size_t>(begin - piece.begin);
+            samples = rows_.split({piece.data + skipped * channels_ * setup_.sample_bytes, begin,
+                                   begin + static_cast<std::int64_t>(setup_.framing.span_of(count))});
+            pipeline_.run({first, count}, channels_);
+        }
+    }
     frames_ += frames.count;
 }
 
-void SpectrumEngine::add_to(Totals& totals) {
+std::size_t SpectrumEngine::frames_to_split() const {
+    // Each channel's totals are updated once for each batch, which a few frames would not repay.
+    constexpr std::size_t enough_frames = 16;
+    const auto frames_in = [&](std::size_t bytes) {
+        return setup_.framing.frames_in(bytes / (channels_ * setup_.sample_bytes));
+    };
+    const std::size_t usual = frames_in((target_.backend.is_gpu() ? 128 : 2) * mebibyte);
+    return std::max({usual, std::min(frames_in(256 * mebibyte), enough_frames), std::size_t{1}});
+}
+
+void SpectrumEngine::add_to(std::span<Totals> totals, std::size_t first) {
+    flush();
     if (!target_.backend.is_gpu()) {
-        flush();
-        totals.merge(totals_.get(), frames_);
+        for (std::size_t index = 0; index < totals.size(); ++index) {
+            totals[index].merge(packed(first + index), frames_);
+        }
         return;
     }
-    const Memory packed = allocate_host(PackedTotals::bytes(setup_.bins));
-    pack_totals(packed.get());
+    const std::size_t bins = totals.size() * setup_.bins;
+    const Memory host = allocate_host(PackedTotals::bytes(setup_.bins, totals.size()));
+    if (totals.size() == channels_) {
+        pack_totals(host.get());
+    } else {
+        const PackedTotals from = packed(first);
+        const PackedTotals to{host.get(), setup_.bins, totals.size()};
+        target_.queue.copy(to.sum, from.sum, bins * sizeof(double));
+        target_.queue.copy(to.max, from.max, bins * sizeof(float));
+        target_.queue.copy(to.min, from.min, bins * sizeof(float));
+        target_.queue.copy(to.skipped_frames, from.skipped_frames,
+                           totals.size() * sizeof(stages::Count));
+    }
     target_.queue.wait();
-    totals.merge(packed.get(), frames_);
+    for (std::size_t index = 0; index < totals.size(); ++index) {
+        totals[index].merge({host.get(), setup_.bins, totals.size(), index}, frames_);
+    }
 }
 
 std::uint64_t SpectrumEngine::pack_totals(std::byte* packed) {
     flush();
-    target_.queue.copy(packed, totals_.get(), PackedTotals::bytes(setup_.bins));
+    target_.queue.copy(packed, totals_.get(), PackedTotals::bytes(setup_.bins, channels_));
     return frames_;
 }
 
 void SpectrumEngine::reset() {
     constexpr unsigned char all_ones = 0xFF;
-    const std::size_t min_bytes = setup_.bins * sizeof(float);
+    const std::size_t min_bytes = channels_ * setup_.bins * sizeof(float);
     flush();
-    target_.queue.fill(totals_.get(), 0, PackedTotals::bytes(setup_.bins) - min_bytes);
-    target_.queue.fill(PackedTotals{totals_.get(), setup_.bins}.min, all_ones, min_bytes);
+    target_.queue.fill(totals_.get(), 0, PackedTotals::bytes(setup_.bins, channels_) - min_bytes);
+    target_.queue.fill(packed(0).min, all_ones, min_bytes);
     frames_ = 0;
 }
 

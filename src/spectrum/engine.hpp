@@ -2,8 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "pipeline/runner.hpp"
+#include "spectrum/channel_rows.hpp"
 #include "spectrum/product_store.hpp"
 #include "spectrum/setup.hpp"
 
@@ -13,25 +15,39 @@ namespace twiddle::detail {
 /// must have ended before it is dropped.
 class SpectrumEngine {
 public:
-    /// It reads one of so many interleaved channels.
-    SpectrumEngine(const SpectrumSetup& setup, const pipeline::Target& target,
-                   std::size_t channels = 1);
+    struct Channels {
+        std::size_t interleaved;
+        std::size_t taken;  ///< either the first alone, or all of them
+    };
 
-    /// There is a store if, and only if, the setup has products. Flush before giving another store,
+    SpectrumEngine(const SpectrumSetup& setup, const pipeline::Target& target,
+                   Channels channels = {1, 1});
+
+    /// There is a store if, and only if, the setup has products, and it has the channels that are taken. Flush before giving another store,
     /// and before the store's rows are joined.
     void accumulate(const pipeline::StoredPiece& piece, pipeline::Frames frames,
                     const ProductStore* store = nullptr);
     /// After this, the next work on the queue finds all frames so far in the store.
     void flush() { pipeline_.flush(); }
-    /// Waits for all frames so far, and merges them into `totals`.
-    void add_to(Totals& totals);
+    /// Waits for all frames so far, and merges those of the channels from `first` on into `totals`.
+    void add_to(std::span<Totals> totals, std::size_t first = 0);
+    /// One channel's totals, on the device. Flush before they are read.
+    [[nodiscard]] PackedTotals packed(std::size_t channel) const {
+        return {totals_.get(), setup_.bins, channels_, channel};
+    }
+    [[nodiscard]] std::uint64_t frames() const { return frames_; }
     /// Queues a copy of the packed totals to host memory, and returns the number of their frames.
     std::uint64_t pack_totals(std::byte* packed);
     void reset();
 
 private:
+    /// The frames of each channel that are taken apart at one time.
+    [[nodiscard]] std::size_t frames_to_split() const;
+
     const SpectrumSetup& setup_;
     pipeline::Target target_;
+    std::size_t channels_;  // that it takes
+    ChannelRows rows_;
     Memory totals_;
     pipeline::Runner pipeline_;
     std::uint64_t frames_ = 0;

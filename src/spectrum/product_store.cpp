@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "core/sizes.hpp"
+#include "spectrum/levels.hpp"
 
 namespace twiddle::detail {
 namespace {
@@ -51,8 +52,8 @@ void ProductStore::check_size(const SpectrumSetup& setup, std::size_t spectra,
 
 template <class T>
 T* ProductStore::add_array(std::size_t count) {
-    return as<T>(
-        arrays_.emplace_back(target_.backend.allocate(count * sizeof(T)), count * sizeof(T)).first);
+    const std::size_t bytes = channels_ * count * sizeof(T);
+    return as<T>(arrays_.emplace_back(target_.backend.allocate(bytes), bytes).first);
 }
 
 template <class T>
@@ -64,9 +65,9 @@ std::vector<T> ProductStore::download(const T* array, std::size_t count) const {
 }
 
 ProductStore::ProductStore(const SpectrumSetup& setup, const pipeline::Target& target,
-                           std::optional<std::uint64_t> frames)
-    : setup_(setup), target_(target), frames_(frames) {
-    check_size(setup, 1, frames);
+                           std::optional<std::uint64_t> frames, std::size_t channels)
+    : setup_(setup), target_(target), frames_(frames), channels_(channels) {
+    check_size(setup, channels, frames);
     peaks_ = add_array<Count>(setup.bins);
     if (setup.products.waterfall) {
         rows_ = count_rows(setup, frames);
@@ -74,6 +75,7 @@ ProductStore::ProductStore(const SpectrumSetup& setup, const pipeline::Target& t
         waterfall_ = {.max = add_array<float>(rows_ * columns),
                       .sum = add_array<double>(rows_ * columns),
                       .frames = add_array<Count>(rows_),
+                      .count = rows_,
                       .columns = columns,
                       .column_shift = column_shift(setup),
                       .rotation = static_cast<int>(setup.zero_index())};
@@ -96,7 +98,8 @@ void ProductStore::set_up_levels(const PersistenceOptions& options) {
         .bins = static_cast<int>(setup_.bins),
         .levels = static_cast<int>(options.levels),
         .levels_per_octave = static_cast<float>(decibels(2) / options.step),
-        .level_of_one = static_cast<float>((decibels(setup_.gain()) - low_) / options.step)};
+        .level_of_one = static_cast<float>((decibels(setup_.gain()) - low_) / options.step),
+        .has_tracks = channels_ > 1};
 }
 
 void ProductStore::reset() {
@@ -113,48 +116,63 @@ std::uint64_t ProductStore::capacity() const {
                : static_cast<std::uint64_t>(static_cast<double>(rows_) / waterfall_.per_frame);
 }
 
-void ProductStore::make_room(std::uint64_t frame) {
+void ProductStore::make_room(std::uint64_t frame, std::uint64_t taken) {
+    const std::size_t used = rows_of(taken);
     std::size_t factor = 1;
     for (; frame >= capacity(); factor *= 2) {
         waterfall_.per_frame /= 2;
     }
-    if (factor != 1) {
-        pipeline::join_groups(target_, waterfall_, rows_, factor);
+    for (std::size_t channel = 0; factor != 1 && channel < channels_; ++channel) {
+        pipeline::join_groups(target_, waterfall_.of_track(channel), used, factor);
     }
 }
 
-Waterfall ProductStore::read_waterfall(const Traces& traces, std::uint64_t frames) const {
-    const std::size_t rows = frames == 0 ? 0 : std::min(waterfall_.group_of(frames - 1) + 1, rows_);
-    const std::size_t columns = waterfall_.columns;
-    Waterfall waterfall;
-    waterfall.bins_per_column = std::size_t{1} << waterfall_.column_shift;
-    std::vector<double> widths;
-    for (std::size_t first = 0; first < setup_.bins; first += waterfall.bins_per_column) {
-        const std::size_t last = std::min(first + waterfall.bins_per_column, setup_.bins) - 1;
-        waterfall.frequency.push_back((traces.frequency[first] + traces.frequency[last]) / 2);
-        widths.push_back(static_cast<double>(last - first + 1));
+std::size_t ProductStore::rows_of(std::uint64_t frames) const {
+    return frames == 0 ? 0 : std::min(waterfall_.group_of(frames - 1) + 1, rows_);
+}
+
+std::vector<std::uint64_t> ProductStore::row_boundaries(std::uint64_t frames) const {
+    if (!setup_.products.waterfall) {
+        return {};
     }
-    for (std::size_t row = 0; row < rows; ++row) {
+    std::vector<std::uint64_t> samples;
+    for (std::size_t row = 0; row < rows_of(frames); ++row) {
         auto frame = static_cast<std::uint64_t>(
             std::max(static_cast<double>(row) / waterfall_.per_frame - 1, 0.0));
         while (waterfall_.group_of(frame) < row) {
             ++frame;
         }
-        waterfall.first_sample.push_back(frame * setup_.hop);
+        samples.push_back(frame * setup_.hop);
     }
-    waterfall.first_sample.push_back(frames * setup_.hop);
-    std::ranges::copy(download(waterfall_.frames, rows), std::back_inserter(waterfall.frames));
+    samples.push_back(frames * setup_.hop);
+    return samples;
+}
 
-    const std::vector<float> max = download(waterfall_.max, rows * columns);
-    waterfall.mean = download(waterfall_.sum, rows * columns);
+Waterfall ProductStore::read_waterfall(const Traces& traces, std::uint64_t frames,
+                                       std::size_t channel) const {
+    const stages::Groups groups = waterfall_.of_track(channel);
+    const std::size_t rows = rows_of(frames);
+    const std::size_t columns = groups.columns;
+    Waterfall waterfall;
+    waterfall.bins_per_column = std::size_t{1} << waterfall_.column_shift;
+    for (std::size_t first = 0; first < setup_.bins; first += waterfall.bins_per_column) {
+        const std::size_t last = std::min(first + waterfall.bins_per_column, setup_.bins) - 1;
+        waterfall.frequency.push_back((traces.frequency[first] + traces.frequency[last]) / 2);
+    }
+    waterfall.first_sample = row_boundaries(frames);
+    std::ranges::copy(download(groups.frames, rows), std::back_inserter(waterfall.frames));
+
+    const std::vector<float> max = download(groups.max, rows * columns);
+    waterfall.mean = download(groups.sum, rows * columns);
     waterfall.max.resize(max.size());
-    const double unit = setup_.gain();
-    for (std::size_t cell = 0; cell < max.size(); ++cell) {
-        const double terms =
-            static_cast<double>(waterfall.frames[cell / columns]) * widths[cell % columns];
-        waterfall.max[cell] = unit * std::fmin(max[cell], std::numeric_limits<float>::max());
-        waterfall.mean[cell] =
-            std::fmin(unit * waterfall.mean[cell] / std::max(terms, 1.0), waterfall.max[cell]);
+    const double gain = setup_.gain();
+    for (std::size_t row = 0, cell = 0; row < rows; ++row) {
+        for (std::size_t column = 0; column < columns; ++column, ++cell) {
+            const std::size_t terms = waterfall.frames[row] * groups.bins_in(column, setup_.bins);
+            const BinLevels levels{gain, static_cast<double>(terms), max[cell], waterfall.mean[cell]};
+            waterfall.max[cell] = levels.max;
+            waterfall.mean[cell] = levels.mean;
+        }
     }
     return waterfall;
 }
@@ -163,29 +181,29 @@ void ProductStore::put_in_order(std::span<Count> bins) const {
     std::ranges::rotate(bins, bins.end() - static_cast<std::ptrdiff_t>(setup_.zero_index()));
 }
 
-Persistence ProductStore::read_persistence() const {
+Persistence ProductStore::read_persistence(std::size_t channel) const {
     const auto& options = setup_.products.persistence;
     if (!options) {
         return {};
     }
-    std::vector<Count> counts = download(persistence_.counts, options->levels * setup_.bins);
+    std::vector<Count> counts = download(persistence_.of_track(static_cast<unsigned>(channel)).counts, options->levels * setup_.bins);
     for (std::size_t level = 0; level < options->levels; ++level) {
         put_in_order(std::span{counts}.subspan(level * setup_.bins, setup_.bins));
     }
     return {low_, options->step, options->levels, setup_.bins, {counts.begin(), counts.end()}};
 }
 
-Products ProductStore::read(const Traces& traces, std::uint64_t frames) const {
+Products ProductStore::read(const Traces& traces, std::uint64_t frames, std::size_t channel) const {
     Products products;
-    std::vector<Count> keys = download(peaks_, setup_.bins);
+    std::vector<Count> keys = download(peaks_ + channel * setup_.bins, setup_.bins);
     put_in_order(keys);
     for (const Count key : keys) {
         products.max_sample.push_back(stages::Reduce::frame_of_key(key) * setup_.hop);
     }
     if (setup_.products.waterfall) {
-        products.waterfall = read_waterfall(traces, frames);
+        products.waterfall = read_waterfall(traces, frames, channel);
     }
-    products.persistence = read_persistence();
+    products.persistence = read_persistence(channel);
     return products;
 }
 

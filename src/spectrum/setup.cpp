@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numeric>
 
 #include "core/text.hpp"
+#include "spectrum/levels.hpp"
 #include "twiddle/error.hpp"
 
 namespace twiddle {
@@ -22,6 +22,10 @@ void SpectrumOptions::validate() const {
     if (fft_size < min_fft_size || fft_size > max_fft_size) {
         throw ArgumentError(concat("the FFT size must be from ", min_fft_size, " to ", max_fft_size,
                                    ", not ", fft_size));
+    }
+    if (channels == 0 || channels > max_fft_size / fft_size) {
+        throw ArgumentError(concat("with an FFT size of ", fft_size, " there may be from 1 to ",
+                                   max_fft_size / fft_size, " `channels`, not ", channels));
     }
     if (std::isnan(overlap) || overlap < 0 || overlap >= 1 || hop() == 0) {
         throw ArgumentError(concat("the overlap must be at least 0 and under 1, not ", overlap));
@@ -116,20 +120,14 @@ Traces SpectrumSetup::traces(const Totals& totals, std::uint64_t unused_samples)
     result.min.reserve(options.traces == TraceSet::all ? bins : 0);
     result.mean.reserve(options.traces == TraceSet::all ? bins : 0);
     for (std::size_t index = 0; index < bins; ++index) {
-        const std::size_t bin = (index + size - zero) % size;
-        const auto level = [&](double power) {
-            // The power of a float over 1e19 overflows, and is held at the largest float.
-            const double finite = std::fmin(power, std::numeric_limits<float>::max());
-            return result.frames == 0 ? 0 : finite * to_level;
-        };
+        const std::size_t bin = index + (index < zero ? size : 0) - zero;
+        const BinLevels levels{to_level, frames, totals.max[bin], totals.sum[bin], totals.min[bin]};
         const double offset = static_cast<double>(index) - static_cast<double>(zero);
         result.frequency.push_back(center + offset * rate / static_cast<double>(size));
-        result.max.push_back(level(totals.max[bin]));
+        result.max.push_back(levels.max);
         if (options.traces == TraceSet::all) {
-            // Rounding in the sum must not put the mean of a steady signal outside its extremes.
-            result.min.push_back(level(totals.min[bin]));
-            const double mean = level(totals.sum[bin] / std::max(frames, 1.0));
-            result.mean.push_back(std::min(std::max(mean, result.min.back()), result.max.back()));
+            result.mean.push_back(levels.mean);
+            result.min.push_back(levels.min);
         }
     }
     return result;

@@ -10,6 +10,7 @@
 #include "core/sizes.hpp"
 #include "core/staging.hpp"
 #include "spectrum/engine.hpp"
+#include "spectrum/fetch.hpp"
 
 namespace twiddle {
 
@@ -25,10 +26,10 @@ struct Spectrum::State {
           backend(device.backend()),
           queue(backend->make_queue(options.stream)),
           target(*backend, *queue),
-          store(products.any() ? std::make_unique<detail::ProductStore>(setup, target, std::nullopt)
+          store(products.any() ? std::make_unique<detail::ProductStore>(setup, target, std::nullopt, options.channels)
                                : nullptr),
-          engine(setup, target),
-          framer(setup.framing, setup.sample_bytes, 0, *backend, *queue),
+          engine(setup, target, {options.channels, options.channels}),
+          framer(setup.framing, options.channels * setup.sample_bytes, 0, *backend, *queue),
           closer(*queue) {
         if (backend->is_gpu()) {
             staging.emplace(*backend, *queue, staging_bytes);
@@ -45,7 +46,7 @@ struct Spectrum::State {
                     [this](const pipeline::StoredPiece& piece, pipeline::Frames frames) {
                         if (store && frames.end() > store->capacity()) {
                             engine.flush();
-                            store->make_room(frames.end() - 1);
+                            store->make_room(frames.end() - 1, frames.first);
                         }
                         engine.accumulate(piece, frames, store.get());
                     });
@@ -68,14 +69,23 @@ struct Spectrum::State {
     void flush() {
         if (staging && staged != 0) {
             const std::size_t bytes = std::exchange(staged, 0);
-            push(staging->send(bytes, framer.partial_bytes()), bytes);
+            push(staging->send(bytes, framer.partial_bytes() % setup.sample_bytes), bytes);
         }
     }
 
-    detail::Totals totals() {
+    void check_channel(std::size_t channel) const {
+        if (channel >= setup.options.channels) {
+            throw ArgumentError(concat("the spectrum has ", setup.options.channels,
+                                       " channel(s), counted from 0, so there is no channel ",
+                                       channel));
+        }
+    }
+
+    detail::Totals totals(std::size_t channel) {
+        check_channel(channel);
         flush();
-        detail::Totals result = merged ? *merged : detail::Totals{setup.bins};
-        engine.add_to(result);
+        detail::Totals result = merged.empty() ? detail::Totals{setup.bins} : merged[channel];
+        engine.add_to({&result, 1}, channel);
         return result;
     }
 
@@ -89,7 +99,7 @@ struct Spectrum::State {
     pipeline::Framer framer;
     std::optional<detail::Staging> staging;
     std::size_t staged = 0;
-    std::optional<detail::Totals> merged;
+    std::vector<detail::Totals> merged;  // from other spectra, for each channel
     detail::QueueCloser closer;
 };
 
@@ -120,24 +130,49 @@ void Spectrum::push_device(const detail::Region& region, detail::ElementKind kin
 }
 
 Traces Spectrum::traces() {
+    return traces_of(0);
+}
+
+Products Spectrum::products() {
+    return products_of(0);
+}
+
+Traces Spectrum::traces_of(std::size_t channel) {
     const Exclusive state{state_};
-    const detail::Totals totals = state->totals();
+    const detail::Totals totals = state->totals(channel);
     const pipeline::Framer& framer = state->framer;
     return state->setup.traces(totals,
                                framer.end() - state->setup.framing.span_of(framer.frames()));
 }
 
-Products Spectrum::products() {
+Products Spectrum::products_of(std::size_t channel) {
     const Exclusive state{state_};
-    const Traces traces = state->setup.traces(state->totals(), 0);
-    return state->store ? state->store->read(traces, state->framer.frames()) : Products{};
+    const Traces traces = state->setup.traces(state->totals(channel), 0);
+    return state->store ? state->store->read(traces, state->framer.frames(), channel) : Products{};
+}
+
+Levels Spectrum::levels(std::size_t channel) {
+    const Exclusive state{state_};
+    state->check_channel(channel);
+    state->flush();
+    state->engine.flush();
+    if (state->merged.empty()) {
+        return fetch_levels(state->setup, state->target, state->engine.packed(channel),
+                            state->engine.frames(), state->store.get(), channel);
+    }
+    const detail::Totals totals = state->totals(channel);
+    const detail::Memory memory =
+        state->backend->allocate_pinned(detail::PackedTotals::bytes(state->setup.bins));
+    const detail::PackedTotals packed{memory.get(), state->setup.bins};
+    totals.copy_to(packed);
+    return fetch_levels(state->setup, state->target, packed, totals.frames, nullptr, channel);
 }
 
 void Spectrum::reset() {
     const Exclusive state{state_};
     detail::refuse_capture(*state->queue, "Spectrum::reset");
     state->staged = 0;
-    state->merged.reset();
+    state->merged.clear();
     state->framer.reset();
     state->engine.reset();
     if (state->store) {
@@ -160,6 +195,7 @@ void Spectrum::merge(Spectrum& other) {
              std::pair{"FFT size", ours.fft_size == theirs.fft_size},
              {"kind of sample, real or complex",
               ours.format.is_complex == theirs.format.is_complex},
+             {"number of channels", ours.channels == theirs.channels},
              {"window", ours.window == theirs.window},
              {"detrending", ours.detrend == theirs.detrend},
              {"set of traces", ours.traces == theirs.traces},
@@ -171,11 +207,14 @@ void Spectrum::merge(Spectrum& other) {
                 concat("spectra cannot be merged unless they have the same ", what));
         }
     }
-    detail::Totals totals = source->totals();
-    if (const auto& merged = state->merged) {
-        totals.merge(*merged);
+    std::vector<detail::Totals> merged;
+    for (std::size_t channel = 0; channel < ours.channels; ++channel) {
+        merged.push_back(source->totals(channel));
+        if (!state->merged.empty()) {
+            merged.back().merge(state->merged[channel]);
+        }
     }
-    state->merged = std::move(totals);
+    state->merged = std::move(merged);
 }
 
 const SpectrumOptions& Spectrum::options() const {

@@ -26,11 +26,17 @@ void Totals::merge(const Totals& other) {
     skipped_frames += other.skipped_frames;
 }
 
-void Totals::merge(const std::byte* packed, std::uint64_t packed_frames) {
-    const PackedTotals other{const_cast<std::byte*>(packed), max.size()};
-    merge_bins(*this, other);
+void Totals::merge(const PackedTotals& packed, std::uint64_t packed_frames) {
+    merge_bins(*this, packed);
     frames += packed_frames;
-    skipped_frames += *other.skipped_frames;
+    skipped_frames += *packed.skipped_frames;
+}
+
+void Totals::copy_to(const PackedTotals& packed) const {
+    std::ranges::copy(max, packed.max);
+    std::ranges::copy(min, packed.min);
+    std::ranges::copy(sum, packed.sum);
+    *packed.skipped_frames = skipped_frames;
 }
 
 }  // namespace twiddle::detail

@@ -11,14 +11,18 @@
 namespace twiddle::detail {
 
 /// The totals as a pipeline keeps them: in one block of memory, so that one copy fetches them.
+/// Each array has those of all the channels, one after another.
 struct PackedTotals {
-    static std::size_t bytes(std::size_t bins) { return bins * 16 + 8; }
+    static std::size_t bytes(std::size_t bins, std::size_t channels = 1) {
+        return (bins * 16 + 8) * channels;
+    }
 
-    PackedTotals(std::byte* memory, std::size_t bins)
-        : sum(reinterpret_cast<double*>(memory)),
-          skipped_frames(reinterpret_cast<stages::Count*>(sum + bins)),
-          max(reinterpret_cast<float*>(skipped_frames + 1)),
-          min(max + bins) {}
+    PackedTotals(std::byte* memory, std::size_t bins, std::size_t channels = 1,
+                 std::size_t channel = 0)
+        : sum(reinterpret_cast<double*>(memory) + channel * bins),
+          skipped_frames(reinterpret_cast<stages::Count*>(memory) + channels * bins + channel),
+          max(reinterpret_cast<float*>(memory + channels * (bins + 1) * 8) + channel * bins),
+          min(max + channels * bins) {}
 
     double* sum;
     stages::Count* skipped_frames;
@@ -32,7 +36,10 @@ struct Totals {
     // These add other frames.
     void merge(const Totals& other);
     /// From packed totals in host memory.
-    void merge(const std::byte* packed, std::uint64_t packed_frames);
+    void merge(const PackedTotals& packed, std::uint64_t packed_frames);
+
+    /// To host memory.
+    void copy_to(const PackedTotals& packed) const;
 
     std::vector<float> max;
     std::vector<float> min;

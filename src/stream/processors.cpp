@@ -68,7 +68,7 @@ public:
 
     [[nodiscard]] Traces traces(const std::byte* out, std::uint64_t frames) const override {
         Totals totals{setup_.bins};
-        totals.merge(out, frames);
+        totals.merge({const_cast<std::byte*>(out), setup_.bins}, frames);
         return setup_.traces(totals, 0);
     }
 
@@ -104,6 +104,10 @@ MakeProcessor spectrum_processor(const SpectrumChannelOptions& options) {
         throw ArgumentError(concat("a block of ", options.block_samples,
                                    " samples is shorter than the ", options.spectrum.fft_size,
                                    " of one frame; raise block_samples"));
+    }
+    if (options.spectrum.channels != 1) {
+        throw ArgumentError(
+            "a channel takes one stream of samples; use a Spectrum for interleaved `channels`");
     }
     if (options.spectrum.stream != nullptr) {
         throw ArgumentError("a channel has streams of its own; leave the stream unset");

@@ -97,6 +97,7 @@ struct Teams {
 
     __device__ static int team() { return teams == 1 ? 0 : threadIdx.x / TeamThreads; }
     __device__ static int thread() { return threadIdx.x % TeamThreads; }
+    __device__ static unsigned team_in_grid() { return blockIdx.x * teams + team(); }
 
     __device__ __forceinline__ static void synchronize() {
         if constexpr (is_within_warp) {

@@ -99,6 +99,8 @@ public:
         }
     }
 
+    /// It is the same for every pass.
+    template <int Pass = 1>
     TWIDDLE_INLINE void gather(Value (&data)[Points], const Value* scratch) const {
         const Value* const first = scratch + slot(thread_);
         TWIDDLE_UNROLL

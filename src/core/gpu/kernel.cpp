@@ -82,4 +82,22 @@ void LoadedKernel::launch(StreamQueue& queue, const char* operation, void** para
     });
 }
 
+bool LoadedKernel::launch_together(StreamQueue& queue, const char* operation, void** parameters,
+                                   std::size_t blocks) const {
+    bool fits = true;
+    queue.submit(operation, [&](cudaStream_t stream) {
+        const Configuration launch{kernel_, blocks, stream};
+        const cudaError_t status =
+            cudaLaunchCooperativeKernel(kernel_.function, launch.config.gridDim,
+                                        launch.config.blockDim, parameters, kernel_.shared_bytes,
+                                        stream);
+        fits = status != cudaErrorCooperativeLaunchTooLarge && status != cudaErrorNotSupported;
+        if (!fits) {
+            cudaGetLastError();
+        }
+        return fits ? status : cudaSuccess;
+    });
+    return fits;
+}
+
 }  // namespace twiddle::gpu

@@ -40,6 +40,10 @@ public:
     /// `operation` is a string literal that names the work in errors.
     void launch(StreamQueue& queue, const char* operation, void** parameters, std::size_t rows,
                 std::size_t waves) const;
+    /// Queues blocks that wait for each other, and so must all be on the card at once. It returns
+    /// false if this context cannot promise that.
+    [[nodiscard]] bool launch_together(StreamQueue& queue, const char* operation, void** parameters,
+                                       std::size_t blocks) const;
 
 private:
     LoadedKernel(const Kernel& kernel, std::size_t resident_rows)

@@ -15,6 +15,7 @@
 
 #include <algorithm>
 
+#include "fft/gpu/kernels.hpp"
 #include "fft/gpu/plain_io.cuh"
 
 namespace twiddle::gpu {

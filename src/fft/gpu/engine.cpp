@@ -18,10 +18,11 @@ public:
         : problem_(problem), queue_(queue), aligned_copy_(backend, queue) {
         launch_rows_ = std::max<std::size_t>(
             gpu::max_launch_bytes / problem.input_bytes(Direction::forward, false), 1);
-        const std::shared_ptr cufft = gpu::make_cufft_transform(problem, backend, queue);
+        const std::shared_ptr general = gpu::with_two_phases(
+            problem, gpu::make_cufft_transform(problem, backend, queue), backend, queue);
         for (const Direction direction : {Direction::forward, Direction::inverse}) {
             std::shared_ptr own = gpu::make_kernel_transform(problem, direction, backend, queue);
-            transforms_.at(static_cast<std::size_t>(direction)) = own ? own : cufft;
+            transforms_.at(static_cast<std::size_t>(direction)) = own ? own : general;
         }
     }
 

@@ -2,7 +2,7 @@
 // A thread's points are the elements first, first + Step, ... of a row.
 #pragma once
 
-#include "fft/gpu/kernels.hpp"
+#include "fft/gpu/arguments.hpp"
 #include "twiddle/detail/block_fft.cuh"
 
 namespace twiddle::gpu {
@@ -61,7 +61,7 @@ public:
     }
 
     template <int Step>
-    __device__ void store(std::size_t row, int first, const Value (&data)[Points]) const {
+    __device__ void store(std::size_t row, int first, const Value* data) const {
         Value* const mine = detail::opaque(output(row) + first);
         const float scale = arguments_.scale;
         const float signed_scale = scale * arguments_.sign;

@@ -115,17 +115,9 @@ public:
     void prepare(Direction /*direction*/, std::size_t /*rows*/, bool /*in_place*/) override {}
 
     void launch(const FftCall& call) override {
-        TransformArguments arguments{
-            .in = call.in,
-            .out = call.out,
-            .in_pitch = problem_.input_bytes(call.direction, call.in_place()),
-            .out_pitch = problem_.output_bytes(call.direction, call.in_place()),
-            .sign = call.direction == Direction::forward ? 1.0F : -1.0F,
-            .scale = static_cast<float>(problem_.scale(call.direction)),
-            .mode = mode_of(problem_, call.direction),
-            .length = static_cast<int>(problem_.last_length()),
-            .chirp = detail::as<Complex<float>>(chirp_),
-            .response = detail::as<Complex<float>>(response_)};
+        TransformArguments arguments = arguments_of(problem_, call);
+        arguments.chirp = detail::as<Complex<float>>(chirp_);
+        arguments.response = detail::as<Complex<float>>(response_);
         std::size_t rows = call.rows;
         void* parameters[] = {&arguments, &rows};
         kernel_.launch(queue_, "FFT", parameters, rows, waves(rows));
@@ -152,9 +144,23 @@ private:
 
 }  // namespace
 
+TransformArguments arguments_of(const FftProblem& problem, const FftCall& call) {
+    return {.in = call.in,
+            .out = call.out,
+            .in_pitch = problem.input_bytes(call.direction, call.in_place()),
+            .out_pitch = problem.output_bytes(call.direction, call.in_place()),
+            .sign = call.direction == Direction::forward ? 1.0F : -1.0F,
+            .scale = static_cast<float>(problem.scale(call.direction)),
+            .mode = mode_of(problem, call.direction),
+            .length = static_cast<int>(problem.last_length()),
+            .chirp = nullptr,
+            .response = nullptr};
+}
+
 std::unique_ptr<Transform> make_kernel_transform(const FftProblem& problem, Direction direction,
                                                  GpuBackend& backend, StreamQueue& queue) {
     std::optional<Choice> choice = choose(problem, direction);
+    if (std::getenv("TUNE_NO_CLUSTER")) return nullptr;  // TUNE
     if (!choice) {
         return nullptr;
     }

@@ -1,4 +1,5 @@
 #include "core/gpu/dispatch.hpp"
+#include "fft/gpu/kernels.hpp"
 #include "fft/gpu/row_kernel.cuh"
 #include "fft/gpu/row_stages.cuh"
 

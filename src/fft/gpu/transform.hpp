@@ -3,11 +3,14 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 
+#include "core/gpu/compiler.hpp"
 #include "core/gpu/gpu_backend.hpp"
 #include "core/gpu/stream_queue.hpp"
 #include "fft/engine.hpp"
+#include "fft/gpu/arguments.hpp"
 
 namespace twiddle::gpu {
 
@@ -26,6 +29,9 @@ public:
     virtual void launch(const detail::FftCall& call) = 0;
 };
 
+/// All but the tables of Bluestein's algorithm.
+TransformArguments arguments_of(const detail::FftProblem& problem, const detail::FftCall& call);
+
 /// Serves both directions of any problem.
 std::unique_ptr<Transform> make_cufft_transform(const detail::FftProblem& problem,
                                                 GpuBackend& backend, StreamQueue& queue);
@@ -38,5 +44,13 @@ std::unique_ptr<Transform> make_cufft_columns(const detail::FftProblem& problem,
 std::unique_ptr<Transform> make_kernel_transform(const detail::FftProblem& problem,
                                                  Direction direction, GpuBackend& backend,
                                                  StreamQueue& queue);
+
+/// Gives large batches of a long complex problem to a kernel that is compiled at their first need,
+/// and all else to `otherwise`. Both serve both directions.
+std::shared_ptr<Transform> with_two_phases(const detail::FftProblem& problem,
+                                           std::shared_ptr<Transform> otherwise,
+                                           GpuBackend& backend, StreamQueue& queue);
+/// That kernel, if the length can be split.
+std::optional<Program> long_transform_program(std::size_t length);
 
 }  // namespace twiddle::gpu

@@ -1,9 +1,11 @@
 #include "jobs/fft/batches.hpp"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cmath>
 #include <functional>
+#include <future>
 #include <vector>
 
 #include "core/text.hpp"
@@ -169,70 +171,157 @@ void fit_lines(std::span<const Real> lines, const LineFormat& format, std::size_
     }
 }
 
+/// Takes batches of rows from a reader, through a device, to a file.
 template <class Real>
-void transform_as(const Device& device, const FftTask& task, LineReader& reader, OutputFile* output,
-                  const FileFft::Progress& progress, FileFftResult& result) {
-    constexpr std::size_t batch_numbers = std::size_t{1} << 24;
-    const LineFormat& format = reader.format();
-    const Shape shape = task.input_shape();
-    const std::size_t length = shape[shape.rank() - 1];
-    const std::size_t lines_each = shape.size() / length;
-    const std::size_t parts = task.has_real_input() ? 1 : 2;
-    const std::size_t in_numbers = shape.size() * parts;
-    const std::size_t out_numbers = task.output_shape().size() * (task.has_real_output() ? 1 : 2);
-    const std::size_t total = task.rows_in(format.shape);
-    // A recording's channels are read together, so a batch holds whole groups of its lines.
-    const std::size_t widest = std::max(in_numbers, lines_each * format.numbers());
-    std::size_t rows =
-        std::max<std::size_t>(batch_numbers / widest / format.group, 1) * format.group;
-    rows = total != 0 ? std::min(rows, total) : rows;
+class BatchStream {
+    static constexpr std::size_t batch_numbers = std::size_t{1} << 22;
 
-    Run<Real> run;
-    timed(result.plan_seconds, [&] { run = make_run<Real>(device, task, rows, result.method); });
-    std::optional<Verifier> verifier;
-    if (task.verify) {
-        verifier.emplace(task, rows);
+public:
+    BatchStream(const Device& device, const FftTask& task, LineReader& reader, OutputFile* output,
+                const FileFft::Progress& progress, FileFftResult& result)
+        : device_(device),
+          task_(task),
+          reader_(reader),
+          format_(reader.format()),
+          output_(output),
+          progress_(progress),
+          result_(result),
+          length_(task.input_shape()[task.options.shape.rank() - 1]),
+          lines_each_(task.input_shape().size() / length_),
+          parts_(task.has_real_input() ? 1 : 2) {
+        // A recording's channels are read together, so a batch holds whole groups of its lines.
+        const std::size_t total = task.rows_in(format_.shape);
+        rows_ = std::max<std::size_t>(batch_numbers / widest() / format_.group, 1) * format_.group;
+        rows_ = total != 0 ? std::min(rows_, total) : rows_;
     }
-    const bool fits = format.length() == length && format.numbers() == length * parts;
-    std::vector<Real> lines(rows * lines_each * format.numbers());
-    std::vector<Real> fitted(fits ? 0 : rows * in_numbers);
-    std::vector<Real> results(rows * out_numbers);
-    bool is_wanted = true;
-    const auto goes_on = [&] {
-        is_wanted = is_wanted && (!progress || progress(result.rows));
-        return is_wanted;
+
+    void run() {
+        // A pipe is served by the caller's thread, and rows that fill much memory take turns.
+        const bool overlaps = !format_.is_stream && (output_ == nullptr || !output_->is_pipe()) &&
+                              rows_ * widest() <= 2 * batch_numbers;
+        overlaps ? run_overlapped() : run_in_turns();
+        result_.warnings = reader_.warnings();
+        if (verifier_) {
+            verifier_->report(result_);
+        }
+    }
+
+private:
+    struct Batch {
+        std::vector<Real> lines;
+        std::vector<Real> results;
+        std::size_t rows = 0;
     };
-    do {
-        const std::size_t count = reader.read(std::span{lines}, goes_on) / lines_each;
-        if (count == 0) {
-            break;
-        }
-        if (!fits) {
-            fit_lines<Real>(lines, format, length, parts, fitted);
-        }
-        const auto in = std::span<const Real>{fits ? lines : fitted}.first(count * in_numbers);
-        const auto out = std::span{results}.first(count * out_numbers);
-        run(in, out, count, result);
-        if (verifier) {
-            verifier->compare<Real>(in, out, count);
-        }
-        if (output != nullptr) {
-            output->write(std::as_bytes(out));
-        }
-        result.rows += count;
-    } while (goes_on());
-    result.warnings = reader.warnings();
-    if (verifier) {
-        verifier->report(result);
+
+    /// The numbers of a row before or after it is fitted, whichever are more.
+    [[nodiscard]] std::size_t widest() const {
+        return lines_each_ * std::max(length_ * parts_, format_.numbers());
     }
-}
+
+    void run_in_turns() {
+        plan();
+        Batch batch;
+        while (is_wanted_ && read(batch)) {
+            transform(batch);
+            write(batch);
+            count(batch);
+        }
+    }
+
+    /// One batch is read while the one before is transformed, and the one before that is written.
+    void run_overlapped() {
+        std::array<Batch, 3> batches;
+        Batch& newest = batches[0];
+        Batch& middle = batches[1];
+        Batch& oldest = batches[2];
+        do {
+            std::ranges::rotate(batches, batches.end() - 1);
+            auto transformed = std::async(std::launch::async, [&] { run_ ? transform(middle) : plan(); });
+            auto written = std::async(std::launch::async, [&] { write(oldest); });
+            read(newest);
+            transformed.get();
+            written.get();
+            count(oldest);
+        } while (is_wanted_ && newest.rows + middle.rows != 0);
+    }
+
+    void plan() {
+        timed(result_.plan_seconds, [&] { run_ = make_run<Real>(device_, task_, rows_, result_.method); });
+        if (task_.verify) {
+            verifier_.emplace(task_, rows_);
+        }
+    }
+
+    bool goes_on() {
+        is_wanted_ = is_wanted_ && (!progress_ || progress_(result_.rows));
+        return is_wanted_;
+    }
+
+    bool read(Batch& batch) {
+        batch.lines.resize(rows_ * lines_each_ * format_.numbers());
+        batch.rows = has_ended_ ? 0 : reader_.read(std::span{batch.lines}, [this] { return goes_on(); }) / lines_each_;
+        has_ended_ = batch.rows < rows_;
+        return batch.rows != 0;
+    }
+
+    void transform(Batch& batch) {
+        if (batch.rows == 0) {
+            return;
+        }
+        const std::size_t row_numbers = lines_each_ * length_ * parts_;
+        const bool fits = format_.length() == length_ && format_.numbers() == length_ * parts_;
+        if (!fits) {
+            fitted_.resize(rows_ * row_numbers);
+            fit_lines<Real>(batch.lines, format_, length_, parts_, fitted_);
+        }
+        const auto in = std::span<const Real>{fits ? batch.lines : fitted_}.first(batch.rows * row_numbers);
+        batch.results.resize(batch.rows * task_.output_shape().size() * (task_.has_real_output() ? 1 : 2));
+        run_(in, batch.results, batch.rows, result_);
+        if (verifier_) {
+            verifier_->compare<Real>(in, batch.results, batch.rows);
+        }
+    }
+
+    void write(const Batch& batch) const {
+        if (output_ != nullptr && batch.rows != 0) {
+            output_->write(std::as_bytes(std::span{batch.results}));
+        }
+    }
+
+    void count(const Batch& batch) {
+        if (batch.rows != 0) {
+            result_.rows += batch.rows;
+            goes_on();
+        }
+    }
+
+    const Device& device_;
+    const FftTask& task_;
+    LineReader& reader_;
+    const LineFormat& format_;
+    OutputFile* output_;
+    const FileFft::Progress& progress_;
+    FileFftResult& result_;
+    std::size_t length_;      // of a line, once it is fitted
+    std::size_t lines_each_;  // in a row
+    std::size_t parts_;       // of an element, once it is fitted
+    std::size_t rows_;        // in a batch
+    Run<Real> run_;
+    std::optional<Verifier> verifier_;
+    std::vector<Real> fitted_;
+    bool is_wanted_ = true;
+    bool has_ended_ = false;
+};
 
 }  // namespace
 
 void transform_all(const Device& device, const FftTask& task, LineReader& input, OutputFile* output,
                    const FileFft::Progress& progress, FileFftResult& result) {
-    const auto transform = input.format().is_double ? transform_as<double> : transform_as<float>;
-    transform(device, task, input, output, progress, result);
+    if (input.format().is_double) {
+        BatchStream<double>{device, task, input, output, progress, result}.run();
+    } else {
+        BatchStream<float>{device, task, input, output, progress, result}.run();
+    }
 }
 
 }  // namespace twiddle::jobs

@@ -18,7 +18,7 @@ using namespace detail;
 struct Tuning {
     std::optional<double> center;
     std::vector<Totals> totals;                           ///< for each channel
-    std::vector<std::unique_ptr<ProductStore>> stores{};  ///< the same, if there are products
+    std::vector<std::unique_ptr<ProductStore>> stores{};  ///< for each width of channels, if there are products
     std::uint64_t unused_samples = 0;
 };
 
@@ -70,6 +70,7 @@ private:
         SpectrumOptions options = options_.spectrum;
         options.format = info_.format;
         options.corrections = corrections;
+        options.channels = 1;
         options.stream = backend_.is_gpu() ? options.stream : nullptr;
         options.sample_rate = info_.sample_rate;
         if (options_.live && !info_.sample_rate) {
@@ -114,9 +115,9 @@ private:
         ProductStore::check_size(setup_, spectra, frames);
         for (Tuning& tuning : tunings_) {
             tuning.totals.assign(info_.channels, Totals{setup_.bins});
-            while (options_.products.any() && tuning.stores.size() < info_.channels) {
+            while (options_.products.any() && tuning.stores.size() * plan_.width < info_.channels) {
                 tuning.stores.push_back(std::make_unique<ProductStore>(
-                    setup_, pipeline::Target{backend_, *queue_}, frames));
+                    setup_, pipeline::Target{backend_, *queue_}, frames, plan_.width));
             }
         }
     }
@@ -180,7 +181,8 @@ private:
             // A stream also pauses where its waterfall is full, for the rows to be joined.
             std::uint64_t frames = never / setup_.hop;
             for (const std::unique_ptr<ProductStore>& store : tuning.stores) {
-                store->make_room(reader_.next_frame_start() / setup_.hop);
+                const std::uint64_t next = reader_.next_frame_start() / setup_.hop;
+                store->make_room(next, next + 1);
                 frames = std::min(frames, store->capacity());
             }
             queue_->wait();
@@ -195,7 +197,7 @@ private:
         Interval report{start, {}, reader_.dropped(), [&](std::size_t channel) {
                             return tuning.stores.empty()
                                        ? Persistence{}
-                                       : tuning.stores.at(channel)->read_persistence();
+                                       : tuning.stores.at(channel / plan_.width)->read_persistence(channel % plan_.width);
                         }};
         for (std::size_t channel = 0; channel < of_interval.size(); ++channel) {
             tuning.totals[channel].merge(totals[channel]);
@@ -229,9 +231,9 @@ private:
         });
     }
 
-    [[nodiscard]] Products products(const ProductStore& store, const Traces& traces) const {
+    [[nodiscard]] Products products(const ProductStore& store, const Traces& traces, std::size_t channel) const {
         const std::uint64_t samples = options_.share.count > 1 ? length() : reader_.samples_read();
-        Products products = store.read(traces, setup_.framing.frames_in(samples));
+        Products products = store.read(traces, setup_.framing.frames_in(samples), channel % plan_.width);
         // A capture's frames start where it does, which need not be on a whole hop.
         for (std::uint64_t& sample : products.max_sample) {
             const auto after = std::ranges::lower_bound(info_.captures, sample + setup_.hop, {},
@@ -253,17 +255,19 @@ private:
             refuse_short(longest, setup_.size);
         }
         std::uint64_t skipped = 0;
+        std::unique_ptr<ProductStore> store;
         for (Tuning& tuning : tunings_) {
             for (std::size_t channel = 0; channel < info_.channels; ++channel) {
                 // Each spectrum's sums are freed as its results are made, to keep the peak low.
                 const Totals totals = std::move(tuning.totals[channel]);
-                const std::unique_ptr<ProductStore> store =
-                    tuning.stores.empty() ? nullptr : std::move(tuning.stores[channel]);
+                if (!tuning.stores.empty() && channel % plan_.width == 0) {
+                    store = std::move(tuning.stores[channel / plan_.width]);
+                }
                 overflows_ = overflows_ || std::isinf(std::ranges::max(totals.max));
                 Traces whole = traces(tuning, totals, tuning.unused_samples);
                 skipped += whole.skipped_frames;
                 if (options_.share.any(whole.frames != 0)) {
-                    Products made = store ? products(*store, whole) : Products{};
+                    Products made = store ? products(*store, whole, channel) : Products{};
                     analysis.spectra.push_back(
                         {channel, tuning.center, std::move(whole), std::move(made)});
                 }

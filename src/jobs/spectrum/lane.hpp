@@ -5,15 +5,14 @@
 #include <vector>
 
 #include "core/staging.hpp"
-#include "jobs/spectrum/channel_rows.hpp"
 #include "jobs/spectrum/chunk_reader.hpp"
 #include "jobs/spectrum/lane_plan.hpp"
 #include "spectrum/engine.hpp"
 
 namespace twiddle::detail {
 
-/// One thread's way from a recording to its own totals: a queue, and an engine for each channel
-/// or, to save memory, fewer.
+/// One thread's way from a recording to its own totals: a queue, and engines. On a GPU one engine takes all the channels. On the CPU
+/// there is one for each channel or, to save memory, fewer.
 class Lane {
 public:
     using Stores = std::span<const std::unique_ptr<ProductStore>>;
@@ -22,7 +21,7 @@ public:
     Lane(const SpectrumSetup& setup, const RecordingInfo& info, Backend& backend,
          const LanePlan& plan, ThreadPool* pool);
 
-    /// Takes chunks until the reader pauses. There is a store for each channel, or none. Channels
+    /// Takes chunks until the reader pauses. There is a store for each engine's width of channels, or none. Channels
     /// that share an engine go into the totals at once, so no other lane may run beside such a one.
     void run(ChunkReader& reader, Stores stores, std::vector<Totals>& totals);
     /// Moves all that it has into the totals of each channel, and waits for its products.
@@ -31,7 +30,8 @@ public:
 private:
     const SpectrumSetup& setup_;
     std::size_t channels_;
-    ThreadPool* cpu_pool_;
+    std::size_t width_;
+    ThreadPool* pool_;
     std::shared_ptr<Queue> queue_;
     Staging staging_;
     std::optional<ChannelRows> rows_;

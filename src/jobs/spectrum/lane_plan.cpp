@@ -19,18 +19,21 @@ public:
           is_seekable_(recording.is_seekable()),
           threads_(threads),
           engine_bytes_(setup.size * (setup.products.any() ? 96 : 64)),
-          chunk_copies_(is_gpu               ? 3
-                        : info_.channels > 1 ? 2
-                                             : 1) {
+          chunk_copies_((is_gpu ? 3U : 1U) + (info_.channels > 1 ? 1 : 0)) {
         if (const auto& persistence = setup.products.persistence; persistence && !is_gpu) {
             engine_bytes_ += setup.size * 4 * persistence->levels;
         }
     }
 
-    /// A chunk is large enough to hide the cost of a launch.
+    /// A chunk is large enough to hide the cost of a launch. If memory allows too few lanes, there
+    /// is one, and the threads share the reading of its larger chunks.
     [[nodiscard]] LanePlan for_gpu() const {
         LanePlan plan = in_lanes(frames_in(4 * mebibyte));
-        plan.engines = lane_bytes(plan) > memory_budget / 2 ? 1 : info_.channels;
+        if (is_seekable_ && 2 * (memory_budget / lane_bytes(plan)) <= threads_) {
+            plan = {1, setup_.framing.span_of(frames_in(32 * mebibyte)), 1};
+        }
+        plan.engines = 1;
+        plan.width = info_.channels;
         return plan;
     }
 

@@ -12,6 +12,7 @@ struct LanePlan {
     std::size_t lanes;
     std::size_t chunk_samples;  ///< of each channel
     std::size_t engines;  ///< in each lane; if they are fewer than the channels, these take turns
+    std::size_t width = 1;  ///< the channels that an engine takes at once: one, or all of them
     bool splits_channels = false;  ///< whether each chunk is copied to a row for each channel
 };
 

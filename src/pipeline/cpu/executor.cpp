@@ -73,7 +73,7 @@ private:
         LaneSet kept{1};
         for (const auto& pass : passes_.each) {
             float* const out = &pass == &passes_.each.back() ? result : line_.data();
-            pass({in, out, work_.data(), pool, output, frame.track, kept});
+            pass({in, out, work_.data(), pool, output, &frame, kept});
             if (kept.none()) {
                 return;
             }
@@ -98,7 +98,7 @@ private:
         std::fill(inputs.begin() + count, inputs.end(), inputs[0]);
         bundles_.pack(inputs, in_floats_, bundle_.data());
         for (const auto& pass : passes_.each) {
-            pass({{bundle_.data()}, bundle_.data(), work_.data(), nullptr, nullptr, 0, kept});
+            pass({{bundle_.data()}, bundle_.data(), work_.data(), nullptr, nullptr, frames.data(), kept});
         }
         cpu::LaneRows<float> results{};
         for (std::size_t lane = 0; lane < passes_.frames; ++lane) {

@@ -175,11 +175,13 @@ public:
 
     void write(FrameId frame, const float* values) override {
         constexpr std::uint64_t exact_in_a_float = 1 << 24;
-        if (stage_.keep == Keep::times &&
-            (frame.index - first_frame_ >= exact_in_a_float ||
-             stage_.groups.group_of(frame) != stage_.groups.group_of(first_frame_))) {
+        if (frame.track != track_ ||
+            (stage_.keep == Keep::times &&
+             (frame.index - first_frame_ >= exact_in_a_float ||
+              stage_.groups.group_of(frame) != stage_.groups.group_of(first_frame_)))) {
             flush();
         }
+        track_ = frame.track;
         first_frame_ = gathered_ == 0 ? frame.index : first_frame_;
         const auto step = static_cast<float>(frame.index - first_frame_);
         for_values(length_, [&](std::size_t first, std::size_t last) {
@@ -199,7 +201,7 @@ public:
         if (gathered_ == 0) {
             return;
         }
-        const Reduce reduce = stage_;
+        const Reduce reduce = stage_.of_track(track_);
         {
             const std::scoped_lock lock{lock_for(reduce.max)};
             for (int bin = 0; bin < reduce.bins; ++bin) {
@@ -243,6 +245,7 @@ private:
     HostArray<float> max_step_;  // from the first frame
     ReduceKernel reduce_;
     std::uint64_t first_frame_ = 0;
+    unsigned track_ = 0;
     unsigned gathered_ = 0;
 };
 
@@ -253,7 +256,11 @@ public:
           places_(length),
           counts_(static_cast<std::size_t>(stage.levels) * length) {}
 
-    void write(FrameId /*frame*/, const float* values) override {
+    void write(FrameId frame, const float* values) override {
+        if (frame.track != track_) {
+            flush();
+            track_ = frame.track;
+        }
         find_levels_(stage_, values, places_.data());
         std::uint32_t* const counts = counts_.data();
         for (const std::int32_t place : places_.span()) {
@@ -266,8 +273,8 @@ public:
 
     void flush() override {
         if (std::exchange(gathered_, 0) != 0) {
-            const std::scoped_lock lock{lock_for(stage_.counts)};
-            Count* total = stage_.counts;
+            Count* total = stage_.of_track(track_).counts;
+            const std::scoped_lock lock{lock_for(total)};
             for (std::uint32_t& count : counts_.span()) {
                 *total++ += std::exchange(count, 0);
             }
@@ -281,6 +288,7 @@ private:
     HostArray<std::int32_t> places_;
     HostArray<std::uint32_t> counts_;
     decltype(FrameKernels::find_levels) find_levels_ = frame_kernels().find_levels;
+    unsigned track_ = 0;
     std::uint32_t gathered_ = 0;
 };
 

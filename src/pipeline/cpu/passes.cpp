@@ -41,7 +41,7 @@ bool screen(const stages::SkipNonFinite& stage, const PassCall& call, std::size_
             const float* first, std::size_t count, std::size_t step = 1) {
     for (std::size_t index = 0; index < count && call.kept[lane]; ++index) {
         if (!stages::SkipNonFinite::keeps({first[index * step], 0})) {
-            std::atomic_ref{*stage.skipped}.fetch_add(1, std::memory_order_relaxed);
+            std::atomic_ref{stage.skipped[call.track(lane)]}.fetch_add(1, std::memory_order_relaxed);
             call.kept.reset(lane);
         }
     }
@@ -162,7 +162,7 @@ private:
         add(
             [=, &ends = fft_ends(fft->width())](const PassCall& call) {
                 fft->start(ends.gather.at(static_cast<std::size_t>(call.in.component)),
-                           WindowedSource{call.in.data, window.row_of(call.track)}, call.work,
+                           WindowedSource{call.in.data, window.row_of(call.track())}, call.work,
                            call.pool);
                 if (skip != nullptr && call.in.component == Component::f32 &&
                     !screen(*skip, call, 0, call.work, 2 * fft->radix())) {
@@ -193,7 +193,7 @@ private:
             [=, &ends = fft_ends(fft->width())](const PassCall& call) {
                 const cpu::Kernels<float>& plain = fft->kernels();
                 const Product product{call.work + fft->work_size(),
-                                      as_pairs(table.row_of(call.track)),
+                                      as_pairs(table.row_of(call.track())),
                                       call.output != nullptr ? call.output : call.out};
                 fft->start(plain.gather, cpu::ArraySource<float>{as_pairs(call.in.data), {}},
                            call.work, call.pool);
@@ -241,14 +241,14 @@ private:
     void plan(const stages::Multiply<float>& stage) {
         add([stage, count = length(), parts = parts(),
              multiply = kernels_.multiply](const PassCall& call) {
-            multiply(call.floats(), stage.row_of(call.track), call.out, count, parts);
+            multiply(call.floats(), stage.row_of(call.track()), call.out, count, parts);
         });
     }
 
     void plan(const stages::Multiply<Value>& stage) {
         make_complex();
         add([stage, count = length(), multiply = kernels_.multiply_complex](const PassCall& call) {
-            multiply(call.floats(), as_pairs(stage.row_of(call.track)), call.out, count);
+            multiply(call.floats(), as_pairs(stage.row_of(call.track())), call.out, count);
         });
     }
 

@@ -25,9 +25,10 @@ struct PassCall {
     float* work;
     detail::ThreadPool* pool;  ///< to share a long transform, or null
     const void* output;        ///< about where a sink will write, for a pass that can fetch ahead
-    unsigned track;
+    const FrameId* frames;     ///< one for each lane
     LaneSet& kept;  ///< the frames that are real and have not been dropped
 
+    [[nodiscard]] unsigned track(std::size_t lane = 0) const { return frames[lane].track; }
     [[nodiscard]] const float* floats() const { return static_cast<const float*>(in.data); }
 };
 

@@ -7,6 +7,7 @@
 #include <typeindex>
 #include <vector>
 
+#include "core/gpu/compiler.hpp"
 #include "core/gpu/kernel.hpp"
 #include "pipeline/runner.hpp"
 
@@ -47,6 +48,15 @@ struct Catalog {
 std::unique_ptr<Executor> make_fused_executor(const List& list, const Target& target,
                                               const char* name, const FusedKernel& kernel,
                                               std::uint64_t used);
+/// Queues the sum of each of the frames, which have `size` samples, into `sums`.
+void sum_frames(gpu::StreamQueue& queue, const stages::Samples& samples, int size, Frames rows,
+                const stages::Tracks& tracks, detail::Complex<double>* sums);
+
+struct LongSource;
+gpu::Program long_program(const LongSource& source);
+/// It gives null if the card cannot run the kernel, and throws DeviceError if that cannot be compiled.
+std::unique_ptr<Executor> make_long_executor(const List& list, const Target& target,
+                                             const char* name, const LongSource& source);
 /// `reason` says why the list is not fused.
 std::unique_ptr<Executor> make_staged_executor(const List& list, const Target& target,
                                                const Catalog& catalog, std::string reason);

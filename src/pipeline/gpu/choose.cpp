@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <optional>
 
+#include "core/gpu/kernel_headers.hpp"
 #include "core/gpu/module.hpp"
 #include "pipeline/gpu/catalog.hpp"
-#include "pipeline/gpu/kernel_headers.hpp"
 #include "pipeline/kernel_source.hpp"
 #include "twiddle/error.hpp"
 
@@ -29,7 +29,7 @@ std::optional<std::uint64_t> match(const FusedKernel& kernel, const std::vector<
 
 FusedKernel compile(const List& list, const KernelSource& source, const gpu::GpuBackend& card) {
     const gpu::Module& module =
-        gpu::Module::load({source.text, kernel_headers(), source.kernel}, card);
+        gpu::Module::load({source.text, gpu::kernel_headers(), source.kernel}, card);
     stages::KernelTraits traits;
     module.read_variable(traits_variable, std::as_writable_bytes(std::span{&traits, 1}));
     return {describe_kernel(module.function(), traits), list.size(), list.height(),
@@ -40,32 +40,36 @@ FusedKernel compile(const List& list, const KernelSource& source, const gpu::Gpu
 
 std::unique_ptr<Executor> make_gpu_executor(const List& list, const Target& target,
                                             const Catalog& catalog) {
-    constexpr const char* no_room = "a frame does not fit the card's shared memory";
-    const auto fused_or_staged = [&](const FusedKernel& kernel, std::uint64_t used) {
-        std::unique_ptr<Executor> fused =
-            make_fused_executor(list, target, catalog.name, kernel, used);
-        return fused ? std::move(fused) : make_staged_executor(list, target, catalog, no_room);
+    const auto or_staged = [&](std::unique_ptr<Executor> fused) {
+        return fused ? std::move(fused)
+                     : make_staged_executor(list, target, catalog,
+                                            "a frame does not fit the card's shared memory");
     };
     const std::vector<Forms> forms = list.forms();
     for (const FusedKernel& kernel : catalog.fused) {
         const bool fits = kernel.size == list.size() && kernel.height == list.height();
         if (const auto used = fits ? match(kernel, forms) : std::nullopt) {
-            return fused_or_staged(kernel, *used);
+            return or_staged(make_fused_executor(list, target, catalog.name, kernel, *used));
         }
     }
-    const KernelSource source{list, catalog.header};
-    std::optional<std::string> problem =
-        source.problem.empty() ? gpu::compiler_problem() : source.problem;
-    std::optional<FusedKernel> compiled;
+    if (const std::optional<std::string> problem = gpu::compiler_problem()) {
+        return make_staged_executor(list, target, catalog, *problem);
+    }
+    const List fusible = list.with_chirps();
+    const KernelSource source{fusible, catalog.header};
     try {
-        if (!problem) {
-            compiled = compile(list, source, gpu::gpu_backend(target.backend));
+        if (source.problem.empty()) {
+            const FusedKernel kernel = compile(fusible, source, gpu::gpu_backend(target.backend));
+            return or_staged(
+                make_fused_executor(fusible, target, catalog.name, kernel, ~std::uint64_t{0}));
+        }
+        if (const std::optional<LongSource> long_source = LongSource::of(list)) {
+            return or_staged(make_long_executor(list, target, catalog.name, *long_source));
         }
     } catch (const DeviceError& error) {
-        problem = error.what();
+        return make_staged_executor(list, target, catalog, error.what());
     }
-    return compiled ? fused_or_staged(*compiled, ~std::uint64_t{0})
-                    : make_staged_executor(list, target, catalog, *problem);
+    return make_staged_executor(list, target, catalog, source.problem);
 }
 
 const Catalog& empty_catalog() {

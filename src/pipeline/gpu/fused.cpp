@@ -1,10 +1,10 @@
 // The fused executor: it gives a kernel a list's arguments, and launches it.
 #include <algorithm>
-#include <array>
 
 #include "core/sizes.hpp"
+#include "core/text.hpp"
 #include "pipeline/gpu/catalog.hpp"
-#include "pipeline/gpu/tables.hpp"
+#include "pipeline/gpu/parameters.hpp"
 
 namespace twiddle::pipeline {
 namespace {
@@ -34,23 +34,12 @@ public:
           longest_(list.longest()),
           granule_(list.granule()),
           prefetches_(list.source().type == typeid(stages::Samples)),
-          steps_(list.steps()),
-          tables_(target.backend),
-          launch_{.enabled = static_cast<unsigned>(used >> 1),
-                  .spare_shared_bytes = static_cast<unsigned>(kernel.kernel().shared_bytes -
-                                                              fused.kernel.shared_bytes)},
-          parameters_{&launch_, list.source().stage.get()} {
-        auto step = steps_.begin();
-        auto sink = list.sinks().begin();
-        for (std::size_t place = 1; place < fused.stages.size(); ++place) {
-            if ((used >> place & 1) == 0) {
-                parameters_.push_back(switched_off_.data());
-            } else if (step != steps_.end()) {
-                parameters_.push_back(prepare(*step++, (traits_.paired >> place & 1) != 0));
-            } else {
-                parameters_.push_back(sink++->stage.get());
-            }
-        }
+          parameters_(list, target.backend, fused.stages.size(), used,
+                      [&](std::size_t place) -> Parameters::Holders {
+                          return {traits_.team_threads, (traits_.paired >> place & 1) != 0};
+                      }) {
+        launch_.spare_shared_bytes =
+            static_cast<unsigned>(kernel.kernel().shared_bytes - fused.kernel.shared_bytes);
     }
 
     [[nodiscard]] Method method() const override { return Method::fused; }
@@ -93,24 +82,7 @@ private:
         // A source that prefetches hides a team's set-up, and then it pays to give each frame its
         // own team: frames that overlap are read at one time, and so only once from memory.
         const std::size_t waves = prefetches_ ? teams : gpu::streaming_waves;
-        kernel_.launch(queue_, name_, parameters_.data(), teams, traits_.is_persistent ? 1 : waves);
-    }
-
-    /// Puts a step's tables on the card, in the order in which the team reads them.
-    void* prepare(Step& step, bool is_paired) {
-        const auto threads = static_cast<std::size_t>(traits_.team_threads);
-        return std::visit(
-            [&]<class Stage>(Stage& stage) -> void* {
-                if constexpr (requires { stage.table; }) {
-                    stage = tables_.upload_for_team(stage, threads, is_paired ? 2 : 1);
-                } else if constexpr (requires { stage.spans; }) {
-                    stage = tables_.upload(stage, step.input.length, threads);
-                } else if constexpr (requires { stage.code; }) {
-                    stage = tables_.upload(stage);
-                }
-                return &stage;
-            },
-            step.stage);
+        kernel_.launch(queue_, name_, parameters_.pointers().data(), teams, traits_.is_persistent ? 1 : waves);
     }
 
     gpu::StreamQueue& queue_;
@@ -120,11 +92,8 @@ private:
     std::size_t longest_;
     std::size_t granule_;
     bool prefetches_;
-    std::vector<Step> steps_;  // with their tables on the card
-    CardTables tables_;
-    stages::Launch launch_;
-    std::array<std::byte, stages::largest_optional_stage> switched_off_{};
-    std::vector<void*> parameters_;
+    Parameters parameters_;
+    stages::Launch& launch_ = parameters_.launch;
 };
 
 }  // namespace

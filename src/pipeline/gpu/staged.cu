@@ -317,6 +317,17 @@ std::unique_ptr<Executor> make_staged_executor(const List& list, const Target& t
     return std::make_unique<StagedExecutor>(list, target, catalog, std::move(reason));
 }
 
+void sum_frames(gpu::StreamQueue& queue, const stages::Samples& samples, int size, Frames rows,
+                const stages::Tracks& tracks, detail::Complex<double>* sums) {
+    const int shares = detail::parts_of(shares_of(size), detail::warp_size) * detail::warp_size;
+    const std::size_t most = std::max((1 << 28) / size, 1);
+    queue.fill(sums, 0, rows.count * sizeof(*sums));
+    for (std::size_t first = 0; first < rows.count; first += most) {
+        for_each_in_rows(queue, "sum frames", std::min(most, rows.count - first), shares,
+                         SumSamples{samples, tracks, rows.first + first, size, shares, sums + first});
+    }
+}
+
 void settle_on_gpu(detail::Queue& queue, const stages::Settle& settle) {
     gpu::for_each_index(gpu::stream_queue(queue), "finish a reduction",
                         settle.tracks * settle.groups * settle.length, settle);

@@ -69,6 +69,36 @@ struct SumRows {
     }
 };
 
+/// The same for frames that are still stored samples. A row's shares are whole warps.
+struct SumSamples {
+    stages::Samples samples;
+    stages::Tracks tracks;
+    std::uint64_t first_row;
+    int size;
+    int shares;
+    detail::Complex<double>* sums;
+
+    __device__ void operator()(unsigned row, int share) const {
+        const std::int64_t start = samples.start_of(tracks.frame_of(first_row + row));
+        detail::Complex<double> sum{0, 0};
+        detail::visit_component(samples.format.component, [&]<class Stored>(Stored /*zero*/) {
+#pragma unroll 8
+            for (int index = share; index < size; index += shares) {
+                const Value value = samples.at<Stored>(start + index);
+                sum = {sum.re + value.re, sum.im + value.im};
+            }
+        });
+        for (int distance = detail::warp_size / 2; distance > 0; distance /= 2) {
+            sum = {sum.re + __shfl_xor_sync(~0U, sum.re, distance),
+                   sum.im + __shfl_xor_sync(~0U, sum.im, distance)};
+        }
+        if (share % detail::warp_size == 0) {
+            stages::add_to(&sums[row].re, sum.re);
+            stages::add_to(&sums[row].im, sum.im);
+        }
+    }
+};
+
 struct SubtractMeans {
     const detail::Complex<double>* sums;
     Tile from;
@@ -88,7 +118,7 @@ struct FlagNonFinite {
     __device__ void operator()(unsigned row, int /*task*/) const {
         const bool drops = tile.has(row) && !stages::SkipNonFinite::keeps(tile.read(row, 0));
         if (drops) {
-            stages::add_to(stage.skipped, stages::Count{1});
+            stages::add_to(stage.skipped + tile.frame(row).track, stages::Count{1});
         }
         dropped[row] = drops || !tile.has(row) ? 1 : 0;
     }
@@ -108,22 +138,24 @@ struct Staged<stages::Reduce> {
     __device__ void operator()(unsigned run_index, int bin) const {
         const unsigned end = min((run_index + 1) * run_frames, tile.rows);
         for (unsigned first = run_index * run_frames; first < end;) {
-            const std::size_t group = group_of(first);
-            unsigned last = group_of(end - 1) == group ? end : first + 1;
-            while (last < end && group_of(last) == group) {
+            unsigned last = are_together(first, end - 1) ? end : first + 1;
+            while (last < end && are_together(first, last)) {
                 ++last;
             }
-            reduce(first, last, bin, group);
+            reduce(first, last, bin);
             first = last;
         }
     }
 
 private:
-    [[nodiscard]] __device__ std::size_t group_of(unsigned row) const {
-        return stage.groups.group_of(tile.first_row + row);
+    [[nodiscard]] __device__ bool are_together(unsigned row, unsigned other_row) const {
+        const stages::FrameId one = tile.frame(row);
+        const stages::FrameId other = tile.frame(other_row);
+        return one.track == other.track &&
+               stage.groups.group_of(one) == stage.groups.group_of(other);
     }
 
-    __device__ void reduce(unsigned first, unsigned last, int bin, std::size_t group) const {
+    __device__ void reduce(unsigned first, unsigned last, int bin) const {
         stages::BinRun run;
         unsigned gathered = 0;
         unsigned max_row = 0;
@@ -138,11 +170,14 @@ private:
         if (gathered == 0) {
             return;
         }
-        stage.publish_traces(bin, run);
-        if (stage.keep == stages::Keep::times) {
-            stage.publish_times(bin, run, tile.first_row + max_row, group);
+        const stages::FrameId frame = tile.frame(max_row);
+        const stages::Reduce own = stage.of_track(frame.track);
+        own.publish_traces(bin, run);
+        if (own.keep == stages::Keep::times) {
+            const std::size_t group = own.groups.group_of(frame);
+            own.publish_times(bin, run, frame, group);
             if (bin == 0) {
-                stage.publish_frames(group, gathered);
+                own.publish_frames(group, gathered);
             }
         }
     }

@@ -35,7 +35,7 @@ void add_general_spectra(pipeline::Catalog& catalog) {
                     Optional<HalveEnds>, Sinks...>(catalog);
     };
     if constexpr (Kept == Keep::times) {
-        add(ReduceTo<Kept>{}, Optional<Histogram>{});
+        add(ReduceInRuns<Kept>{}, Optional<Histogram>{});
     } else {
         add(ReduceTo<Kept>{});
     }

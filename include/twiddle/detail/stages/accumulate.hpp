@@ -133,7 +133,7 @@ struct Fused<AccumulateBy<T, How, GathersWhole>, Team> : FusedForm<Accumulate<T>
                                    .needs_runs = true};
 
     __device__ Fused(const Accumulate<T>& arguments, const Launch& launch)
-        : FusedForm<Accumulate<T>, Team>(arguments, launch), launch_(launch) {
+        : FusedForm<Accumulate<T>, Team>(arguments, launch) {
         clear();
     }
 
@@ -149,11 +149,7 @@ struct Fused<AccumulateBy<T, How, GathersWhole>, Team> : FusedForm<Accumulate<T>
         }
         const Accumulate<T>& sink = this->stage;
         const auto next = static_cast<unsigned>(frame.index + 1 - sink.first_frame);
-        const auto in_track = static_cast<unsigned>(frame.index + 1 - launch_.tracks.first_frame);
-        const unsigned frames = launch_.tracks.frames.value();
-        if (sink.every.remainder(next) == 0 || in_track == frames ||
-            frame.step + 1 == launch_.run ||
-            frame.track * frames + in_track == launch_.frames.end()) {
+        if (sink.every.remainder(next) == 0 || frame.ends_run) {
             publish(sink.row_of(frame));
         }
     }
@@ -185,7 +181,6 @@ private:
         clear();
     }
 
-    const Launch& launch_;
     float totals_[Team::registers];
 };
 

@@ -1,4 +1,4 @@
-// The fused kernel with all of the layer's stages, for a list that is compiled at run time.
+// The fused kernels with all of the layer's stages, for a list that is compiled at run time.
 #pragma once
 
 #include "twiddle/detail/stages/accumulate.hpp"
@@ -7,6 +7,7 @@
 #include "twiddle/detail/stages/formula.hpp"
 #include "twiddle/detail/stages/histogram.hpp"
 #include "twiddle/detail/stages/list_kernel.cuh"
+#include "twiddle/detail/stages/long_kernel.cuh"
 #include "twiddle/detail/stages/maps.hpp"
 #include "twiddle/detail/stages/peak.hpp"
 #include "twiddle/detail/stages/reduce.hpp"

@@ -13,6 +13,7 @@ struct ListLayout : Teams<Threads, Needs::demand.needs_runs ? 256 : 128> {
     using Base = Teams<Threads, Needs::demand.needs_runs ? 256 : 128>;
     using Fft = typename Needs::Transformer;
 
+    static constexpr bool spans_blocks = false;
     static constexpr int points = Needs::points;
     static constexpr int scratch_size = Threads % 16 == 0
                                             ? Needs::demand.scratch + Needs::demand.scratch % 2

@@ -39,6 +39,7 @@ struct Frame : FrameId {
     unsigned step;  ///< its place in the team's run, if a stage needs runs
     bool exists;    ///< false for a team that repeats the last frame to keep step with the others
     bool valid;     ///< it exists and no stage has dropped it, so the sinks take it
+    bool ends_run;  ///< if a stage needs runs, whether it is the team's last of this track
 };
 
 /// A form's place in a kernel: the layout of the threads, the register budget and what comes in.

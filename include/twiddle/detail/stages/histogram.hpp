@@ -40,11 +40,18 @@ TWIDDLE_INLINE float approximate_log2(float value) {
 struct Histogram {
     static constexpr bool takes_real_values = true;
 
-    Count* counts = nullptr;  ///< by level, and then by bin
+    Count* counts = nullptr;  ///< by track, then by level, and then by bin
     int bins = 0;
     int levels = 0;
     float levels_per_octave = 0;
     float level_of_one = 0;  ///< its whole part is the level of the value 1
+    bool has_tracks = false;
+
+    [[nodiscard]] TWIDDLE_INLINE Histogram of_track(unsigned track) const {
+        Histogram own = *this;
+        own.counts += std::size_t{track} * static_cast<std::size_t>(levels * bins);
+        return own;
+    }
 
     [[nodiscard]] TWIDDLE_INLINE int level_of(float value) const {
         const float exact = approximate_log2(value) * levels_per_octave + level_of_one;
@@ -63,16 +70,20 @@ struct Histogram {
         }
     }
 
-    TWIDDLE_INLINE void store(FrameId /*frame*/, int index, Value value) const {
-        add(level_of(value.re), index, 1);
+    TWIDDLE_INLINE void store(FrameId frame, int index, Value value) const {
+        of_track(frame.track).add(level_of(value.re), index, 1);
     }
 };
+
+/// In the list of a fused kernel, a Histogram that counts straight into device memory.
+struct DirectHistogram : Histogram {};
 
 #ifdef __CUDACC__
 
 /// A block counts in shared memory, in 16 bits, for the levels around those of its first frame.
 /// Only the rare level outside them goes straight to device memory. A list has one Histogram.
 template <class Team>
+    requires(!Team::spans_blocks)
 struct Fused<Histogram, Team> : FusedForm<Histogram, Team> {
     using Points = typename Team::Points;
     static constexpr int kept = Team::points;

@@ -114,7 +114,7 @@ public:
     /// the next frame.
     __device__ __forceinline__ void load(std::size_t row, Points& data) {
         frame_ = {frame_of(row), step_, !demand.needs_runs || in_run() < launch_.frames.count,
-                  true};
+                  true, demand.needs_runs && ends_run()};
         ++step_;
         source_.load(frame_, data);
         forms_.for_each([&](auto& form, bool is_early) {
@@ -151,18 +151,25 @@ public:
         forms_.for_each([](auto& form, bool /*is_early*/) { form.finish(); });
     }
 
-private:
-    /// The next frame of this team's run, counted from the launch's first.
-    [[nodiscard]] __device__ unsigned in_run() const {
-        return (blockIdx.x * Layout::teams + Layout::team()) * launch_.run + step_;
-    }
-
     [[nodiscard]] __device__ FrameId frame_of(std::size_t row) const {
         if constexpr (demand.needs_runs) {
             row = min(in_run(), static_cast<unsigned>(launch_.frames.count) - 1);
         }
         row += launch_.frames.first;
         return demand.has_tracks ? launch_.tracks.in_track(row) : FrameId{row};
+    }
+
+private:
+    /// The next frame of this team's run, counted from the launch's first.
+    [[nodiscard]] __device__ unsigned in_run() const {
+        return Layout::team_in_grid() * launch_.run + step_;
+    }
+
+    [[nodiscard]] __device__ bool ends_run() const {
+        const unsigned next = in_run() + 1;
+        return step_ + 1 == launch_.run || next == static_cast<unsigned>(launch_.frames.count) ||
+               (demand.has_tracks && launch_.tracks.frames.remainder(
+                                         static_cast<unsigned>(launch_.frames.first) + next) == 0);
     }
 
     const Launch& launch_;

@@ -44,6 +44,7 @@ struct Groups {
     double* sum = nullptr;
     Count* frames = nullptr;  ///< that each group has taken
     double per_frame = 0;     ///< groups for each frame, which need not be one over a whole number
+    std::size_t count = 0;     ///< of the groups of each track
     std::size_t columns = 0;
     int column_shift = 0;
     int rotation = 0;  ///< the place of bin 0
@@ -51,12 +52,24 @@ struct Groups {
     [[nodiscard]] TWIDDLE_INLINE std::size_t group_of(std::uint64_t frame) const {
         return static_cast<std::size_t>((static_cast<double>(frame) + 0.5) * per_frame);
     }
+
+    [[nodiscard]] TWIDDLE_INLINE std::size_t bins_in(std::size_t column, std::size_t bins) const {
+        return minimum(std::size_t{1} << column_shift, bins - (column << column_shift));
+    }
+
+    [[nodiscard]] TWIDDLE_INLINE Groups of_track(std::size_t track) const {
+        Groups own = *this;
+        own.max += track * count * columns;
+        own.sum += track * count * columns;
+        own.frames += track * count;
+        return own;
+    }
 };
 
 /// Gives one cell of the groups from `first` on all that `factor` groups have, and clears theirs.
 struct JoinGroups {
     Groups groups;
-    std::size_t count;  ///< of all the groups
+    std::size_t count;  ///< of the groups that are in use
     std::size_t factor;
     std::size_t first;
 
@@ -87,7 +100,8 @@ struct JoinGroups {
 };
 
 /// Its values are not negative. All results start as zeros but the min, whose bits start as all
-/// ones. Several pipelines may add to the same results at once.
+/// ones. Several pipelines may add to the same results at once. Each array of results has those of
+/// all the tracks, one after another.
 struct Reduce {
     static constexpr bool takes_real_values = true;
     static constexpr int frame_bits = 40;
@@ -100,6 +114,18 @@ struct Reduce {
     float* min = nullptr;
     Count* peaks = nullptr;  ///< a `peak_key` for each bin
     Groups groups{};
+    bool has_tracks = false;
+
+    [[nodiscard]] TWIDDLE_INLINE Reduce of_track(unsigned track) const {
+        const std::size_t first = std::size_t{track} * static_cast<std::size_t>(bins);
+        Reduce own = *this;
+        own.max += first;
+        own.sum += keep != Keep::max ? first : 0;
+        own.min += keep != Keep::max ? first : 0;
+        own.peaks += keep == Keep::times ? first : 0;
+        own.groups = groups.of_track(track);
+        return own;
+    }
 
     /// Keys rise with the leading 24 bits of the value, and then fall with the frame.
     TWIDDLE_INLINE static Count peak_key(float value, std::uint64_t frame) {
@@ -144,12 +170,17 @@ struct Reduce {
 template <Keep Kept>
 struct ReduceTo : Reduce {};
 
+/// The same for a list whose frames belong to different groups or tracks.
+template <Keep Kept>
+struct ReduceInRuns : Reduce {};
+
 #ifdef __CUDACC__
 
 /// A thread meets the same bins in every frame, so it keeps their totals in registers. At the end
 /// the teams of a block combine theirs in shared memory, and the block updates each bin once.
 template <Keep Kept, class Team>
 struct Fused<ReduceTo<Kept>, Team> : FusedForm<Reduce, Team> {
+    static_assert(Kept != Keep::times);
     using FusedForm<Reduce, Team>::FusedForm;
     static constexpr int kept = Team::points;
 
@@ -219,35 +250,33 @@ private:
 
 /// A team takes consecutive frames, so that its registers hold the totals of one group at a time,
 /// and a byte for when each max came.
-template <class Team>
-struct Fused<ReduceTo<Keep::times>, Team> : FusedForm<Reduce, Team> {
+template <Keep Kept, class Team>
+struct Fused<ReduceInRuns<Kept>, Team> : FusedForm<Reduce, Team> {
+    using FusedForm<Reduce, Team>::FusedForm;
     static_assert(float_sum_frames <= 256, "a frame's place in its run must fit a byte");
+    static constexpr bool has_times = Kept == Keep::times;
     static constexpr int kept = Team::points;
     static constexpr int step_words = (kept + 3) / 4;
-    static constexpr int bookkeeping = 40;
+    static constexpr int bookkeeping = has_times ? step_words + 40 : 12;
 
-    static constexpr Demand demand{.accumulators = 3 * kept + step_words + bookkeeping,
+    static constexpr Demand demand{.accumulators = (Kept == Keep::max ? 1 : 3) * kept + bookkeeping,
                                    .needs_runs = true};
-
-    __device__ Fused(const Reduce& arguments, const Launch& launch)
-        : FusedForm<Reduce, Team>(arguments, launch), launch_(launch) {}
 
     __device__ __forceinline__ void store(const Frame& frame, const typename Team::Points& data) {
         if (frame.valid) {
             gather(frame.step, data);
         }
         const Groups& groups = this->stage.groups;
-        const std::size_t group = groups.group_of(frame.index);
-        const bool ends_run =
-            frame.step + 1 == launch_.run || frame.index + 1 == launch_.frames.end();
-        if (gathered_ != 0 && (ends_run || groups.group_of(frame.index + 1) != group)) {
-            publish(frame.index - frame.step, group);
+        const std::size_t group = has_times ? groups.group_of(frame.index) : 0;
+        if (gathered_ != 0 &&
+            (frame.ends_run || (has_times && groups.group_of(frame.index + 1) != group))) {
+            publish(frame, group);
         }
     }
 
 private:
     __device__ __forceinline__ void gather(unsigned step, const typename Team::Points& data) {
-        if (gathered_++ == 0) {
+        if (gathered_++ == 0 && has_times) {
 #pragma unroll
             for (unsigned& steps : max_steps_) {
                 steps = step * 0x01010101;
@@ -255,7 +284,7 @@ private:
         }
 #pragma unroll
         for (int point = 0; point < kept; ++point) {
-            if (runs_[point].template add<Keep::times>(data[point].re)) {
+            if (runs_[point].template add<Kept>(data[point].re) && has_times) {
                 constexpr unsigned unchanged = 0x3210;
                 const int shift = point % 4 * 4;
                 max_steps_[point / 4] = __byte_perm(max_steps_[point / 4], step,
@@ -264,8 +293,11 @@ private:
         }
     }
 
-    __device__ __forceinline__ void publish(std::uint64_t first_frame, std::size_t group) {
-        const Reduce& reduce = this->stage;
+    __device__ __forceinline__ void publish(const Frame& last, std::size_t group) {
+        Reduce reduce = this->stage;
+        reduce.keep = Kept;
+        reduce = reduce.of_track(last.track);
+        const std::uint64_t first_frame = last.index - last.step;
         // Hidden from the optimiser, which would otherwise keep every address in a register.
         int thread = Team::first();
         asm volatile("" : "+r"(thread));
@@ -275,17 +307,18 @@ private:
             const unsigned step = max_steps_[point / 4] >> (point % 4 * 8) & 0xFF;
             if (point < Team::points / 2 || bin < reduce.bins) {
                 reduce.publish_traces(bin, runs_[point]);
-                reduce.publish_times(bin, runs_[point], first_frame + step, group);
+                if constexpr (has_times) {
+                    reduce.publish_times(bin, runs_[point], first_frame + step, group);
+                }
             }
             runs_[point] = {};
         }
-        if (thread == 0) {
+        if (has_times && thread == 0) {
             reduce.publish_frames(group, gathered_);
         }
         gathered_ = 0;
     }
 
-    const Launch& launch_;
     BinRun runs_[kept];
     unsigned max_steps_[step_words]{};
     unsigned gathered_ = 0;

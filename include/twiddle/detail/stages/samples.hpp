@@ -33,6 +33,11 @@ struct Samples {
     [[nodiscard]] TWIDDLE_INLINE bool is_packed() const {
         return stride == sample_bytes && !format.big_endian;
     }
+    /// Whether a frame uses enough of the memory that it spans for a prefetch to pay.
+    [[nodiscard]] TWIDDLE_INLINE bool is_dense() const { return stride <= 16; }
+    [[nodiscard]] TWIDDLE_INLINE int bytes_of(int count) const {
+        return (count - 1) * static_cast<int>(stride) + static_cast<int>(sample_bytes);
+    }
     [[nodiscard]] TWIDDLE_INLINE std::int64_t start_of(FrameId frame) const {
         return static_cast<std::int64_t>(frame.index * hop +
                                          tracks_per_row.quotient(frame.track) * piece.pitch);
@@ -314,12 +319,10 @@ struct Fused<Samples, Team> : FusedForm<Samples, Team> {
     using Points = typename Team::Points;
 
     __device__ __forceinline__ void fetch(FrameId frame) const {
-        constexpr unsigned widest_sample = 16;
         const Samples& samples = this->stage;
         const std::int64_t start = samples.start_of(frame);
-        if (samples.stride <= widest_sample && is_inside(start)) {
-            prefetch<Team>(samples.address_of(start),
-                           (Team::length - 1) * samples.stride + samples.sample_bytes);
+        if (samples.is_dense() && is_inside(start)) {
+            prefetch<Team>(samples.address_of(start), samples.bytes_of(Team::length));
         }
     }
 

@@ -11,7 +11,7 @@ namespace twiddle::detail::stages {
 /// Drops and counts the frames that hold a NaN or an infinity. It must follow a transform, which
 /// spreads one such sample over every bin, so that any one bin tells.
 struct SkipNonFinite {
-    Count* skipped;
+    Count* skipped;  ///< for each track
 
     TWIDDLE_INLINE static bool keeps(Value bin) {
 #ifdef __CUDA_ARCH__
@@ -36,18 +36,13 @@ struct Fused<SkipNonFinite, Team> : FusedForm<SkipNonFinite, Team> {
     }
 
     __device__ void store(const Frame& frame, const Points& /*data*/) {
-        skipped_ += drops_ && frame.exists ? 1 : 0;
-    }
-
-    __device__ void finish() const {
-        if (!Team::Budget::demand.is_finite && skipped_ != 0 && Team::thread() == 0) {
-            add_to(this->stage.skipped, Count{skipped_});
+        if (drops_ && frame.exists && Team::thread() == 0) {
+            add_to(this->stage.skipped + frame.track, Count{1});
         }
     }
 
 private:
     bool drops_ = false;
-    unsigned skipped_ = 0;
 };
 
 #endif

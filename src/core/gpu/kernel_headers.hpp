@@ -4,10 +4,10 @@
 
 #include "core/gpu/compiler.hpp"
 
-namespace twiddle::pipeline {
+namespace twiddle::gpu {
 
 /// The text of every header that a kernel may include at run time. The build makes its definition,
 /// with cmake/embed_headers.cmake.
-std::span<const gpu::SourceFile> kernel_headers();
+std::span<const SourceFile> kernel_headers();
 
-}  // namespace twiddle::pipeline
+}  // namespace twiddle::gpu

@@ -1,4 +1,4 @@
-#include "jobs/spectrum/channel_rows.hpp"
+#include "spectrum/channel_rows.hpp"
 
 #include <algorithm>
 #include <array>
@@ -24,23 +24,33 @@ constexpr std::array by_log_of_bytes{copy_column<1>, copy_column<2>, copy_column
 
 }  // namespace
 
-// A row is an odd number of cache lines, so that the rows do not share the same few sets.
-ChannelRows::ChannelRows(const RecordingInfo& info, std::size_t most_samples)
-    : channels_(info.channels),
-      sample_bytes_(info.format.sample_bytes()),
-      pitch_((divide_up(most_samples * sample_bytes_, memory_alignment) | 1) * memory_alignment),
-      rows_(allocate_host(channels_ * pitch_)) {}
+pipeline::StoredPiece ChannelRows::split(const pipeline::StoredPiece& interleaved) {
+    // A row is an odd number of cache lines, so that the rows do not share the same few sets.
+    const std::size_t line = target_.backend.is_gpu() ? 128 : memory_alignment;
+    const auto samples = static_cast<std::size_t>(interleaved.end - interleaved.begin);
+    const std::size_t pitch = (divide_up(samples * sample_bytes_, line) | 1) * line / sample_bytes_;
+    rows_.reserve(channels_ * pitch * sample_bytes_);
+    if (target_.backend.is_gpu()) {
+        split_on_gpu(target_.queue, interleaved.data, rows_.use(), channels_, sample_bytes_, samples,
+                     pitch);
+    } else {
+        split_on_cpu(interleaved.data, samples, pitch);
+    }
+    return {rows_.use(), interleaved.begin, interleaved.end, pitch};
+}
 
-void ChannelRows::fill(const std::byte* interleaved, std::size_t samples, ThreadPool* pool) {
+void ChannelRows::split_on_cpu(const std::byte* interleaved, std::size_t samples,
+                               std::size_t pitch) {
+    std::byte* const rows = rows_.use();
     const std::size_t stride = channels_ * sample_bytes_;
     const std::size_t block = std::max<std::size_t>(16 * kibibyte / stride, 16);
     const auto copy = by_log_of_bytes.at(static_cast<std::size_t>(std::countr_zero(sample_bytes_)));
-    for_ranges(pool, samples, 16 * block, [&](std::size_t first, std::size_t last) {
+    for_ranges(target_.pool, samples, 16 * block, [&](std::size_t first, std::size_t last) {
         for (; first < last; first += block) {
             for (std::size_t channel = 0; channel < channels_; ++channel) {
                 copy(interleaved + first * stride + channel * sample_bytes_, stride,
                      std::min(block, last - first),
-                     rows_.get() + channel * pitch_ + first * sample_bytes_);
+                     rows + (channel * pitch + first) * sample_bytes_);
             }
         }
     });

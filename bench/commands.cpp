@@ -1,0 +1,60 @@
+// Whole commands on large files in the page cache, by the clock. Each case times `--device auto`
+// against the better of the CPU and the GPU.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <optional>
+#include <stdexcept>
+
+#include "command.hpp"
+#include "harness.hpp"
+#include "twiddle/npy.hpp"
+
+namespace twiddle::bench {
+namespace {
+
+Result on_each_device(const std::string& arguments) {
+    constexpr int rounds = 3;
+    std::map<std::string, std::vector<double>> times;
+    for (int round = 0; round < rounds; ++round) {
+        for (const char* const device : {"cpu", "gpu", "auto"}) {
+            const std::string line = fmt::format("'{}' {} --device {} >/dev/null",
+                                                 program("twiddle").string(), arguments, device);
+            times[device].push_back(wall_time([&] {
+                // NOLINTNEXTLINE(bugprone-command-processor): the command is what is timed
+                if (std::system(line.c_str()) != 0) {
+                    throw std::runtime_error("this failed: " + line);
+                }
+            }));
+        }
+    }
+    const double cpu = percentile(times["cpu"], 0.5);
+    const double gpu = percentile(times["gpu"], 0.5);
+    return {percentile(times["auto"], 0.5), std::min(cpu, gpu), {},
+            fmt::format("CPU {:.2f} s, GPU {:.2f} s", cpu / 1e3, gpu / 1e3)};
+}
+
+}  // namespace
+
+void commands(Suite& suite) {
+    std::optional<NoiseFile> samples;
+    for (const auto& [name, flags] : {std::pair{"plain", ""},
+                                      {"corrected", "--full-scale 2048 --swap-iq"},
+                                      {"64x1000", "--channels 64 --fft 1000"},
+                                      {"65536", "--fft 65536"},
+                                      {"1048576", "--fft 1048576"}}) {
+        suite.add(fmt::format("command/spectrum/{}", name), [&, options = flags] {
+            return on_each_device((samples ? *samples : samples.emplace(4)).spectrum() + " " + options);
+        });
+    }
+    samples.reset();
+    suite.add("command/fft", [] {
+        const NoiseFile array{2, npy_header({'c', 8}, {262144, 1024})};
+        const NoiseFile output{0, npy_header({'c', 8}, {0})};
+        return on_each_device(fmt::format("fft '{}' -o '{}'", array.path().string(), output.path().string()));
+    });
+}
+
+}  // namespace twiddle::bench

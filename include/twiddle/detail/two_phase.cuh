@@ -1,0 +1,410 @@
+// Transforms of Height x Width points, which are too long for one block.
+//
+// A row of the batch is taken as a matrix. The first phase transforms its columns, multiplies by
+// the twiddles and writes the matrix to a slot of a ring. The second transforms that matrix's rows.
+// A block takes one tile, which is a few neighbouring lines of one phase, and keeps to it. So a
+// thread meets the same elements of every row, and can hold their window, twiddles or totals.
+//
+// When both phases run at once, a ring of a few slots stays in the L2 cache, and device memory sees
+// only the input and the output. Blocks then wait for each other, so the launch is cooperative.
+#pragma once
+
+#include "twiddle/detail/block_fft.cuh"
+#include "twiddle/detail/two_phase.hpp"
+
+namespace twiddle::detail {
+
+/// A tile of `Count` out of `Total` lines, with a team of threads for each line's FFT.
+/// `PassesType` is a BlockPasses or a MixedPasses.
+template <class PassesType, int Count, int Total>
+struct Lines {
+    using Passes = PassesType;
+    using Points = Complex<float>[Passes::points];
+
+    static constexpr int count = Count;
+    static constexpr int total = Total;
+    static constexpr int tiles = parts_of(Total, Count);
+    static constexpr int threads = Passes::threads * Count;
+    static constexpr int elements = Passes::size / Passes::threads;
+    /// A thread's elements of the whole transform are this far apart.
+    static constexpr int step = Passes::threads * Total;
+    /// From one line's scratch memory to the next's. It puts half a warp in distinct banks.
+    static constexpr int pitch = conflict_free_pitch(Passes::scratch_size, 16 / minimum(Count, 8));
+    static_assert(Passes::passes > 1 && (Count <= 8 || Passes::threads % 2 == 0));
+
+    /// A thread's line of the tile, and its place in that line's team.
+    struct Place {
+        int line;
+        int thread;
+    };
+
+    /// Neighbouring threads take neighbouring lines, as accesses to the whole transform need.
+    __device__ static Place across(int index) {
+        if constexpr (Count > 8) {
+            return {index % 8 + index / 16 % (Count / 8) * 8,
+                    index / 8 % 2 + index / (2 * Count) * 2};
+        }
+        return {index % Count, index / Count};
+    }
+    __device__ static Place along(int index) {
+        return {index / Passes::threads, index % Passes::threads};
+    }
+    __device__ static Complex<float>* scratch(Place place) {
+        return shared_values() + place.line * pitch;
+    }
+};
+
+/// A thread's part in one phase. A thread with no line, or with one past the last, repeats the last
+/// and writes nothing.
+template <class LinesType, int BlockThreads, bool IsSecond>
+struct Phase : LinesType {
+    using Base = LinesType;
+    using Passes = typename Base::Passes;
+    using Place = typename Base::Place;
+
+    static constexpr int number = IsSecond ? 2 : 1;
+    static constexpr int block_threads = BlockThreads;
+
+    /// The second phase counts from the grid's end, so neither depends on the other's blocks.
+    __device__ static unsigned block() { return IsSecond ? gridDim.x - 1 - blockIdx.x : blockIdx.x; }
+    __device__ static unsigned group() { return block() / Base::tiles; }
+    __device__ static int first_line() { return block() % Base::tiles * Base::count; }
+
+    __device__ static bool has_line() {
+        return Base::threads == BlockThreads || threadIdx.x < Base::threads;
+    }
+    __device__ static int index() { return has_line() ? threadIdx.x : Base::threads - 1; }
+    __device__ static Place place() { return Base::across(index()); }
+    __device__ static bool is_inside(Place at) {
+        return Base::total % Base::count == 0 || first_line() + at.line < Base::total;
+    }
+    __device__ static bool writes() { return has_line() && is_inside(place()); }
+    /// Among all the lines.
+    __device__ static int line(Place at) {
+        return is_inside(at) ? first_line() + at.line : Base::total - 1;
+    }
+    /// The index in the whole transform of the thread's first element.
+    __device__ static int first_element() { return place().thread * Base::total + line(place()); }
+
+    /// All that follows the first exchange's barrier.
+    template <int Pass = 1>
+    __device__ __forceinline__ static void later_passes(const Passes& fft,
+                                                        typename Base::Points& data) {
+        Complex<float>* const scratch = Base::scratch(place());
+        fft.template gather<Pass>(data, scratch);
+        fft.template butterflies<Pass>(data);
+        if constexpr (Pass + 1 < Passes::passes) {
+            __syncthreads();
+            if (has_line()) {
+                fft.template scatter<Pass>(data, scratch);
+            }
+            __syncthreads();
+            later_passes<Pass + 1>(fft, data);
+        }
+    }
+};
+
+/// How a transform is split: the passes of each phase, and the lines in each of its tiles.
+template <class ColumnPasses, int Columns, class RowPasses, int Rows>
+struct Split {
+    static constexpr int height = ColumnPasses::size;
+    static constexpr int width = RowPasses::size;
+    static constexpr int size = height * width;
+    static constexpr int block_threads =
+        parts_of(maximum(ColumnPasses::threads * Columns, RowPasses::threads * Rows), warp_size) *
+        warp_size;
+    using First = Phase<Lines<ColumnPasses, Columns, width>, block_threads, false>;
+    using Second = Phase<Lines<RowPasses, Rows, height>, block_threads, true>;
+
+    /// Each row of the matrix in a slot starts a cache line.
+    static constexpr int pitch = parts_of(width, 16) * 16;
+    static constexpr TwoPhaseTraits traits{
+        block_threads,
+        static_cast<int>(sizeof(Complex<float>)) *
+            maximum(First::pitch * Columns, Second::pitch * Rows),
+        height * pitch, First::tiles, Second::tiles};
+};
+
+/// Shares out the registers of a kernel whose second phase keeps so many accumulators.
+template <class SplitType, int Accumulators>
+struct PhaseRegisters {
+    using First = typename SplitType::First::Passes;
+    using Second = typename SplitType::Second::Passes;
+
+    static constexpr int first = 24 + 10 * First::passes + 2 * First::points;
+    static constexpr int second = 8 + 10 * Second::passes + 2 * Second::points + Accumulators;
+    /// It is better to spill a few than to leave a block alone on its multiprocessor.
+    static constexpr int needed = maximum(first, second) * 5 / 6;
+#ifdef TUNE_BLOCKS
+    static constexpr int min_blocks = TUNE_BLOCKS;
+#else
+    static constexpr int min_blocks = maximum((needed <= 128 ? 512 : needed <= 168 ? 384 : 256) / SplitType::block_threads, 1);
+#endif
+    static constexpr int registers =
+        minimum(65536 / 128 / parts_of(SplitType::block_threads * min_blocks, 128), 256);
+    static constexpr int first_spare = registers - first;
+    static constexpr int second_spare = registers - second;
+};
+
+/// A block's walk through its group's rows and slots.
+template <class SplitType, class PhaseType>
+class RingCursor {
+    static constexpr bool is_second = PhaseType::number == 2;
+
+public:
+    __device__ explicit RingCursor(const Ring& ring)
+        : ring_(ring),
+          row_(PhaseType::group() * ring.run),
+          end_(min(row_ + ring.run, ring.rows)) {}
+
+    [[nodiscard]] __device__ bool has_row() const { return row_ < end_; }
+    [[nodiscard]] __device__ unsigned row() const { return row_; }
+    /// A later row of the run, or else its last.
+    [[nodiscard]] __device__ unsigned row_after(unsigned rows) const {
+        return min(row_ + rows, end_ - 1);
+    }
+    [[nodiscard]] __device__ Complex<float>* values() const {
+        return ring_.values + std::size_t{slot()} * SplitType::traits.slot_values;
+    }
+
+    [[nodiscard]] __device__ RingCursor next() const {
+        RingCursor later = *this;
+        later.advance();
+        return later;
+    }
+    __device__ void advance() {
+        ++row_;
+        if (++slot_ == ring_.slots) {
+            slot_ = 0;
+            ++round_;
+        }
+    }
+
+    /// Waits until the other phase has done with the slot. A barrier must follow.
+    __device__ void acquire() const {
+        const unsigned target = is_second ? (round_ + 1) * SplitType::First::tiles
+                                          : round_ * SplitType::Second::tiles;
+        if (threadIdx.x == 0 && ring_.counters != nullptr) {
+            for (unsigned count = 0; count < target;) {
+                asm volatile("ld.acquire.gpu.global.u32 %0, [%1];"
+                             : "=r"(count)
+                             : "l"(counter(!is_second))
+                             : "memory");
+            }
+        }
+    }
+
+    /// Says that this block has done with the slot. A barrier must come before. It is left to the
+    /// last warp, so that its fence and the first warp's wait take their time together.
+    __device__ void release() const {
+        if (threadIdx.x == SplitType::block_threads - 1 && ring_.counters != nullptr) {
+            asm volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(counter(is_second))
+                         : "memory");
+        }
+    }
+
+private:
+    [[nodiscard]] __device__ unsigned slot() const {
+        return PhaseType::group() * ring_.slots + slot_;
+    }
+    [[nodiscard]] __device__ unsigned* counter(bool of_second) const {
+        return ring_.counters + (2 * slot() + of_second) * Ring::counter_pitch;
+    }
+
+    const Ring& ring_;
+    unsigned row_;
+    unsigned end_;
+    unsigned slot_ = 0;
+    unsigned round_ = 0;
+};
+
+/// The twiddles between the phases for one thread: those of its column at each of its bins.
+template <class SplitType>
+class ColumnTwiddles {
+    using First = typename SplitType::First;
+    static constexpr int bits = log2_of(First::elements);
+
+public:
+    __device__ ColumnTwiddles() : first_(root(First::place().thread)) {
+#pragma unroll
+        for (int bit = 0; bit < bits; ++bit) {
+            steps_[bit] = root(First::Passes::threads << bit);
+        }
+    }
+
+    __device__ __forceinline__ void rederive() { rederive_from(first_); }
+
+    /// Each twiddle is a product of a few that are exact.
+    __device__ __forceinline__ void apply(typename First::Points& data) const {
+        Complex<float> twiddles[First::elements];
+#pragma unroll
+        for (int point = 0; point < First::elements; ++point) {
+            twiddles[point] =
+                point == 0 ? first_ : twiddles[point & (point - 1)] * steps_[__ffs(point) - 1];
+            data[point] = data[point] * twiddles[point];
+        }
+    }
+
+private:
+    /// A float could not hold the angle well enough.
+    __device__ static Complex<float> root(int bin) {
+        double sine = 0;
+        double cosine = 0;
+        sincospi(First::line(First::place()) * bin * (-2.0 / SplitType::size), &sine, &cosine);
+        return {static_cast<float>(cosine), static_cast<float>(sine)};
+    }
+
+    Complex<float> first_;
+    Complex<float> steps_[maximum(bits, 1)];
+};
+
+/// The blocks of a group start so many bytes on their way into the L2 cache. Each takes one long
+/// stretch, which device memory serves faster than the short runs of a tile.
+template <class PhaseType>
+__device__ __forceinline__ void prefetch_together(const void* first, int bytes) {
+#ifndef TUNE_NO_PREFETCH
+    constexpr int line = 128;
+    const int share = parts_of(bytes, line * PhaseType::tiles) * line;
+    const int start = PhaseType::block() % PhaseType::tiles * share;
+    for (int offset = start + threadIdx.x * line; offset < min(start + share, bytes);
+         offset += PhaseType::block_threads * line) {
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const char*>(first) + offset));
+    }
+#endif
+}
+
+/// The source gives a thread the elements `first_element() + point * step` of a row. It has:
+///
+///     spare_registers     those that it leaves of the phase's
+///     prefetch(row)       may start a row on its way into the cache
+///     fetch(row)          may start to read the row that it will load next
+///     load(row, data)
+template <class SplitType, class Source>
+__device__ __forceinline__ void run_first_phase(const Ring& ring, Source& source) {
+    using First = typename SplitType::First;
+    using Passes = typename First::Passes;
+    constexpr int spare = Source::spare_registers;
+
+    RingCursor<SplitType, First> cursor{ring};
+    source.fetch(cursor.row());
+    source.prefetch(cursor.row_after(1));
+    const auto place = First::place();
+    Passes fft{place.thread};
+    ColumnTwiddles<SplitType> twiddles;
+    for (; cursor.has_row(); cursor.advance()) {
+        typename First::Points data;
+        source.load(cursor.row(), data);
+        source.fetch(cursor.row_after(1));
+        source.prefetch(cursor.row_after(2));
+        if constexpr (spare < Passes::twiddle_registers) {
+            fft.rederive_twiddles();
+        }
+        if constexpr (spare < Passes::twiddle_registers + 2 * First::elements) {
+            twiddles.rederive();
+        }
+        fft.template butterflies<0>(data);
+        if (First::has_line()) {
+            fft.template scatter<0>(data, First::scratch(place));
+        }
+        cursor.acquire();
+        __syncthreads();
+        First::later_passes(fft, data);
+        twiddles.apply(data);
+        auto* const column = reinterpret_cast<float2*>(
+            opaque(cursor.values() + (place.thread * SplitType::pitch + First::line(place))));
+        if (First::writes()) {
+#pragma unroll
+            for (int point = 0; point < First::elements; ++point) {
+                __stcg(column + point * Passes::threads * SplitType::pitch,
+                       make_float2(data[point].re, data[point].im));
+            }
+        }
+        __syncthreads();
+        cursor.release();
+    }
+}
+
+/// Tells the L2 cache that it need never write back this block's rows of a slot.
+template <class SplitType>
+__device__ __forceinline__ void discard_tile([[maybe_unused]] const Complex<float>* slot) {
+#if __CUDA_ARCH__ >= 800 && !defined(TUNE_NO_DISCARD)
+    using Second = typename SplitType::Second;
+    constexpr int line = 128 / sizeof(Complex<float>);
+    const int end = min(Second::first_line() + Second::count, Second::total) * SplitType::pitch;
+#pragma unroll
+    for (int first = 0; first < Second::count * SplitType::pitch;
+         first += SplitType::block_threads * line) {
+        if (const int offset = Second::first_line() * SplitType::pitch + first + threadIdx.x * line;
+            offset < end) {
+            asm volatile("discard.global.L2 [%0], 128;" ::"l"(slot + offset) : "memory");
+        }
+    }
+#endif
+}
+
+/// The sink takes a thread's bins `first_element() + point * step` of a row. It has:
+///
+///     spare_registers            those that it leaves of the phase's
+///     store(row, data, writes)   if not `writes`, the bins must be dropped
+///     finish()
+template <class SplitType, class Sink>
+__device__ __forceinline__ void run_second_phase(const Ring& ring, Sink& sink) {
+    using Second = typename SplitType::Second;
+    using Passes = typename Second::Passes;
+    constexpr bool holds_next = Sink::spare_registers >= 2 * Second::elements;
+    constexpr int spare = Sink::spare_registers - (holds_next ? 2 * Second::elements : 0);
+
+    // Threads read along the rows, and change places at the first exchange.
+    const auto reader = Second::along(Second::index());
+    const Passes first_pass{reader.thread};
+    Passes fft{Second::place().thread};
+    float2 words[Second::elements];
+    const auto read = [&](const Complex<float>* slot) {
+        const auto* const row = reinterpret_cast<const float2*>(
+            opaque(slot + (Second::line(reader) * SplitType::pitch + reader.thread)));
+#pragma unroll
+        for (int point = 0; point < Second::elements; ++point) {
+            words[point] = __ldcg(row + point * Passes::threads);
+        }
+    };
+
+    RingCursor<SplitType, Second> cursor{ring};
+    cursor.acquire();
+    __syncthreads();
+    if constexpr (holds_next) {
+        read(cursor.values());
+    }
+    for (; cursor.has_row(); cursor.advance()) {
+        if constexpr (!holds_next) {
+            read(cursor.values());
+        }
+        typename Second::Points data;
+#pragma unroll
+        for (int point = 0; point < Second::elements; ++point) {
+            data[point] = {words[point].x, words[point].y};
+        }
+        first_pass.template butterflies<0>(data);
+        if (Second::has_line()) {
+            first_pass.template scatter<0>(data, Second::scratch(reader));
+        }
+        const auto next = cursor.next();
+        if (next.has_row()) {
+            next.acquire();
+        }
+        __syncthreads();
+        if (holds_next && next.has_row()) {
+            read(next.values());
+        }
+        discard_tile<SplitType>(cursor.values());
+        if constexpr (spare < Passes::twiddle_registers) {
+            fft.rederive_twiddles();
+        }
+        Second::later_passes(fft, data);
+        sink.store(cursor.row(), data, Second::writes());
+        __syncthreads();
+        cursor.release();
+    }
+    sink.finish();
+}
+
+}  // namespace twiddle::detail
