@@ -23,7 +23,8 @@ unsigned DeviceOptions::thread_count() const {
 }
 
 Device DeviceOptions::open(double single_thread_seconds, const std::function<void(std::stop_token)>& meanwhile) const {
-    constexpr double gpu_start_seconds = 0.25;
+    // What a process takes to start an H100, load its kernels and let go of it.
+    constexpr double gpu_start_seconds = 0.5;
     Device device = Device::cpu(thread_count());
     const auto workers = static_cast<double>(thread_count() * team().share.count);
     if (name == "auto" && single_thread_seconds / workers < gpu_start_seconds) {

@@ -53,7 +53,7 @@ public:
             stop_on_signals();
         }
         // Only work that is heavy for its bytes repays the trip over the bus.
-        constexpr double points_per_second = 2e8;
+        constexpr double points_per_second = 5e8;
         const Device device =
             device_.open(static_cast<double>(job.input_shape().size()) / points_per_second);
         const FileFftResult result = transform(job, device, file);

@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <future>
+#include <numeric>
 
 #include "common_options.hpp"
 #include "flags.hpp"
@@ -171,13 +173,23 @@ private:
         return total;
     }
 
-    /// A pipe counts as no work: the CPU keeps up with it, and starts at once.
+    /// A pipe counts as no work: the CPU keeps up with it, and starts at once. The factors are fitted to the whole commands of docs/performance.md.
     [[nodiscard]] double cpu_seconds() const {
-        constexpr double points_per_second = 1e9;
+        constexpr double points_per_second = 4.5e8;
         const SpectrumOptions& options = report_.options;
-        return static_cast<double>(total_samples().value_or(0)) /
-               static_cast<double>(options.hop()) * static_cast<double>(options.fft_size) /
-               points_per_second;
+        const auto size = static_cast<double>(options.fft_size);
+        std::size_t rest = options.fft_size;
+        for (std::size_t common = 0; common != 1; rest /= common) {
+            common = std::gcd(rest, std::size_t{2} * 3 * 5 * 7 * 11 * 13);
+        }
+        const double for_factors = std::has_single_bit(options.fft_size) ? 1 : rest == 1 ? 1.5 : 4.5;
+        const double for_length = std::clamp(1.2 * std::sqrt(size / 16384), 1.0, 12.0);
+        double samples = 0;
+        for (const Recording& recording : recordings_) {
+            const RecordingInfo& info = recording.info();
+            samples += static_cast<double>(info.samples.value_or(0) * info.channels) * (info.channels > 1 ? 1.5 : 1);
+        }
+        return samples * size / static_cast<double>(options.hop()) * for_factors * for_length / points_per_second;
     }
 
     /// Brings the start of the first input into the page cache, while a card starts.

@@ -166,7 +166,7 @@ TEST_P(FftAccuracy, PowersOfTwoInRaggedBatches) {
 }
 
 TEST_P(FftAccuracy, LengthsWithALargePrime) {
-    for (const std::size_t length : {61U, 127U, 251U, 509U, 1009U, 1016U, 2039U, 4093U, 4099U, 8191U}) {
+    for (const std::size_t length : {61U, 127U, 251U, 509U, 1009U, 1016U, 2039U, 4093U, 4099U, 6007U, 8191U}) {
         check_floats(device, {{length}, length < 1024 ? 11U : 2U});
     }
 }

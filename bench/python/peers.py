@@ -164,7 +164,8 @@ def fft_grid() -> tuple[float, float]:
     import torch
 
     def cell(name: str, shape: tuple[int, ...], *axis: int) -> tuple[float, float]:
-        samples, times = cupy_noise(shape, name.startswith("r")), []
+        samples, times = cupy_noise(shape, "rfft" in name), []
+        samples = cupy.fft.rfft(samples) if name == "irfft" else samples
         arguments = (None, *axis) if axis else ()
         for module, array in ((cupy, samples), (torch, torch.from_dlpack(samples))):
             ours, peer = (
@@ -181,7 +182,7 @@ def fft_grid() -> tuple[float, float]:
         *(("fft2", shape) for shape in [(256, 256), (4096, 4096), (1024, 128, 128)]),
         *(("rfft", shape) for shape in [(1024,), (2**14, 1024), (256, 65536)]),
         ("rfft", (4096, 4096), 0),
-        ("irfft", (2**14, 513)),
+        ("irfft", (2**14, 1024)),
         ("rfft2", (2048, 2048)),
     ]
     return lowest({" ".join(map(str, each)): partial(cell, *each) for each in cells})

@@ -73,7 +73,7 @@ void run_on(const Device& device, const Source& source, const Target& target, co
     settle(device, target, out);
 }
 
-/// Two contiguous arrays, with the transformed axes listed last.
+/// Two contiguous arrays, each with the transformed axes listed last.
 struct FftLayout {
     struct Side {
         Side(const Axes& all, const Axes& axes) {
@@ -91,14 +91,18 @@ struct FftLayout {
             shape = Shape{extents};
         }
 
+        [[nodiscard]] bool is_packed() const {
+            return std::ranges::is_sorted(strides, std::greater{});
+        }
+
         Shape shape;
         std::vector<std::ptrdiff_t> strides;
     };
 
-    FftLayout(const Axes& in_shape, const Axes& out_shape, const Axes& axes)
-        : in(in_shape, axes),
-          out(out_shape, axes),
-          is_packed(std::ranges::is_sorted(axes) && axes.at(0) + axes.size() == in_shape.size()) {}
+    FftLayout(const Axes& in_shape, const Axes& in_axes, const Axes& out_shape, const Axes& out_axes)
+        : in(in_shape, in_axes),
+          out(out_shape, out_axes),
+          is_packed(in.is_packed() && out.is_packed()) {}
 
     Side in;
     Side out;
@@ -156,7 +160,7 @@ void bind_fft(nb::module_& module) {
         .value("backward", Norm::backward)
         .value("ortho", Norm::ortho)
         .value("forward", Norm::forward);
-    nb::class_<FftLayout>(module, "FftLayout").def(nb::init<const Axes&, const Axes&, const Axes&>());
+    nb::class_<FftLayout>(module, "FftLayout").def(nb::init<const Axes&, const Axes&, const Axes&, const Axes&>());
     nb::class_<AnyFft>(module, "Fft")
         .def("__init__",
              [](AnyFft* self, const Device& device, const std::vector<std::size_t>& shape,

@@ -85,9 +85,15 @@ class Library:
         """Whether it is contiguous, and its memory holds its values as they are."""
         return bool(array.flags.c_contiguous)
 
-    def empty_beside(self, array: Array, shape: Sequence[int], dtype: str) -> Array:
-        """As `empty`, where a library is quicker given one of its arrays."""
-        return self.empty(shape, dtype)
+    def own_type(self, dtype: str) -> Any:
+        return np.dtype(dtype)
+
+    def empty_beside(self, array: Array, shape: Sequence[int], own_type: Any) -> Array:
+        """As `empty`, where a library is quicker given one of its arrays and types."""
+        return self.empty(shape, own_type)
+
+    def permuted(self, array: Array, axes: tuple[int, ...]) -> Array:
+        return array.transpose(axes)
 
     def frames(self, array: Array, length: int, hop: int) -> Array:
         """A view in which the last axis has become frames x length."""
@@ -116,10 +122,10 @@ class Library:
         """What the core takes for packed or strided arrays. Outside `asynchronous`, it waits."""
         if self.gpu is None:
             return self.export(arrays)
-        stream, handle = self.stream()
-        return self.lend_on(stream, handle if is_asynchronous.get() else 0, *arrays)
+        handle = self.stream_handle()
+        return self.lend_on(handle if is_asynchronous.get() else 0, *arrays)
 
-    def lend_on(self, stream: Any, handle: int, *arrays: Array) -> Sequence[Any]:
+    def lend_on(self, handle: int, *arrays: Array) -> Sequence[Any]:
         """The same in the order of the current stream or, with no handle, once that is idle.
 
         An array may be freed while its work is pending, since the library gives its memory only to
@@ -127,9 +133,9 @@ class Library:
         """
         if handle:
             return [(array, handle) for array in self.export(arrays)]
-        if stream is not None:
+        if self.gpu is not None:
             with self.current():
-                stream.synchronize()
+                self.stream()[0].synchronize()
         return self.export(arrays)
 
 
@@ -224,8 +230,14 @@ class Torch(Library):
     def is_plain(self, array: Array) -> bool:
         return bool(array.is_contiguous() and not (array.is_conj() or array.is_neg()))
 
-    def empty_beside(self, array: Array, shape: Sequence[int], dtype: str) -> Array:
-        return array.new_empty(shape, dtype=getattr(self.module, dtype))
+    def own_type(self, dtype: str) -> Any:
+        return getattr(self.module, dtype)
+
+    def empty_beside(self, array: Array, shape: Sequence[int], own_type: Any) -> Array:
+        return array.new_empty(shape, dtype=own_type)
+
+    def permuted(self, array: Array, axes: tuple[int, ...]) -> Array:
+        return array.permute(axes)
 
     def frames(self, array: Array, length: int, hop: int) -> Array:
         return array.unfold(-1, length, hop)
@@ -242,6 +254,8 @@ class Torch(Library):
         return self.module.cuda.current_stream(self.gpu), self.stream_handle()
 
     def stream_handle(self) -> int:
+        if self.gpu is None:
+            return 0
         # PyTorch's own compiled kernels ask in this way, since a Stream takes microseconds to make.
         handle: int = self.module._C._cuda_getCurrentRawStream(self.gpu)
         if handle and self.module.cuda.is_current_stream_capturing():

@@ -46,7 +46,8 @@ def choose_device(name: str | None, library: Library = NUMPY, threads: int = 0) 
     if library.gpu is not None and name in ("gpu", "auto"):
         name = home
     device = _open(name or home, threads or _threads)
-    check_place(device, library)
+    if name not in (None, home):
+        check_place(device, library)
     return device
 
 

@@ -42,7 +42,7 @@ class Norm(enum.Enum):
 
 class FftLayout:
     def __init__(
-        self, in_shape: Sequence[int], out_shape: Sequence[int], axes: Sequence[int]
+        self, in_shape: Sequence[int], in_axes: Sequence[int], out_shape: Sequence[int], out_axes: Sequence[int], /
     ) -> None: ...
 
 class Fft:

@@ -81,12 +81,12 @@ def _borrow(
     device: _core.Device,
     sample_format: str,
     corrections: Corrections,
-    stream: Any,
+    library: Library,
     handle: int,
 ) -> tuple[Hashable, _core.PipelinePlan]:
     def make() -> _core.PipelinePlan:
         options = _core.PipelineOptions(sample_format, *corrections)
-        return _core.PipelinePlan(device, stages.core, options, stream, handle)
+        return _core.PipelinePlan(device, stages.core, options, library.stream()[0], handle)
 
     # Threads whose calls met on one key would each make a plan and drop one, which waits for its
     # stream. So on a stream each has its own.
@@ -138,17 +138,17 @@ def run(
     library, samples = take(samples)
     layout = Layout.of(library, samples, iq)
     chosen = choose_device(device, library)
-    stream, handle = library.stream()
-    key, plan = _borrow(stages, chosen, layout.format, corrections, stream, handle)
+    handle = library.stream_handle()
+    key, plan = _borrow(stages, chosen, layout.format, corrections, library, handle)
     try:
         rows, row_shape = math.prod(layout.leading), plan.row_shape(layout.length)
         shape = (*layout.leading, *row_shape)
-        results = [library.empty(shape, dtype) for dtype in plan.result_types]
+        results = [library.empty_beside(samples, shape, library.own_type(dtype)) for dtype in plan.result_types]
         if rows == 0:
             return returned(results)
         piece = max(min(HOST_PIECE * stages.hop // stages.work, HOST_PIECE), 1)
         if library.gpu is not None or rows * layout.length <= piece:
-            lent = library.lend_on(stream, handle, layout.packed(library, samples), *results)
+            lent = library.lend_on(handle, layout.packed(library, samples), *results)
             plan.run(lent[0], rows, layout.length, lent[1:])
             return returned(results)
         samples = samples.reshape(rows, layout.length * layout.parts)
@@ -174,7 +174,7 @@ def explain(
         library, samples = take(samples)
         sample_format = Layout.of(library, samples, iq).format
     chosen = choose_device(device, library)
-    key, plan = _borrow(stages, chosen, sample_format, corrections, *library.stream())
+    key, plan = _borrow(stages, chosen, sample_format, corrections, library, library.stream_handle())
     text = plan.explain()
     _plans.give_back(key, plan, stages.plan_bytes)
     return text

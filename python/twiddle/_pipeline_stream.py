@@ -73,7 +73,7 @@ class PipelineStream:
         shape = started.core.push_shape(layout.length)
         has_results = shape != [0]
         results = self._results(started, shape if has_results else [0, 0])
-        lent = library.lend_on(*library.stream(), layout.packed(library, piece), *results)
+        lent = library.lend_on(library.stream_handle(), layout.packed(library, piece), *results)
         started.core.push(lent[0], layout.length, lent[1:])
         return returned(results) if has_results else None
 
@@ -87,7 +87,7 @@ class PipelineStream:
             raise _core.StateError("this PipelineStream has had no samples")
         core, library = self._started.core, self._library
         results = self._results(self._started, core.finish_shape())
-        core.finish(library.lend_on(*library.stream(), *results))
+        core.finish(library.lend_on(library.stream_handle(), *results))
         return returned(results)
 
     def reset(self) -> None:

@@ -15,6 +15,7 @@ from ._choices import choose, choose_device
 NORMS = {None: _core.Norm.backward} | {norm.name: norm for norm in _core.Norm}
 # The types that a plan takes, and whether each is double.
 PLAN_TYPES = {"float32": False, "complex64": False, "float64": True, "complex128": True}
+LONGEST_COLUMN = 4096
 MAX_RANK = 3  # of a plan
 MAX_AXES = 8  # of an array in the core
 # Rows go to the core this many numbers at a time, so that Ctrl-C is heard between them.
@@ -210,8 +211,18 @@ class Shortcut:
 
     def __init__(self, library: Library, step: Step, norm: _core.Norm, device: _core.Device) -> None:
         self.library, self.step, self.norm, self.device = library, step, norm, device
-        self.layout = _core.FftLayout(step.in_shape, step.out_shape, step.axes)
-        self.key = (device, step.plan, norm, not step.are_last)
+        lengths, is_real, _, _ = step.plan
+        axes = list(range(len(step.out_shape)))
+        # Only short complex columns are transformed where they lie. For other axes it saves a pass
+        # to leave them last in memory, as PyTorch does.
+        is_columns = step.axes == [0] and not is_real and lengths[0] <= LONGEST_COLUMN
+        order = axes if is_columns else [axis for axis in axes if axis not in step.axes] + step.axes
+        self.shape = tuple(step.out_shape[axis] for axis in order)
+        self.back = None if order == axes else tuple(order.index(axis) for axis in axes)
+        out_axes = [order.index(axis) for axis in step.axes]
+        self.layout = _core.FftLayout(step.in_shape, step.axes, self.shape, out_axes)
+        self.dtype = library.own_type(step.out_type)
+        self.key = repr((library.gpu, step.plan, norm, step.are_last))  # which keeps its hash
         self.plan_bytes = _plan_bytes(step, not step.are_last)
 
     def make_plan(self) -> _core.Fft:
@@ -219,13 +230,13 @@ class Shortcut:
         return _core.Fft(self.device, plan[0], self.norm, *plan[1:], *self.library.stream())
 
     def run(self, array: Array, handle: int) -> Array:
-        library, step = self.library, self.step
-        target = library.empty_beside(array, step.out_shape, step.out_type)
+        library = self.library
+        target = library.empty_beside(array, self.shape, self.dtype)
         key = (self.key, handle, threading.get_ident())
         plan = _plans.borrow(key, self.make_plan)
         plan.run_at(self.layout, library.address(array), library.address(target))
         _plans.give_back(key, plan, self.plan_bytes)
-        return target
+        return target if self.back is None else library.permuted(target, self.back)
 
 
 @functools.lru_cache(maxsize=256)

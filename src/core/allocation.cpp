@@ -26,16 +26,23 @@ bool Allocation::Use::conflicts(std::size_t first, std::size_t last, Access othe
     return begin < last && first < end && (access == Access::write || other == Access::write);
 }
 
-Allocation::Allocation(std::shared_ptr<Backend> backend, Memory memory, std::shared_ptr<Queue> home)
-    : backend_(std::move(backend)), memory_(std::move(memory)), home_(std::move(home)) {
+Allocation::Allocation(std::shared_ptr<Backend> backend, Memory memory)
+    : backend_(std::move(backend)), memory_(std::move(memory)) {
     constexpr std::size_t usual_queues = 8;
     uses_.reserve(usual_queues);
+}
+
+Allocation::Allocation(std::shared_ptr<Backend> backend, std::byte* borrowed,
+                       std::shared_ptr<Queue> home)
+    : Allocation(std::move(backend), Memory{borrowed, [](std::byte* /*address*/) {}}) {
+    is_borrowed_ = true;
+    home_ = std::move(home);
 }
 
 Allocation::~Allocation() {
     for (const Use& use : uses_) {
         const auto queue = use.queue.lock();
-        if (queue && !(home_ && hands_over(*queue, *home_))) {
+        if (queue && !(is_borrowed_ && queue->is_done()) && !(home_ && hands_over(*queue, *home_))) {
             queue->drain();
         }
     }

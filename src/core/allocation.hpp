@@ -20,10 +20,10 @@ enum class Access : std::uint8_t { read, write };
 /// runs again and again on one buffer pays nothing.
 class Allocation {
 public:
+    Allocation(std::shared_ptr<Backend> backend, Memory memory);
     /// Borrowed memory may have a `home`: a queue on its owner's stream. Every use then follows the
     /// work that is on that stream, and at the end that stream, not the host, waits for the uses.
-    Allocation(std::shared_ptr<Backend> backend, Memory memory,
-               std::shared_ptr<Queue> home = nullptr);
+    Allocation(std::shared_ptr<Backend> backend, std::byte* borrowed, std::shared_ptr<Queue> home);
     Allocation(const Allocation&) = delete;
     Allocation& operator=(const Allocation&) = delete;
     ~Allocation();
@@ -50,6 +50,7 @@ private:
 
     std::shared_ptr<Backend> backend_;
     Memory memory_;
+    bool is_borrowed_ = false;
     std::shared_ptr<Queue> home_;
     std::mutex mutex_;
     std::vector<Use> uses_;

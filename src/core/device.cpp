@@ -19,9 +19,8 @@ using detail::Region;
 namespace {
 
 Region whole(const std::shared_ptr<detail::Backend>& backend, detail::Memory memory,
-             const Shape& shape, std::size_t element,
-             std::shared_ptr<detail::Queue> home = nullptr) {
-    return {std::make_shared<detail::Allocation>(backend, std::move(memory), std::move(home)), 0,
+             const Shape& shape, std::size_t element) {
+    return {std::make_shared<detail::Allocation>(backend, std::move(memory)), 0,
             element, shape};
 }
 
@@ -172,10 +171,9 @@ Region Device::borrow(const void* address, const Shape& shape, std::size_t eleme
     }
     // The view's element type keeps const memory from being written.
     auto* const data = static_cast<std::byte*>(const_cast<void*>(address));
-    return whole(
-        backend_, {data, [](std::byte* /*borrowed*/) {}}, shape, element,
-        stream ? backend_->make_queue(*stream != nullptr ? *stream : backend_->default_stream())
-               : nullptr);
+    auto home = stream ? backend_->make_queue(*stream != nullptr ? *stream : backend_->default_stream())
+               : nullptr;
+    return {std::make_shared<detail::Allocation>(backend_, data, std::move(home)), 0, element, shape};
 }
 
 void Device::write(std::span<const std::byte> host, const Region& target) const {

@@ -36,6 +36,8 @@ public:
     virtual void wait() = 0;
     /// As `wait`, for destructors. A failed GPU reports its error again at its next use.
     virtual void drain() noexcept = 0;
+    /// Whether all the work that was queued through this is known to have ended.
+    [[nodiscard]] virtual bool is_done() { return false; }
     /// Lets go of the stream without waiting. From then on the queue counts as finished.
     virtual void detach() noexcept = 0;
     void close() noexcept {

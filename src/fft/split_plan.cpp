@@ -19,47 +19,57 @@ struct Duties {
     int lines;
     int instructions;  // for each point
     int accumulators;
-    bool streams;  // whether each row of the batch goes to or from device memory
+    double for_short_runs;  // the time that tiles of 8 lines add, as a share of the whole
 };
 
 struct Candidate {
     PhasePlan plan{};
-    double cost = never;  // of all its threads
+    double instructions = never;  // for each point
+    double slowing = 1;
+    int registers = 0;  // for the frame and its totals
+    int tiles = 0;
 };
 
-/// How much longer device memory takes when a tile reads or writes runs of so few values.
-double cost_of_runs(int lines, int all_lines) {
-    const double straddling = all_lines % 4 == 0 ? 1 : 1.05;
-    return straddling * (lines >= 16 ? 1 : lines == 8 ? 1.03 : 6.0 / lines);
-}
-
 Candidate try_phase(int size, int threads, int block, const Duties& duties) {
-    constexpr int for_each_tile = 150;
+    constexpr int for_each_tile = 100;
+    constexpr int most_lines = 32;
     const int elements = size / threads;
     const bool is_power = std::has_single_bit(static_cast<unsigned>(size));
     PassPlan passes = plan_passes(size, threads);
-    const int most_lines = threads % 2 == 0 ? 32 : 8;
-    const int lines = std::min(static_cast<int>(std::bit_floor<unsigned>(block / threads)), most_lines);
-    const int registers = 2 * passes.points + duties.accumulators * elements;
-    const double crowding = registers <= 48 ? 1 : registers <= 96 ? 1.1 : block <= 256 ? 1.4 : 2.5;
-    const double for_a_thread =
-        for_each_tile + passes.cost * (is_power ? 0.8 : 1) + duties.instructions * elements;
+    const int lines = std::min(static_cast<int>(std::bit_floor(static_cast<unsigned>(block / threads))), most_lines);
+    const int tiles = parts_of(duties.lines, lines);
+    const double for_a_thread = for_each_tile + passes.cost * (is_power ? 0.8 : 1) + duties.instructions * elements;
+    // Threads with more points cannot read ahead.
+    const double slowing = (1 + duties.for_short_runs * std::max(16.0 / lines - 1, 0.0)) * (passes.points > 20 ? 1.04 : 1);
     return {{size, threads, lines, is_power ? std::vector<int>{} : std::move(passes.radices)},
-            for_a_thread * block * parts_of(duties.lines, lines) * crowding *
-                (duties.streams ? cost_of_runs(lines, duties.lines) : lines < 4 ? 1.05 : 1)};
+            for_a_thread * block * tiles / (static_cast<double>(size) * duties.lines),
+            slowing,
+            2 * passes.points + duties.accumulators * elements,
+            tiles};
 }
 
-Candidate plan_phase(int size, int block, const Duties& duties) {
-    Candidate best;
+std::vector<Candidate> try_teams(int size, int block, const Duties& duties) {
+    std::vector<Candidate> candidates;
     for (int elements = 7; elements <= 32; ++elements) {
         if (size % elements == 0 && size / elements <= block) {
-            Candidate candidate = try_phase(size, size / elements, block, duties);
-            if (candidate.cost < best.cost) {
-                best = std::move(candidate);
-            }
+            candidates.push_back(try_phase(size, size / elements, block, duties));
         }
     }
-    return best;
+    return candidates;
+}
+
+/// It is fitted to timings on an H100. There the limit is the traffic between the two halves of the
+/// L2 cache, so the length of each run of memory counts for more than the instructions do.
+double cost_of(const Candidate& columns, const Candidate& rows, int block) {
+    constexpr int multiprocessors = 128;
+    constexpr double for_memory = 150;
+    const int registers = std::max(columns.registers, rows.registers);
+    const int blocks = (registers <= 112 ? 512 : 256) / block;
+    const double idling = blocks == 0 ? 2 : blocks == 1 ? 1.15 : blocks == 2 ? 1 : 1.05;
+    const int threads = std::max(blocks, 1) * block;
+    const bool overlaps = columns.tiles + rows.tiles <= multiprocessors * blocks;
+    return (for_memory * (overlaps ? 1 : 1.5) + (columns.instructions + rows.instructions) * 512 / threads) *
+           columns.slowing * rows.slowing * idling;
 }
 
 std::string passes_name(const PhasePlan& plan) {
@@ -96,16 +106,15 @@ std::optional<SplitPlan> plan_split(int size, int accumulators) {
             continue;
         }
         for (int block = 128; block <= 512; block += 32) {
-            const Candidate columns = plan_phase(height, block, {width, 16, 0, true});
-            const Candidate rows =
-                plan_phase(width, block, {height, 5, accumulators, accumulators == 0});
-            // A multiprocessor holds 512 such threads, and a lone block idles at its barriers.
-            const int blocks = 512 / block;
-            const double cost =
-                (columns.cost + rows.cost) * (blocks == 1 ? 1.2 : 1) * 512 / (blocks * block);
-            if (cost < least) {
-                least = cost;
-                best = {columns.plan, rows.plan};
+            const std::vector<Candidate> all_rows =
+                try_teams(width, block, {height, 5, accumulators, accumulators == 0 ? 0.1 : 0.015});
+            for (const Candidate& columns : try_teams(height, block, {width, 16, 0, 0.2})) {
+                for (const Candidate& rows : all_rows) {
+                    if (const double cost = cost_of(columns, rows, block); cost < least) {
+                        least = cost;
+                        best = {columns.plan, rows.plan};
+                    }
+                }
             }
         }
     }

@@ -24,10 +24,10 @@ std::string sized_name(std::type_index stage, int first, int second) {
 
 Forms forms_of(const stages::Samples& samples) {
     Forms forms;
-    if (samples.is_packed() && !samples.is_padded) {
+    if (samples.stride == samples.sample_bytes && !samples.is_padded) {
         stages::visit_common_format(samples.format, [&]<class Plain>(const Plain& /*plain*/) {
             forms =
-                samples.is_corrected() ? names_of<stages::Corrected<Plain>>() : names_of<Plain>();
+                samples.is_rescaled() ? names_of<stages::Rescaled<Plain>>() : names_of<Plain>();
         });
     }
     if (!samples.is_padded) {

@@ -30,7 +30,7 @@ struct Lines {
     static constexpr int step = Passes::threads * Total;
     /// From one line's scratch memory to the next's. It puts half a warp in distinct banks.
     static constexpr int pitch = conflict_free_pitch(Passes::scratch_size, 16 / minimum(Count, 8));
-    static_assert(Passes::passes > 1 && (Count <= 8 || Passes::threads % 2 == 0));
+    static_assert(Passes::passes > 1);
 
     /// A thread's line of the tile, and its place in that line's team.
     struct Place {
@@ -40,7 +40,7 @@ struct Lines {
 
     /// Neighbouring threads take neighbouring lines, as accesses to the whole transform need.
     __device__ static Place across(int index) {
-        if constexpr (Count > 8) {
+        if constexpr (Count > 8 && Passes::threads % 2 == 0) {
             return {index % 8 + index / 16 % (Count / 8) * 8,
                     index / 8 % 2 + index / (2 * Count) * 2};
         }
@@ -86,12 +86,11 @@ struct Phase : LinesType {
     /// The index in the whole transform of the thread's first element.
     __device__ static int first_element() { return place().thread * Base::total + line(place()); }
 
-    /// All that follows the first exchange's barrier.
+    /// All that follows the first gather.
     template <int Pass = 1>
     __device__ __forceinline__ static void later_passes(const Passes& fft,
                                                         typename Base::Points& data) {
         Complex<float>* const scratch = Base::scratch(place());
-        fft.template gather<Pass>(data, scratch);
         fft.template butterflies<Pass>(data);
         if constexpr (Pass + 1 < Passes::passes) {
             __syncthreads();
@@ -99,6 +98,7 @@ struct Phase : LinesType {
                 fft.template scatter<Pass>(data, scratch);
             }
             __syncthreads();
+            fft.template gather<Pass + 1>(data, scratch);
             later_passes<Pass + 1>(fft, data);
         }
     }
@@ -159,10 +159,8 @@ public:
 
     [[nodiscard]] __device__ bool has_row() const { return row_ < end_; }
     [[nodiscard]] __device__ unsigned row() const { return row_; }
-    /// A later row of the run, or else its last.
-    [[nodiscard]] __device__ unsigned row_after(unsigned rows) const {
-        return min(row_ + rows, end_ - 1);
-    }
+    /// The last row of the run stands for the one after it.
+    [[nodiscard]] __device__ unsigned next_row() const { return min(row_ + 1, end_ - 1); }
     [[nodiscard]] __device__ Complex<float>* values() const {
         return ring_.values + std::size_t{slot()} * SplitType::traits.slot_values;
     }
@@ -258,25 +256,9 @@ private:
     Complex<float> steps_[maximum(bits, 1)];
 };
 
-/// The blocks of a group start so many bytes on their way into the L2 cache. Each takes one long
-/// stretch, which device memory serves faster than the short runs of a tile.
-template <class PhaseType>
-__device__ __forceinline__ void prefetch_together(const void* first, int bytes) {
-#ifndef TUNE_NO_PREFETCH
-    constexpr int line = 128;
-    const int share = parts_of(bytes, line * PhaseType::tiles) * line;
-    const int start = PhaseType::block() % PhaseType::tiles * share;
-    for (int offset = start + threadIdx.x * line; offset < min(start + share, bytes);
-         offset += PhaseType::block_threads * line) {
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const char*>(first) + offset));
-    }
-#endif
-}
-
 /// The source gives a thread the elements `first_element() + point * step` of a row. It has:
 ///
 ///     spare_registers     those that it leaves of the phase's
-///     prefetch(row)       may start a row on its way into the cache
 ///     fetch(row)          may start to read the row that it will load next
 ///     load(row, data)
 template <class SplitType, class Source>
@@ -287,15 +269,13 @@ __device__ __forceinline__ void run_first_phase(const Ring& ring, Source& source
 
     RingCursor<SplitType, First> cursor{ring};
     source.fetch(cursor.row());
-    source.prefetch(cursor.row_after(1));
     const auto place = First::place();
     Passes fft{place.thread};
     ColumnTwiddles<SplitType> twiddles;
     for (; cursor.has_row(); cursor.advance()) {
         typename First::Points data;
         source.load(cursor.row(), data);
-        source.fetch(cursor.row_after(1));
-        source.prefetch(cursor.row_after(2));
+        source.fetch(cursor.next_row());
         if constexpr (spare < Passes::twiddle_registers) {
             fft.rederive_twiddles();
         }
@@ -306,10 +286,17 @@ __device__ __forceinline__ void run_first_phase(const Ring& ring, Source& source
         if (First::has_line()) {
             fft.template scatter<0>(data, First::scratch(place));
         }
+#ifndef TUNE_LATE
         cursor.acquire();
+#endif
         __syncthreads();
+        fft.template gather<1>(data, First::scratch(place));
         First::later_passes(fft, data);
         twiddles.apply(data);
+#ifdef TUNE_LATE
+        cursor.acquire();
+        __syncthreads();
+#endif
         auto* const column = reinterpret_cast<float2*>(
             opaque(cursor.values() + (place.thread * SplitType::pitch + First::line(place))));
         if (First::writes()) {
@@ -388,6 +375,7 @@ __device__ __forceinline__ void run_second_phase(const Ring& ring, Sink& sink) {
             first_pass.template scatter<0>(data, Second::scratch(reader));
         }
         const auto next = cursor.next();
+#ifndef TUNE_EARLY
         if (next.has_row()) {
             next.acquire();
         }
@@ -396,13 +384,36 @@ __device__ __forceinline__ void run_second_phase(const Ring& ring, Sink& sink) {
             read(next.values());
         }
         discard_tile<SplitType>(cursor.values());
+        fft.template gather<1>(data, Second::scratch(Second::place()));
+#else
+        __syncthreads();
+        discard_tile<SplitType>(cursor.values());
+        fft.template gather<1>(data, Second::scratch(Second::place()));
+        if (holds_next && next.has_row()) {
+            next.acquire();
+        }
+        __syncthreads();
+        cursor.release();
+        if (holds_next && next.has_row()) {
+            read(next.values());
+        }
+#endif
         if constexpr (spare < Passes::twiddle_registers) {
             fft.rederive_twiddles();
         }
         Second::later_passes(fft, data);
         sink.store(cursor.row(), data, Second::writes());
+#ifndef TUNE_EARLY
         __syncthreads();
         cursor.release();
+#else
+        if (!holds_next && next.has_row()) {
+            next.acquire();
+        }
+        if constexpr (!holds_next || Passes::passes > 2) {
+            __syncthreads();
+        }
+#endif
     }
     sink.finish();
 }

@@ -52,12 +52,11 @@ StreamQueue::StreamQueue(int device, cudaStream_t borrowed)
         throw ArgumentError(
             "cudaStreamPerThread is another stream in each thread; create a stream for the plan");
     }
-    const CurrentDevice current{device_};
     if (borrowed == nullptr) {
+        const CurrentDevice current{device_};
         owned_ = make_stream();
         stream_ = owned_.get();
     }
-    handover_ = make_event();
 }
 
 void StreamQueue::copy(void* target, const void* source, std::size_t bytes) {
@@ -103,6 +102,9 @@ void StreamQueue::follow(Queue& other) {
         leader.wait();
     } else {
         submit("another plan's work on the same buffer", [&](cudaStream_t stream) {
+            if (!handover_) {
+                handover_ = make_event();
+            }
             leader.check_pending(cudaEventRecord(handover_.get(), leader.stream_));
             return cudaStreamWaitEvent(stream, handover_.get());
         });
@@ -130,6 +132,11 @@ void StreamQueue::drain() noexcept {
     } catch (const std::exception&) {
         return;  // A kernel's fault is sticky: the next call on this card reports it.
     }
+}
+
+bool StreamQueue::is_done() {
+    const std::scoped_lock lock{history_};
+    return retired_ == submitted_;
 }
 
 void StreamQueue::detach() noexcept {

@@ -40,6 +40,7 @@ public:
     void follow(Queue& other) override;
     void wait() override;
     void drain() noexcept override;
+    [[nodiscard]] bool is_done() override;
     void detach() noexcept override;
     std::unique_ptr<detail::Fence> make_fence() override;
 
@@ -59,7 +60,7 @@ private:
     int device_;
     Stream owned_;
     cudaStream_t stream_;
-    Event handover_;
+    Event handover_;  // made at first need
     bool wait_after_each_;
 
     std::shared_mutex lifetime_;  // other threads hold it shared while they touch the stream

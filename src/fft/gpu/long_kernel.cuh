@@ -20,10 +20,6 @@ public:
     __device__ explicit LongInput(const TransformArguments& arguments)
         : io_(arguments), sign_(arguments.sign) {}
 
-    __device__ __forceinline__ void prefetch(unsigned row) const {
-        detail::prefetch_together<First>(io_.input(row), Split::size * sizeof(Value));
-    }
-
     __device__ __forceinline__ void fetch(unsigned row) {
         if constexpr (holds_next) {
             read(row);

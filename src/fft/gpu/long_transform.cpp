@@ -86,11 +86,12 @@ std::optional<Program> long_transform_program(std::size_t length) {
 std::shared_ptr<Transform> with_two_phases(const detail::FftProblem& problem,
                                            std::shared_ptr<Transform> otherwise,
                                            GpuBackend& backend, StreamQueue& queue) {
-    // The tiles of a longer row do not all fit an H100 at once.
+    // On an H100 cuFFT takes a shorter row in one pass, and the tiles of a longer one do not all fit.
+    constexpr std::size_t shortest = 29000;
     constexpr std::size_t longest = std::size_t{1} << 20;
     const std::size_t length = problem.last_length();
     if (problem.is_real || problem.is_double || problem.shape.size() != length ||
-        length <= detail::largest_block_fft || length > longest ||
+        length < shortest || length > longest ||
         !detail::has_small_factors(static_cast<int>(length))) {
         return otherwise;
     }

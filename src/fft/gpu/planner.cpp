@@ -66,7 +66,10 @@ std::optional<Choice> choose_power_of_two(const FftProblem& problem, Direction d
 std::optional<Choice> choose_bluestein(const FftProblem& problem) {
     constexpr std::size_t first_slow_prime = 53;
     const std::size_t length = problem.last_length();
-    const std::size_t padded = std::bit_ceil(2 * length);
+    std::size_t padded = std::bit_ceil(2 * length);
+    for (const std::size_t shorter : {12288U, 9216U}) {
+        padded = 2 * length <= shorter ? std::min(padded, shorter) : padded;
+    }
     // Past 8192 cuFFT's own convolution no longer fits a block, and any fill wins.
     const double least_fill = padded > 8192 ? 0 : padded >= 4096 ? 0.45 : 0.4;
     const bool cufft_can_halve = problem.is_real && length % 2 == 0;
@@ -128,6 +131,9 @@ private:
     /// from reading ahead, so each takes some eight rows.
     [[nodiscard]] std::size_t waves(std::size_t rows) const {
         constexpr std::size_t rows_per_cluster = 8;
+        if (choice_.padded_length >= bluestein_reads_ahead) {
+            return 1;
+        }
         if (choice_.kernel.cluster_blocks == 1) {
             return rows;
         }

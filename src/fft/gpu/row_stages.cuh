@@ -1,6 +1,7 @@
 // Transforms that fit a block, as stages of the row kernel.
 #pragma once
 
+#include "fft/gpu/kernels.hpp"
 #include "fft/gpu/plain_io.cuh"
 
 namespace twiddle::gpu {
@@ -57,7 +58,7 @@ struct MixedRowLayout : detail::Teams<Threads> {
 
 /// Both FFTs of Bluestein's convolution, without leaving the registers; see ChirpTables. The data
 /// fills at most half the points, so the compiler drops the work on the other half at both ends.
-template <class RowLayout, int Tune = 0, int Blocks = 0>
+template <class RowLayout>
 class BluesteinStages : public detail::PlainStages<RowLayout> {
     using Value = Complex<float>;
     using Points = Value[RowLayout::points];
@@ -68,14 +69,15 @@ class BluesteinStages : public detail::PlainStages<RowLayout> {
 public:
     using Arguments = TransformArguments;
     using Layout = RowLayout;
-    static constexpr int min_blocks = Blocks ? Blocks : detail::maximum(detail::blocks_at_full_registers<Layout>, 1);
+    static constexpr int min_blocks = detail::maximum(detail::blocks_at_full_registers<Layout>, 1);
 
     __device__ explicit BluesteinStages(const Arguments& arguments) : arguments_(arguments) {}
 
+    /// Where few blocks share a multiprocessor, nothing else would hide the wait for a row.
     __device__ void fetch(std::size_t row) const {
         constexpr unsigned line = 128;
         const std::byte* const start = arguments_.in + row * arguments_.in_pitch;
-        for (unsigned offset = Layout::thread() * line; (Tune & 1) && offset < static_cast<unsigned>(arguments_.in_pitch);
+        for (unsigned offset = Layout::thread() * line; Layout::size >= bluestein_reads_ahead && offset < static_cast<unsigned>(arguments_.in_pitch);
              offset += Layout::team_threads * line) {
             asm volatile("prefetch.global.L2 [%0];" ::"l"(start + offset));
         }
@@ -108,7 +110,7 @@ public:
         const Value* const falling = detail::opaque(arguments_.response + (Layout::size - Layout::thread()));
 #pragma unroll
         for (int point = 0; point < points; ++point) {
-            const Value entry = table(point < points / 2 || !(Tune & 2) ? rising + point * step : falling - point * step);
+            const Value entry = table(point < points / 2 ? rising + point * step : falling - point * step);
             data[point] = detail::conjugate(data[point] * entry);
         }
         fft.rederive_twiddles();

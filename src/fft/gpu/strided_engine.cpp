@@ -20,7 +20,10 @@ public:
           queue_(queue),
           in_rows_(backend, queue),
           out_rows_(backend, queue) {
-        if (!problem.is_real && problem.shape.rank() == 1 && problem.shape.size() > 1) {
+        // On an H100 a longer column takes cuFFT more time than the two copies do.
+        constexpr std::size_t longest_column = 8192;
+        const std::size_t length = problem.shape.size();
+        if (!problem.is_real && problem.shape.rank() == 1 && length > 1 && length <= longest_column) {
             columns_ = gpu::make_cufft_columns(problem, backend, queue);
         }
     }

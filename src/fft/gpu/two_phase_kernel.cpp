@@ -19,8 +19,8 @@ using detail::mebibyte;
 using detail::Ring;
 
 constexpr const char* traits_variable = "twiddle_split";
-/// About half of an H100's L2 cache.
-constexpr std::size_t ring_bytes = 26 * mebibyte;
+/// About a third of an H100's L2 cache.
+constexpr std::size_t ring_bytes = 18 * mebibyte;
 constexpr std::size_t batch_bytes = 256 * mebibyte;
 
 }  // namespace

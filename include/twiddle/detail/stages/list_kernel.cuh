@@ -151,14 +151,6 @@ public:
         forms_.for_each([](auto& form, bool /*is_early*/) { form.finish(); });
     }
 
-    [[nodiscard]] __device__ FrameId frame_of(std::size_t row) const {
-        if constexpr (demand.needs_runs) {
-            row = min(in_run(), static_cast<unsigned>(launch_.frames.count) - 1);
-        }
-        row += launch_.frames.first;
-        return demand.has_tracks ? launch_.tracks.in_track(row) : FrameId{row};
-    }
-
 private:
     /// The next frame of this team's run, counted from the launch's first.
     [[nodiscard]] __device__ unsigned in_run() const {
@@ -170,6 +162,14 @@ private:
         return step_ + 1 == launch_.run || next == static_cast<unsigned>(launch_.frames.count) ||
                (demand.has_tracks && launch_.tracks.frames.remainder(
                                          static_cast<unsigned>(launch_.frames.first) + next) == 0);
+    }
+
+    [[nodiscard]] __device__ FrameId frame_of(std::size_t row) const {
+        if constexpr (demand.needs_runs) {
+            row = min(in_run(), static_cast<unsigned>(launch_.frames.count) - 1);
+        }
+        row += launch_.frames.first;
+        return demand.has_tracks ? launch_.tracks.in_track(row) : FrameId{row};
     }
 
     const Launch& launch_;

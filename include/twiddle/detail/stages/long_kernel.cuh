@@ -3,7 +3,6 @@
 #pragma once
 
 #include "twiddle/detail/stages/list_kernel.cuh"
-#include "twiddle/detail/stages/samples.hpp"
 #include "twiddle/detail/two_phase.cuh"
 
 namespace twiddle::detail::stages {
@@ -106,14 +105,9 @@ public:
         static constexpr int spare_registers = Budget::spare;
 
         __device__ Input(const Launch& launch, const Source& source, const Stages&... stages)
-            : samples_(source), forms_(launch, source, stages...) {}
+            : forms_(launch, source, stages...) {}
 
-        __device__ __forceinline__ void prefetch(unsigned row) const {
-            const std::int64_t start = samples_.start_of(forms_.frame_of(row));
-            if (samples_.is_dense() && samples_.holds(start, Size)) {
-                prefetch_together<First>(samples_.address_of(start), samples_.bytes_of(Size));
-            }
-        }
+        /// A prefetch into the L2 cache would push the ring out, and costs more than it saves.
         __device__ __forceinline__ void fetch(unsigned row) {
             if constexpr (Budget::holds_next_frame) {
                 forms_.fetch(row);
@@ -125,7 +119,6 @@ public:
         }
 
     private:
-        const Samples& samples_;
         Before<Budget> forms_;
     };
 

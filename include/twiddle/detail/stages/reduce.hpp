@@ -257,7 +257,7 @@ struct Fused<ReduceInRuns<Kept>, Team> : FusedForm<Reduce, Team> {
     static constexpr bool has_times = Kept == Keep::times;
     static constexpr int kept = Team::points;
     static constexpr int step_words = (kept + 3) / 4;
-    static constexpr int bookkeeping = has_times ? step_words + 40 : 12;
+    static constexpr int bookkeeping = has_times ? step_words + 26 : 12;
 
     static constexpr Demand demand{.accumulators = (Kept == Keep::max ? 1 : 3) * kept + bookkeeping,
                                    .needs_runs = true};

@@ -26,17 +26,11 @@ struct Samples {
     Piece<const std::byte> piece{};  ///< aligned to a sample
     Divisor tracks_per_row{};        ///< of the piece
 
-    [[nodiscard]] TWIDDLE_INLINE bool is_corrected() const {
-        return swap_iq || offset != 0 || scale != 1;
-    }
+    [[nodiscard]] TWIDDLE_INLINE bool is_rescaled() const { return offset != 0 || scale != 1; }
+    [[nodiscard]] TWIDDLE_INLINE bool is_corrected() const { return swap_iq || is_rescaled(); }
     /// Whether the samples lie side by side, in the machine's own byte order.
     [[nodiscard]] TWIDDLE_INLINE bool is_packed() const {
         return stride == sample_bytes && !format.big_endian;
-    }
-    /// Whether a frame uses enough of the memory that it spans for a prefetch to pay.
-    [[nodiscard]] TWIDDLE_INLINE bool is_dense() const { return stride <= 16; }
-    [[nodiscard]] TWIDDLE_INLINE int bytes_of(int count) const {
-        return (count - 1) * static_cast<int>(stride) + static_cast<int>(sample_bytes);
     }
     [[nodiscard]] TWIDDLE_INLINE std::int64_t start_of(FrameId frame) const {
         return static_cast<std::int64_t>(frame.index * hop +
@@ -95,7 +89,7 @@ struct TypedSamples : Samples {
     }
 };
 
-/// Packed samples of one of the common formats, with no correction and no padding. A kernel that
+/// Contiguous samples of one of the common formats, in any order of bytes, with no rescaling and no padding. A kernel that
 /// knows this much can hold the next frame in registers, which nearly doubles a reducer's speed.
 /// std::int8_t stands for both kinds of byte.
 template <class Stored, bool IsComplex>
@@ -105,9 +99,9 @@ struct PlainSamples : Samples {
     }
 };
 
-/// PlainSamples, but for their corrections.
+/// PlainSamples, but for their zero point or their scale.
 template <class Plain>
-struct Corrected : Plain {};
+struct Rescaled : Plain {};
 
 /// Calls `visit` with the PlainSamples that has a format's type, and returns whether there is one.
 template <class Visit>
@@ -187,12 +181,14 @@ public:
     }
 
     template <bool ByAdding = false>
-    __device__ __forceinline__ void decode(const Samples& samples,
-                                           typename Team::Points& data) const {
+    __device__ __forceinline__ void decode(const Samples& samples, typename Team::Points& data) {
+        if (samples.swap_iq || samples.format.big_endian) {
+            reorder(samples);
+        }
 #pragma unroll
         for (int word = 0; word < count; ++word) {
             const Value value =
-                decode<ByAdding>(words_[word], samples.format.component == Component::u8);
+                decode<ByAdding>(words[word], samples.format.component == Component::u8);
             if constexpr (Team::width == 2) {
                 data[2 * word] = {value.re, 0};
                 data[2 * word + 1] = {value.im, 0};
@@ -202,13 +198,31 @@ public:
         }
     }
 
+    Word words[count];
+
 private:
+    /// Both kinds of disorder flip some bits of each byte's place in its word.
+    __device__ __forceinline__ void reorder(const Samples& samples) {
+        constexpr unsigned size = sizeof(Stored);
+        const unsigned flips =
+            0x1111 * ((samples.format.big_endian ? size - 1 : 0) | (samples.swap_iq ? size : 0));
+#pragma unroll
+        for (Word& word : words) {
+            if constexpr (bytes == 8) {
+                word = {__byte_perm(word.x, word.y, 0x3210 ^ flips),
+                        __byte_perm(word.x, word.y, 0x7654 ^ flips)};
+            } else {
+                word = __byte_perm(word, 0, 0x3210 ^ flips);
+            }
+        }
+    }
+
     template <class Read>
     __device__ __forceinline__ void read_each(const Read& read_word) {
 #pragma unroll
         for (int word = 0; word < count; ++word) {
             const int point = word * Team::width;
-            words_[word] = Team::holds(point) ? read_word(Team::offset(point)) : Word{};
+            words[word] = Team::holds(point) ? read_word(Team::offset(point)) : Word{};
         }
     }
 
@@ -229,18 +243,16 @@ private:
                     __uint_as_float(__byte_perm(pair, two_to_15, 0x7414)) - zero};
         }
     }
-
-    Word words_[count];
 };
 
 template <class Team>
-__device__ __forceinline__ void correct_points(const Samples& samples,
+__device__ __forceinline__ void rescale_points(const Samples& samples,
                                                typename Team::Points& data) {
 #pragma unroll
     for (int point = 0; point < Team::points; ++point) {
-        const Value value = samples.correct(data[point].re, data[point].im);
-        data[point] =
-            Team::content.is_real ? Value{samples.shift_and_scale(data[point].re), 0} : value;
+        const bool is_real = Team::content.is_real || !samples.format.is_complex;
+        data[point] = {samples.shift_and_scale(data[point].re),
+                       is_real ? 0 : samples.shift_and_scale(data[point].im)};
     }
 }
 
@@ -251,6 +263,17 @@ __device__ __forceinline__ void prefetch(const void* first, int bytes) {
     for (int start = 0; start < bytes; start += line * Team::team_threads) {
         const int offset = min(start + line * Team::thread(), bytes - 1);
         asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const char*>(first) + offset));
+    }
+}
+
+/// The same for a frame of any samples, unless it uses too little of the memory that it spans.
+template <class Team>
+__device__ __forceinline__ void prefetch_frame(const Samples& samples, FrameId frame) {
+    constexpr unsigned widest_sample = 16;
+    const std::int64_t start = samples.start_of(frame);
+    if (samples.stride <= widest_sample && samples.holds(start, Team::length)) {
+        prefetch<Team>(samples.address_of(start),
+                       (Team::length - 1) * samples.stride + samples.sample_bytes);
     }
 }
 
@@ -286,14 +309,14 @@ private:
 };
 
 template <class Plain, class Team>
-struct Fused<Corrected<Plain>, Team> : Fused<Plain, Team> {
+struct Fused<Rescaled<Plain>, Team> : Fused<Plain, Team> {
     using Fused<Plain, Team>::Fused;
 
     static constexpr Demand demand{.next_frame = Fused<Plain, Team>::demand.next_frame};
 
     __device__ __forceinline__ void load(FrameId frame, typename Team::Points& data) {
         Fused<Plain, Team>::load(frame, data);
-        correct_points<Team>(this->stage, data);
+        rescale_points<Team>(this->stage, data);
     }
 };
 
@@ -318,34 +341,63 @@ struct Fused<Samples, Team> : FusedForm<Samples, Team> {
     using FusedForm<Samples, Team>::FusedForm;
     using Points = typename Team::Points;
 
-    __device__ __forceinline__ void fetch(FrameId frame) const {
+    static constexpr Demand demand{.next_frame = Team::width == 1 ? Team::points : 0};
+
+    __device__ __forceinline__ void fetch(FrameId frame) {
         const Samples& samples = this->stage;
-        const std::int64_t start = samples.start_of(frame);
-        if (samples.is_dense() && is_inside(start)) {
-            prefetch<Team>(samples.address_of(start), samples.bytes_of(Team::length));
+        if (holds_next && samples.sample_bytes <= 4 && is_plain(samples.start_of(frame))) {
+            samples.sample_bytes == 4 ? hold<PlainSamples<float, false>>(frame)
+                                      : hold<PlainSamples<std::int16_t, false>>(frame);
+        } else {
+            prefetch_frame<Team>(samples, frame);
         }
     }
 
     __device__ __forceinline__ void load(FrameId frame, Points& data) const {
         const Samples& samples = this->stage;
-        const auto read = [&](auto plain) {
-            if constexpr (!Team::content.is_real || decltype(plain)::after({}).is_real) {
-                StoredPoints<decltype(plain), Team> words;
-                words.read(samples, frame);
-                words.decode(samples, data);
-            }
-        };
-        if (!samples.is_packed() || !is_inside(samples.start_of(frame)) ||
-            !visit_common_format(samples.format, read)) {
+        if (!is_plain(samples.start_of(frame))) {
             load_each(samples.start_of(frame), data);
-        } else if (samples.is_corrected()) {
-            correct_points<Team>(samples, data);
+            return;
+        }
+        visit_common_format(samples.format, [&]<class Plain>(Plain /*type*/) {
+            if constexpr (!Team::content.is_real || Plain::after({}).is_real) {
+                StoredPoints<Plain, Team> stored;
+                if constexpr (holds_next && stored.bytes <= 4) {
+#pragma unroll
+                    for (int point = 0; point < Team::points; ++point) {
+                        stored.words[point] = held_[point];
+                    }
+                } else {
+                    stored.read(samples, frame);
+                }
+                stored.decode(samples, data);
+            }
+        });
+        if (samples.is_rescaled()) {
+            rescale_points<Team>(samples, data);
         }
     }
 
 private:
-    [[nodiscard]] __device__ bool is_inside(std::int64_t start) const {
-        return this->stage.holds(start, Team::length);
+    /// Samples of up to four bytes wait in registers, whatever their format.
+    static constexpr bool holds_next = Team::width == 1 && Team::Budget::holds_next_frame;
+
+    [[nodiscard]] __device__ bool is_plain(std::int64_t start) const {
+        const Samples& samples = this->stage;
+        return samples.stride == samples.sample_bytes && samples.holds(start, Team::length) &&
+               visit_common_format(samples.format, [](auto /*type*/) {});
+    }
+
+    template <class Plain>
+    __device__ __forceinline__ void hold(FrameId frame) {
+        if constexpr (holds_next) {
+            StoredPoints<Plain, Team> stored;
+            stored.read(this->stage, frame);
+#pragma unroll
+            for (int point = 0; point < Team::points; ++point) {
+                held_[point] = stored.words[point];
+            }
+        }
     }
 
     __device__ __forceinline__ void load_each(std::int64_t start, Points& data) const {
@@ -366,11 +418,17 @@ private:
             data[point] = {value.re, Team::content.is_real ? 0 : value.im};
         }
     }
+
+    unsigned held_[Team::points];
 };
 
 template <class Stored, bool IsComplex, bool IsBigEndian, class Team>
-struct Fused<TypedSamples<Stored, IsComplex, IsBigEndian>, Team> : Fused<Samples, Team> {
-    using Fused<Samples, Team>::Fused;
+struct Fused<TypedSamples<Stored, IsComplex, IsBigEndian>, Team> : FusedForm<Samples, Team> {
+    using FusedForm<Samples, Team>::FusedForm;
+
+    __device__ __forceinline__ void fetch(FrameId frame) const {
+        prefetch_frame<Team>(this->stage, frame);
+    }
 
     __device__ __forceinline__ void load(FrameId frame, typename Team::Points& data) const {
         Samples samples = this->stage;
