@@ -51,12 +51,15 @@ void gpu_spectrum(Suite& suite) {
         suite.add("gpu/spectrum/" + name,
                   [&] { return race_chain(card, {Format::ci16, size}, traces, samples); });
     };
-    for (const std::size_t size : {256U, 400U, 1000U, 1024U, 1200U, 1536U, 4096U, 16384U, 32768U,
-                                   65536U, 262144U, 1048576U}) {
+    for (const std::size_t size : {400U, 1000U, 1200U, 1536U, 10000U, 44100U, 100000U}) {
+        add("max/" + std::to_string(size), size, TraceSet::max);
+    }
+    for (std::size_t size = 16; size <= std::size_t{1} << 22; size *= 2) {
         add("max/" + std::to_string(size), size, TraceSet::max);
     }
     add("max/4096x1024", 1024, TraceSet::max, std::size_t{4096} * 1024);
     add("traces/1024", 1024, TraceSet::all);
+    add("staged/10007", 10007, TraceSet::all);
     grid(suite, card);
 }
 

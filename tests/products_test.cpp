@@ -152,7 +152,7 @@ TEST_P(SpectrumProducts, EachKindOfSampleEqualsADirectSum) {
 
 TEST_P(SpectrumProducts, InterleavedChannelsEqualADirectSum) {
     check(device, {.format = Format::ci16, .fft_size = 256, .channels = 5}, 75);
-    check(device, {.format = Format::ri16, .fft_size = 20000, .detrend = true, .channels = 3}, 7);
+    check(device, {.format = Format::ri16, .fft_size = 40000, .detrend = true, .channels = 3}, 7);
 }
 
 TEST_P(SpectrumProducts, EachChannelSkipsItsOwnFrames) {

@@ -134,6 +134,7 @@ TEST_P(SpectrumAccuracy, InterleavedChannels) {
         check(device, {.format = parse_format(format), .fft_size = 64, .channels = 3}, 37);
     }
     check(device, {.format = Format::ri16, .fft_size = 30, .overlap = 0.3, .channels = 70}, 21);
+    check(device, {.format = Format::cu8, .fft_size = 16, .channels = 2}, 2000);
     check(device, {.format = Format::ci16, .fft_size = 32768, .channels = 2}, 3);
 }
 
@@ -164,7 +165,7 @@ TEST_P(SpectrumAccuracy, AllSigmfTypes) {
 }
 
 TEST_P(SpectrumAccuracy, OtherSizes) {
-    for (const std::size_t size : {2U, 3U, 5U, 32U, 61U, 1000U, 1009U, 20000U, 32768U}) {
+    for (const std::size_t size : {2U, 3U, 5U, 32U, 61U, 1000U, 1009U, 20000U, 32768U, 65536U}) {
         check(device, {.format = Format::ci16, .fft_size = size}, 5);
         check(device, {.format = Format::rf32, .fft_size = size}, 5);
     }

@@ -12,7 +12,7 @@ namespace twiddle {
 /// The numbers of `Traces`, `Waterfall` and `Products::max_sample`, with the levels as floats. A
 /// level that is too large for a float is held at the largest. What was not requested is empty.
 ///
-/// A GPU writes the arrays straight to pinned memory, at the speed of its bus. They last as long as
+/// A GPU copies the arrays straight to pinned memory, at the speed of its bus. They last as long as
 /// this or any copy of it does, and later samples do not change them.
 struct Levels {
     std::span<const float> max;

@@ -6,8 +6,6 @@
 namespace twiddle::python {
 namespace {
 
-using namespace nb::literals;
-
 // Unlike other calls, a transform takes arrays with any strides.
 using Source = Lent<nb::ro>;
 using Target = Lent<>;
@@ -109,30 +107,40 @@ struct FftLayout {
     bool is_packed;
 };
 
+/// Of arrays on the device, which are used in the order of a stream.
+struct Addresses {
+    std::uintptr_t source;
+    std::uintptr_t target;
+    CudaStream stream;
+    bool waits;  ///< until the target has its result
+};
+
 /// A plan of any type, in one direction.
 struct AnyFft {
-    nb::object stream;  // It comes first, so that it outlives the plan that queues work on it.
     std::function<void(const Source&, const Target&, const Axes&)> run;
-    /// Given the addresses of arrays on the device. It returns when the target has its result.
-    std::function<void(const FftLayout&, std::uintptr_t, std::uintptr_t)> run_at;
+    std::function<void(const FftLayout&, const Addresses&)> run_at;
 };
 
 template <class In, class Out, class Transform>
-AnyFft erase_types(const Device& device, const Transform& transform) {
-    return {{},
-            [=](const Source& source, const Target& target, const Axes& axes) {
+AnyFft erase_types(const Device& device, CudaStream own_stream, const Transform& transform) {
+    return {            [=](const Source& source, const Target& target, const Axes& axes) {
                 run_on<In, Out>(device, source, target, axes, transform);
             },
-            [=](const FftLayout& layout, std::uintptr_t source, std::uintptr_t target) {
-                const auto in = device.wrap(reinterpret_cast<const In*>(source), layout.in.shape);
-                const auto out = device.wrap(reinterpret_cast<Out*>(target), layout.out.shape);
+            [=](const FftLayout& layout, const Addresses& at) {
+                const auto wrap_at = [&](auto* data, const Shape& shape) {
+                    return at.waits && at.stream == own_stream ? device.wrap(data, shape) : device.wrap(data, shape, at.stream);
+                };
+                const auto in = wrap_at(reinterpret_cast<const In*>(at.source), layout.in.shape);
+                const auto out = wrap_at(reinterpret_cast<Out*>(at.target), layout.out.shape);
                 if (layout.is_packed) {
                     transform(View<const In>{in}, View<Out>{out});
                 } else {
                     transform(StridedView<const In>{in, layout.in.shape, layout.in.strides},
                               StridedView<Out>{out, layout.out.shape, layout.out.strides});
                 }
-                device.wait(out);
+                if (at.waits) {
+ device.wait(out);
+}
             }};
 }
 
@@ -141,9 +149,9 @@ AnyFft make_fft(const Device& device, const FftOptions& options, bool inverse) {
     using Bin = typename Plan::Complex;
     const auto plan = std::make_shared<Plan>(device, options);
     return inverse ? erase_types<Bin, Sample>(
-                         device, [plan](const auto& in, const auto& out) { plan->inverse(in, out); })
+                         device, options.stream, [plan](const auto& in, const auto& out) { plan->inverse(in, out); })
                    : erase_types<Sample, Bin>(
-                         device, [plan](const auto& in, const auto& out) { plan->forward(in, out); });
+                         device, options.stream, [plan](const auto& in, const auto& out) { plan->forward(in, out); });
 }
 
 template <class Real>
@@ -164,19 +172,15 @@ void bind_fft(nb::module_& module) {
     nb::class_<AnyFft>(module, "Fft")
         .def("__init__",
              [](AnyFft* self, const Device& device, const std::vector<std::size_t>& shape,
-                Norm norm, bool is_real, bool is_double, bool inverse, nb::object stream, std::uintptr_t handle) {
-                 const FftOptions options{.shape = Shape{shape}, .norm = norm, .stream = stream_of(handle)};
-                 AnyFft plan = [&] {
-                     const nb::gil_scoped_release release;
-                     return (is_double ? make_fft_of<double> : make_fft_of<float>)(device, options, is_real, inverse);
-                 }();
-                 plan.stream = std::move(stream);
-                 new (self) AnyFft{std::move(plan)};
-             }, "device"_a, "shape"_a, "norm"_a, "is_real"_a, "is_double"_a, "inverse"_a, "stream"_a.none(), "handle"_a)
+                Norm norm, bool is_real, bool is_double, bool inverse, std::uintptr_t stream) {
+                 const nb::gil_scoped_release release;
+                 const FftOptions options{.shape = Shape{shape}, .norm = norm, .stream = stream_of(stream)};
+                 new (self) AnyFft{(is_double ? make_fft_of<double> : make_fft_of<float>)(device, options, is_real, inverse)};
+             })
         .def(
             "run_at",
-            [](const AnyFft& self, const FftLayout& layout, std::uintptr_t source, std::uintptr_t target) {
-                self.run_at(layout, source, target);
+            [](const AnyFft& self, const FftLayout& layout, std::uintptr_t source, std::uintptr_t target, std::uintptr_t stream, bool waits) {
+                self.run_at(layout, {source, target, stream_of(stream), waits});
             },
             WithoutGil{})
         .def(

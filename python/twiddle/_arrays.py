@@ -5,7 +5,7 @@ import contextvars
 import functools
 import importlib
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
@@ -58,7 +58,7 @@ class Library:
         dtype: np.dtype[Any] = array.dtype
         return dtype
 
-    def empty(self, shape: Sequence[int], dtype: str) -> Array:
+    def empty(self, shape: Sequence[int], dtype: Any) -> Array:
         return np.empty(shape, dtype)
 
     def packed(self, array: Array, dtype: str) -> Array:
@@ -85,12 +85,10 @@ class Library:
         """Whether it is contiguous, and its memory holds its values as they are."""
         return bool(array.flags.c_contiguous)
 
-    def own_type(self, dtype: str) -> Any:
-        return np.dtype(dtype)
-
-    def empty_beside(self, array: Array, shape: Sequence[int], own_type: Any) -> Array:
-        """As `empty`, where a library is quicker given one of its arrays and types."""
-        return self.empty(shape, own_type)
+    def result_maker(self, shape: tuple[int, ...], dtype: str, is_alike: bool) -> Callable[[Array], Array]:
+        """The quickest `empty` for the result of a contiguous input, which may be of that shape and type."""
+        own_type = np.dtype(dtype)
+        return lambda _: self.empty(shape, own_type)
 
     def permuted(self, array: Array, axes: tuple[int, ...]) -> Array:
         return array.transpose(axes)
@@ -157,7 +155,7 @@ class CuPy(Library):
 
     def empty(self, shape: Sequence[int], dtype: str) -> Array:
         if self.module.cuda.runtime.getDevice() == self.gpu:
-            return self.module.empty(shape, dtype)
+            return self.module.ndarray(shape, dtype)
         with self.current():
             return self.module.empty(shape, dtype)
 
@@ -230,11 +228,10 @@ class Torch(Library):
     def is_plain(self, array: Array) -> bool:
         return bool(array.is_contiguous() and not (array.is_conj() or array.is_neg()))
 
-    def own_type(self, dtype: str) -> Any:
-        return getattr(self.module, dtype)
-
-    def empty_beside(self, array: Array, shape: Sequence[int], own_type: Any) -> Array:
-        return array.new_empty(shape, dtype=own_type)
+    def result_maker(self, shape: tuple[int, ...], dtype: str, is_alike: bool) -> Callable[[Array], Array]:
+        own_type = getattr(self.module, dtype)
+        like: Callable[[Array], Array] = self.module.empty_like
+        return like if is_alike else lambda array: array.new_empty(shape, dtype=own_type)
 
     def permuted(self, array: Array, axes: tuple[int, ...]) -> Array:
         return array.permute(axes)

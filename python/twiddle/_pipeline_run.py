@@ -143,7 +143,7 @@ def run(
     try:
         rows, row_shape = math.prod(layout.leading), plan.row_shape(layout.length)
         shape = (*layout.leading, *row_shape)
-        results = [library.empty_beside(samples, shape, library.own_type(dtype)) for dtype in plan.result_types]
+        results = [library.result_maker(shape, dtype, False)(samples) for dtype in plan.result_types]
         if rows == 0:
             return returned(results)
         piece = max(min(HOST_PIECE * stages.hop // stages.work, HOST_PIECE), 1)

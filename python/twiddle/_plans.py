@@ -37,6 +37,14 @@ def give_back(key: Hashable, plan: object, size: int) -> None:
             _bytes -= _plans.pop(next(iter(_plans)))[1]
 
 
+def own(key: Hashable, make: Callable[[], Plan], size: int) -> Plan:
+    """The quicker way for a key that only this thread has. Using the plan does not renew it."""
+    plan: Plan | None = _plans.get(key, (None, 0))[0]
+    if plan is None:
+        give_back(key, plan := make(), size)
+    return plan
+
+
 @functools.lru_cache(maxsize=256)
 def transform_bytes(lengths: tuple[int, ...], is_double: bool) -> int:
     """About what the tables and the work areas of a transform take."""

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from . import _core, _plans
-from ._arrays import Array, Library, is_asynchronous, take
+from ._arrays import LEGACY_STREAM, Array, Library, is_asynchronous, take
 from ._choices import choose, choose_device
 
 NORMS = {None: _core.Norm.backward} | {norm.name: norm for norm in _core.Norm}
@@ -185,7 +185,7 @@ def _run(
     source = _fitted(library, array, step.in_shape, step.in_type)
     is_strided = not (step.are_last and library.is_packed(source))
     key = (device, step.plan, norm, is_strided)
-    plan = _plans.borrow(key, lambda: _core.Fft(device, step.plan[0], norm, *step.plan[1:], None, 0))
+    plan = _plans.borrow(key, lambda: _core.Fft(device, step.plan[0], norm, *step.plan[1:], 0))
     size, limit = math.prod(step.out_shape), CPU_PIECE if library.gpu is None else GPU_PIECE
     pieces = (
         [(source, target)]
@@ -206,7 +206,8 @@ class Shortcut:
     """A transform of contiguous arrays of one shape on a GPU, with all that can be worked out ahead.
 
     A small transform takes less time than the general path's checks and its handover between
-    streams. This one's plan works on the array library's own stream.
+    streams. This one's plan works on the default stream if the arrays do. It cannot keep any other
+    stream, which its owner might destroy.
     """
 
     def __init__(self, library: Library, step: Step, norm: _core.Norm, device: _core.Device) -> None:
@@ -217,25 +218,26 @@ class Shortcut:
         # to leave them last in memory, as PyTorch does.
         is_columns = step.axes == [0] and not is_real and lengths[0] <= LONGEST_COLUMN
         order = axes if is_columns else [axis for axis in axes if axis not in step.axes] + step.axes
-        self.shape = tuple(step.out_shape[axis] for axis in order)
+        shape = tuple(step.out_shape[axis] for axis in order)
         self.back = None if order == axes else tuple(order.index(axis) for axis in axes)
         out_axes = [order.index(axis) for axis in step.axes]
-        self.layout = _core.FftLayout(step.in_shape, step.axes, self.shape, out_axes)
-        self.dtype = library.own_type(step.out_type)
+        self.layout = _core.FftLayout(step.in_shape, step.axes, shape, out_axes)
+        is_alike = (shape, step.out_type) == (step.in_shape, step.in_type)
+        self.make_result = library.result_maker(shape, step.out_type, is_alike)
         self.key = repr((library.gpu, step.plan, norm, step.are_last))  # which keeps its hash
         self.plan_bytes = _plan_bytes(step, not step.are_last)
 
-    def make_plan(self) -> _core.Fft:
-        plan = self.step.plan
-        return _core.Fft(self.device, plan[0], self.norm, *plan[1:], *self.library.stream())
-
     def run(self, array: Array, handle: int) -> Array:
-        library = self.library
-        target = library.empty_beside(array, self.shape, self.dtype)
-        key = (self.key, handle, threading.get_ident())
-        plan = _plans.borrow(key, self.make_plan)
-        plan.run_at(self.layout, library.address(array), library.address(target))
-        _plans.give_back(key, plan, self.plan_bytes)
+        library, step = self.library, self.step
+        target = self.make_result(array)
+        stream = handle if handle == LEGACY_STREAM else 0
+        plan = _plans.own(
+            (self.key, stream, threading.get_ident()),
+            lambda: _core.Fft(self.device, step.plan[0], self.norm, *step.plan[1:], stream),
+            self.plan_bytes,
+        )
+        waits = not is_asynchronous.get()
+        plan.run_at(self.layout, library.address(array), library.address(target), handle, waits)
         return target if self.back is None else library.permuted(target, self.back)
 
 
@@ -274,10 +276,11 @@ def transform(
     library, array = take(array)
     sizes = None if sizes is None else tuple(sizes)
     axes = None if axes is None else tuple(axes)
-    if library.gpu is not None and library.is_plain(array) and not is_asynchronous.get():
+    if library.gpu is not None and library.is_plain(array):
         shortcut = _shortcut(library, array.shape, array.dtype, sizes, axes, kind, norm, device)
         if shortcut and (handle := library.stream_handle()):
-            return deliver(library, shortcut.run(array, handle), out)
+            result = shortcut.run(array, handle)
+            return result if out is None else deliver(library, result, out)
     scaling = choose("norm", norm, NORMS)
     dtype = library.dtype(array)
     if kind.is_real and not kind.inverse and dtype.kind == "c":

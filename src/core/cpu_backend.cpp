@@ -76,9 +76,16 @@ DeviceInfo describe_cpu(unsigned threads) {
 
 }  // namespace
 
+constexpr std::size_t huge_page = 2 * mebibyte;
+
+void advise_huge_pages(void* address, std::size_t bytes) {
+    if (std::align(huge_page, huge_page, address, bytes) != nullptr) {
+        madvise(address, bytes, MADV_HUGEPAGE);
+    }
+}
+
 Memory allocate_host(std::size_t bytes) {
     // Long transforms stride across their work area, and huge pages spare them the TLB misses.
-    constexpr std::size_t huge_page = 2 * mebibyte;
     const std::size_t alignment = bytes >= huge_page ? huge_page : memory_alignment;
     void* address = nullptr;
     if (bytes > physical_memory() ||
@@ -87,9 +94,7 @@ Memory allocate_host(std::size_t bytes) {
                                  describe_bytes(physical_memory()),
                                  " of memory; use a smaller size"));
     }
-    if (bytes >= huge_page) {
-        madvise(address, bytes, MADV_HUGEPAGE);
-    }
+    advise_huge_pages(address, bytes);
     return {static_cast<std::byte*>(address), [](std::byte* memory) { std::free(memory); }};
 }
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "core/backend.hpp"
 #include "core/sizes.hpp"
@@ -12,6 +13,15 @@ namespace twiddle::detail {
 
 /// Aligned, uninitialised host memory. Throws MemoryError.
 Memory allocate_host(std::size_t bytes);
+
+/// Asks for huge pages, with which a large array is filled several times as fast.
+void advise_huge_pages(void* address, std::size_t bytes);
+
+template <class T>
+void reserve_in_huge_pages(std::vector<T>& values, std::size_t count) {
+    values.reserve(count);
+    advise_huge_pages(values.data(), count * sizeof(T));
+}
 
 /// An aligned array of zeros. Unlike a vector's, its elements can be loaded a vector at a time.
 template <class T>

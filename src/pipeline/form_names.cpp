@@ -26,8 +26,10 @@ Forms forms_of(const stages::Samples& samples) {
     Forms forms;
     if (samples.stride == samples.sample_bytes && !samples.is_padded) {
         stages::visit_common_format(samples.format, [&]<class Plain>(const Plain& /*plain*/) {
-            forms =
-                samples.is_rescaled() ? names_of<stages::Rescaled<Plain>>() : names_of<Plain>();
+            using Reordered = stages::Reordered<Plain>;
+            forms = samples.is_rescaled() ? names_of<stages::Corrected<Plain>>()
+                    : samples.swap_iq || samples.format.big_endian ? names_of<Reordered>()
+                                          : names_of<Plain, Reordered>();
         });
     }
     if (!samples.is_padded) {

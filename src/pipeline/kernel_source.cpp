@@ -101,12 +101,17 @@ std::optional<LongSource> LongSource::of(const List& list) {
     const std::vector<Step>& steps = list.steps();
     const auto transform = std::ranges::find_if(steps, is_one_of<Fft, Ifft, Rfft>);
     const std::optional<int> accumulators = count_accumulators(list);
-    if (transform == steps.end() || !accumulators || list.source().type != typeid(Samples) ||
-        transform->input.length <= detail::largest_block_fft ||
+    if (transform == steps.end() || !accumulators || list.source().type != typeid(Samples)) {
+        return std::nullopt;
+    }
+    // A block that holds the longest frames has no registers left for three totals of each bin.
+    const bool is_real = is_one_of<Rfft>(*transform);
+    const int longest_in_a_block = detail::largest_block_fft / (*accumulators >= 3 && !is_real ? 2 : 1);
+    if (transform_size(*transform) <= longest_in_a_block ||
         !detail::has_small_factors(transform->input.length)) {
         return std::nullopt;
     }
-    const auto split = detail::plan_split(transform->input.length, *accumulators);
+    const auto split = detail::plan_split(transform->input.length, is_real, *accumulators);
     std::string arguments =
         concat(", ", list.size(), ", ", list.forms().at(1 + static_cast<std::size_t>(transform - steps.begin())).front(), ", ", source_name(list));
     const auto add = [&](int phase, const std::string& name) {

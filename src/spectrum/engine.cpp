@@ -84,39 +84,43 @@ void SpectrumEngine::accumulate(const pipeline::StoredPiece& piece, pipeline::Fr
 
 std::size_t SpectrumEngine::frames_to_split() const {
     // Each channel's totals are updated once for each batch, which a few frames would not repay.
+    // The CPU takes no more than that, or than stays in its cache.
     constexpr std::size_t enough_frames = 16;
     const auto frames_in = [&](std::size_t bytes) {
         return setup_.framing.frames_in(bytes / (channels_ * setup_.sample_bytes));
     };
-    const std::size_t usual = frames_in((target_.backend.is_gpu() ? 128 : 2) * mebibyte);
-    return std::max({usual, std::min(frames_in(256 * mebibyte), enough_frames), std::size_t{1}});
+    const std::size_t most = std::max<std::size_t>(frames_in(256 * mebibyte), 1);
+    return target_.backend.is_gpu() ? most : std::min(most, std::max(frames_in(2 * mebibyte), enough_frames));
 }
 
-void SpectrumEngine::add_to(std::span<Totals> totals, std::size_t first) {
+void SpectrumEngine::add_to(std::span<Totals> totals) {
     flush();
-    if (!target_.backend.is_gpu()) {
-        for (std::size_t index = 0; index < totals.size(); ++index) {
-            totals[index].merge(packed(first + index), frames_);
-        }
-        return;
+    Memory host;
+    if (target_.backend.is_gpu()) {
+        host = allocate_host(PackedTotals::bytes(setup_.bins, channels_));
+        pack_totals(host.get());
+        target_.queue.wait();
     }
-    const std::size_t bins = totals.size() * setup_.bins;
-    const Memory host = allocate_host(PackedTotals::bytes(setup_.bins, totals.size()));
-    if (totals.size() == channels_) {
+    for (std::size_t channel = 0; channel < channels_; ++channel) {
+        totals[channel].merge({host ? host.get() : totals_.get(), setup_.bins, channels_, channel}, frames_);
+    }
+}
+
+Memory SpectrumEngine::fetch(std::size_t channel) {
+    flush();
+    Memory host = target_.backend.allocate_pinned(PackedTotals::bytes(setup_.bins));
+    const PackedTotals from = packed(channel);
+    const PackedTotals to{host.get(), setup_.bins};
+    if (channels_ == 1) {
         pack_totals(host.get());
     } else {
-        const PackedTotals from = packed(first);
-        const PackedTotals to{host.get(), setup_.bins, totals.size()};
-        target_.queue.copy(to.sum, from.sum, bins * sizeof(double));
-        target_.queue.copy(to.max, from.max, bins * sizeof(float));
-        target_.queue.copy(to.min, from.min, bins * sizeof(float));
-        target_.queue.copy(to.skipped_frames, from.skipped_frames,
-                           totals.size() * sizeof(stages::Count));
+        target_.queue.copy(to.sum, from.sum, setup_.bins * sizeof(double));
+        target_.queue.copy(to.max, from.max, setup_.bins * sizeof(float));
+        target_.queue.copy(to.min, from.min, setup_.bins * sizeof(float));
+        target_.queue.copy(to.skipped_frames, from.skipped_frames, sizeof(stages::Count));
     }
     target_.queue.wait();
-    for (std::size_t index = 0; index < totals.size(); ++index) {
-        totals[index].merge({host.get(), setup_.bins, totals.size(), index}, frames_);
-    }
+    return host;
 }
 
 std::uint64_t SpectrumEngine::pack_totals(std::byte* packed) {

@@ -29,8 +29,10 @@ public:
                     const ProductStore* store = nullptr);
     /// After this, the next work on the queue finds all frames so far in the store.
     void flush() { pipeline_.flush(); }
-    /// Waits for all frames so far, and merges those of the channels from `first` on into `totals`.
-    void add_to(std::span<Totals> totals, std::size_t first = 0);
+    /// Waits for all frames so far, and merges them into the totals of each channel.
+    void add_to(std::span<Totals> totals);
+    /// Waits for all frames so far, and gives one channel's packed totals in pinned memory.
+    [[nodiscard]] Memory fetch(std::size_t channel);
     /// One channel's totals, on the device. Flush before they are read.
     [[nodiscard]] PackedTotals packed(std::size_t channel) const {
         return {totals_.get(), setup_.bins, channels_, channel};

@@ -1,17 +1,15 @@
 #include "spectrum/fetch.hpp"
 
 #include <memory>
-#include <utility>
 
 #include "core/cpu_backend.hpp"
-#include "core/sizes.hpp"
 #include "spectrum/levels.hpp"
 
 namespace twiddle::detail {
 
 Levels fetch_levels(const SpectrumSetup& setup, const pipeline::Target& target,
                     const PackedTotals& totals, std::uint64_t frames, const ProductStore* store,
-                    std::size_t channel) {
+                    std::size_t channel, Scratch& on_card) {
     Levels levels;
     WriteLevels write{totals, nullptr, {}, setup.bins, setup.zero_index(), 0, frames, setup.hop,
                       setup.gain()};
@@ -26,16 +24,19 @@ Levels fetch_levels(const SpectrumSetup& setup, const pipeline::Target& target,
         write.cells = rows * levels.columns;
     }
 
-    // Each array starts a cache line, so that the bus carries whole ones.
+    // The arrays are laid out in one block, which one copy fetches.
     const std::size_t other_bins = setup.options.traces == TraceSet::all ? setup.bins : 0;
     std::byte* memory = nullptr;
     std::size_t bytes = 0;
     const auto place = [&]<class T>(T*& array, std::size_t count) {
         array = memory != nullptr && count != 0 ? reinterpret_cast<T*>(memory + bytes) : nullptr;
-        bytes += round_up(count * sizeof(T), 2 * memory_alignment);
+        bytes += count * sizeof(T);
         return std::span<const T>{array, array != nullptr ? count : 0};
     };
-    const auto place_all = [&] {
+    // Those of wider elements come first, so that all are aligned.
+    const auto place_all = [&](std::byte* start) {
+        memory = start;
+        bytes = 0;
         place(write.counts, 1 + rows);
         levels.max_sample = place(write.max_sample, store != nullptr ? setup.bins : 0);
         levels.max = place(write.max, setup.bins);
@@ -44,16 +45,18 @@ Levels fetch_levels(const SpectrumSetup& setup, const pipeline::Target& target,
         levels.waterfall_max = place(write.waterfall_max, write.cells);
         levels.waterfall_mean = place(write.waterfall_mean, write.cells);
     };
-    place_all();
-    const std::shared_ptr<std::byte> owner = target.backend.allocate_pinned(std::exchange(bytes, 0));
-    memory = owner.get();
-    place_all();
+    place_all(nullptr);
+    const std::shared_ptr<std::byte> owner = target.backend.allocate_pinned(bytes);
     levels.memory = owner;
-
     if (target.backend.is_gpu()) {
+        on_card.reserve(bytes);
+        place_all(on_card.use());
         write_levels_on_gpu(target.queue, write);
+        target.queue.copy(owner.get(), memory, bytes);
+        place_all(owner.get());
         target.queue.wait();
     } else {
+        place_all(owner.get());
         constexpr std::size_t tasks_for_a_thread = 16384;
         for_ranges(target.pool, write.tasks(), tasks_for_a_thread,
                    [&](std::size_t first, std::size_t last) {

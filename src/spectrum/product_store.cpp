@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/cpu_backend.hpp"
 #include "core/sizes.hpp"
 #include "spectrum/levels.hpp"
 
@@ -58,7 +59,9 @@ T* ProductStore::add_array(std::size_t count) {
 
 template <class T>
 std::vector<T> ProductStore::download(const T* array, std::size_t count) const {
-    std::vector<T> host(count);
+    std::vector<T> host;
+    reserve_in_huge_pages(host, count);
+    host.resize(count);
     target_.queue.copy(host.data(), array, count * sizeof(T));
     target_.queue.wait();
     return host;
@@ -164,6 +167,7 @@ Waterfall ProductStore::read_waterfall(const Traces& traces, std::uint64_t frame
 
     const std::vector<float> max = download(groups.max, rows * columns);
     waterfall.mean = download(groups.sum, rows * columns);
+    reserve_in_huge_pages(waterfall.max, max.size());
     waterfall.max.resize(max.size());
     const double gain = setup_.gain();
     for (std::size_t row = 0, cell = 0; row < rows; ++row) {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/cpu_backend.hpp"
 #include "core/text.hpp"
 #include "spectrum/levels.hpp"
 #include "twiddle/error.hpp"
@@ -99,9 +100,13 @@ double SpectrumSetup::unit() const {
 }
 
 Traces SpectrumSetup::traces(const Totals& totals, std::uint64_t unused_samples) const {
+    return traces(totals.view(), totals.frames, unused_samples);
+}
+
+Traces SpectrumSetup::traces(const PackedTotals& totals, std::uint64_t frames, std::uint64_t unused_samples) const {
     Traces result;
-    result.frames = totals.frames - totals.skipped_frames;
-    result.skipped_frames = totals.skipped_frames;
+    result.skipped_frames = *totals.skipped_frames;
+    result.frames = frames - result.skipped_frames;
     result.unused_samples = unused_samples;
     result.fft_size = size;
     result.hop = hop;
@@ -114,14 +119,15 @@ Traces SpectrumSetup::traces(const Totals& totals, std::uint64_t unused_samples)
     const std::size_t zero = zero_index();
     const double center = options.sample_rate ? options.center : 0;
     const double to_level = gain();
-    const auto frames = static_cast<double>(result.frames);
-    result.frequency.reserve(bins);
-    result.max.reserve(bins);
-    result.min.reserve(options.traces == TraceSet::all ? bins : 0);
-    result.mean.reserve(options.traces == TraceSet::all ? bins : 0);
+    const auto terms = static_cast<double>(result.frames);
+    const std::size_t other_bins = options.traces == TraceSet::all ? bins : 0;
+    reserve_in_huge_pages(result.frequency, bins);
+    reserve_in_huge_pages(result.max, bins);
+    reserve_in_huge_pages(result.min, other_bins);
+    reserve_in_huge_pages(result.mean, other_bins);
     for (std::size_t index = 0; index < bins; ++index) {
         const std::size_t bin = index + (index < zero ? size : 0) - zero;
-        const BinLevels levels{to_level, frames, totals.max[bin], totals.sum[bin], totals.min[bin]};
+        const BinLevels levels{to_level, terms, totals.max[bin], totals.sum[bin], totals.min[bin]};
         const double offset = static_cast<double>(index) - static_cast<double>(zero);
         result.frequency.push_back(center + offset * rate / static_cast<double>(size));
         result.max.push_back(levels.max);

@@ -30,6 +30,7 @@ struct Spectrum::State {
                                : nullptr),
           engine(setup, target, {options.channels, options.channels}),
           framer(setup.framing, options.channels * setup.sample_bytes, 0, *backend, *queue),
+          levels(*backend, *queue),
           closer(*queue) {
         if (backend->is_gpu()) {
             staging.emplace(*backend, *queue, staging_bytes);
@@ -82,11 +83,18 @@ struct Spectrum::State {
     }
 
     detail::Totals totals(std::size_t channel) {
-        check_channel(channel);
         flush();
         detail::Totals result = merged.empty() ? detail::Totals{setup.bins} : merged[channel];
-        engine.add_to({&result, 1}, channel);
+        result.merge({engine.fetch(channel).get(), setup.bins}, engine.frames());
         return result;
+    }
+
+    Traces traces(std::size_t channel) {
+        check_channel(channel);
+        flush();
+        const std::uint64_t unused = framer.end() - setup.framing.span_of(framer.frames());
+        return merged.empty() ? setup.traces({engine.fetch(channel).get(), setup.bins}, engine.frames(), unused)
+                              : setup.traces(totals(channel), unused);
     }
 
     std::atomic_flag busy;
@@ -100,6 +108,7 @@ struct Spectrum::State {
     std::optional<detail::Staging> staging;
     std::size_t staged = 0;
     std::vector<detail::Totals> merged;  // from other spectra, for each channel
+    detail::Scratch levels;
     detail::QueueCloser closer;
 };
 
@@ -139,15 +148,12 @@ Products Spectrum::products() {
 
 Traces Spectrum::traces_of(std::size_t channel) {
     const Exclusive state{state_};
-    const detail::Totals totals = state->totals(channel);
-    const pipeline::Framer& framer = state->framer;
-    return state->setup.traces(totals,
-                               framer.end() - state->setup.framing.span_of(framer.frames()));
+    return state->traces(channel);
 }
 
 Products Spectrum::products_of(std::size_t channel) {
     const Exclusive state{state_};
-    const Traces traces = state->setup.traces(state->totals(channel), 0);
+    const Traces traces = state->traces(channel);
     return state->store ? state->store->read(traces, state->framer.frames(), channel) : Products{};
 }
 
@@ -158,14 +164,14 @@ Levels Spectrum::levels(std::size_t channel) {
     state->engine.flush();
     if (state->merged.empty()) {
         return fetch_levels(state->setup, state->target, state->engine.packed(channel),
-                            state->engine.frames(), state->store.get(), channel);
+                            state->engine.frames(), state->store.get(), channel, state->levels);
     }
     const detail::Totals totals = state->totals(channel);
     const detail::Memory memory =
         state->backend->allocate_pinned(detail::PackedTotals::bytes(state->setup.bins));
     const detail::PackedTotals packed{memory.get(), state->setup.bins};
     totals.copy_to(packed);
-    return fetch_levels(state->setup, state->target, packed, totals.frames, nullptr, channel);
+    return fetch_levels(state->setup, state->target, packed, totals.frames, nullptr, channel, state->levels);
 }
 
 void Spectrum::reset() {

@@ -24,6 +24,10 @@ struct PackedTotals {
           max(reinterpret_cast<float*>(memory + channels * (bins + 1) * 8) + channel * bins),
           min(max + channels * bins) {}
 
+    /// Arrays that lie anywhere.
+    PackedTotals(double* sums, stages::Count* skipped, float* maxima, float* minima)
+        : sum(sums), skipped_frames(skipped), max(maxima), min(minima) {}
+
     double* sum;
     stages::Count* skipped_frames;
     float* max;
@@ -38,6 +42,11 @@ struct Totals {
     /// From packed totals in host memory.
     void merge(const PackedTotals& packed, std::uint64_t packed_frames);
 
+    /// For reading alone.
+    [[nodiscard]] PackedTotals view() const {
+        auto& self = const_cast<Totals&>(*this);
+        return {self.sum.data(), &self.skipped_frames, self.max.data(), self.min.data()};
+    }
     /// To host memory.
     void copy_to(const PackedTotals& packed) const;
 
@@ -45,7 +54,7 @@ struct Totals {
     std::vector<float> min;
     std::vector<double> sum;
     std::uint64_t frames = 0;  ///< the skipped ones among them
-    std::uint64_t skipped_frames = 0;
+    stages::Count skipped_frames = 0;
 };
 
 }  // namespace twiddle::detail

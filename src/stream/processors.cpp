@@ -67,9 +67,7 @@ public:
     }
 
     [[nodiscard]] Traces traces(const std::byte* out, std::uint64_t frames) const override {
-        Totals totals{setup_.bins};
-        totals.merge({const_cast<std::byte*>(out), setup_.bins}, frames);
-        return setup_.traces(totals, 0);
+        return setup_.traces({const_cast<std::byte*>(out), setup_.bins}, frames, 0);
     }
 
 private:

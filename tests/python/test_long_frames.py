@@ -15,7 +15,7 @@ def table(*shape):
 # The size, the hop, whether the samples are real, and the stages.
 LISTS = {
     "stft": (65536, 30001, False, [("multiply", np.hanning(65536)), ("fft",)]),
-    "welch": (20000, 9000, True, [("detrend",), ("rfft",), ("power",), ("reduce", "mean")]),
+    "welch": (40000, 9000, True, [("detrend",), ("rfft",), ("power",), ("reduce", "mean")]),
     "padded": (1000, 10000, False, [("pad", 48000), ("fft",), ("power",), ("reduce", "max", 3)]),
     "odd": (19683, 9000, True, [("rfft",), ("multiply", table(9842)), ("reduce", "sum", 2)]),
     "bank": (18000, 18000, False, [("multiply", table(3, 18000)), ("ifft",), ("power",)]),

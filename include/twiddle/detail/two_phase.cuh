@@ -14,20 +14,21 @@
 
 namespace twiddle::detail {
 
-/// A tile of `Count` out of `Total` lines, with a team of threads for each line's FFT.
-/// `PassesType` is a BlockPasses or a MixedPasses.
-template <class PassesType, int Count, int Total>
+/// A tile of `Count` out of `Total` lines, with a team of threads for each line's FFT. A line's
+/// elements are `Stride` apart. `PassesType` is a BlockPasses or a MixedPasses.
+template <class PassesType, int Count, int Total, int Stride = Total>
 struct Lines {
     using Passes = PassesType;
     using Points = Complex<float>[Passes::points];
 
     static constexpr int count = Count;
     static constexpr int total = Total;
+    static constexpr int stride = Stride;
     static constexpr int tiles = parts_of(Total, Count);
     static constexpr int threads = Passes::threads * Count;
     static constexpr int elements = Passes::size / Passes::threads;
     /// A thread's elements of the whole transform are this far apart.
-    static constexpr int step = Passes::threads * Total;
+    static constexpr int step = Passes::threads * Stride;
     /// From one line's scratch memory to the next's. It puts half a warp in distinct banks.
     static constexpr int pitch = conflict_free_pitch(Passes::scratch_size, 16 / minimum(Count, 8));
     static_assert(Passes::passes > 1);
@@ -84,7 +85,7 @@ struct Phase : LinesType {
         return is_inside(at) ? first_line() + at.line : Base::total - 1;
     }
     /// The index in the whole transform of the thread's first element.
-    __device__ static int first_element() { return place().thread * Base::total + line(place()); }
+    __device__ static int first_element() { return place().thread * Base::stride + line(place()); }
 
     /// All that follows the first gather.
     template <int Pass = 1>
@@ -105,16 +106,19 @@ struct Phase : LinesType {
 };
 
 /// How a transform is split: the passes of each phase, and the lines in each of its tiles.
-template <class ColumnPasses, int Columns, class RowPasses, int Rows>
+/// The columns of real samples have symmetric transforms, so only half the rows are kept.
+template <class ColumnPasses, int Columns, class RowPasses, int Rows, bool IsReal>
 struct Split {
     static constexpr int height = ColumnPasses::size;
     static constexpr int width = RowPasses::size;
     static constexpr int size = height * width;
+    static constexpr bool is_real = IsReal;
+    static constexpr int kept_rows = IsReal ? height / 2 + 1 : height;
     static constexpr int block_threads =
         parts_of(maximum(ColumnPasses::threads * Columns, RowPasses::threads * Rows), warp_size) *
         warp_size;
     using First = Phase<Lines<ColumnPasses, Columns, width>, block_threads, false>;
-    using Second = Phase<Lines<RowPasses, Rows, height>, block_threads, true>;
+    using Second = Phase<Lines<RowPasses, Rows, kept_rows, height>, block_threads, true>;
 
     /// Each row of the matrix in a slot starts a cache line.
     static constexpr int pitch = parts_of(width, 16) * 16;
@@ -122,7 +126,7 @@ struct Split {
         block_threads,
         static_cast<int>(sizeof(Complex<float>)) *
             maximum(First::pitch * Columns, Second::pitch * Rows),
-        height * pitch, First::tiles, Second::tiles};
+        kept_rows * pitch, First::tiles, Second::tiles};
 };
 
 /// Shares out the registers of a kernel whose second phase keeps so many accumulators.
@@ -135,11 +139,7 @@ struct PhaseRegisters {
     static constexpr int second = 8 + 10 * Second::passes + 2 * Second::points + Accumulators;
     /// It is better to spill a few than to leave a block alone on its multiprocessor.
     static constexpr int needed = maximum(first, second) * 5 / 6;
-#ifdef TUNE_BLOCKS
-    static constexpr int min_blocks = TUNE_BLOCKS;
-#else
     static constexpr int min_blocks = maximum((needed <= 128 ? 512 : needed <= 168 ? 384 : 256) / SplitType::block_threads, 1);
-#endif
     static constexpr int registers =
         minimum(65536 / 128 / parts_of(SplitType::block_threads * min_blocks, 128), 256);
     static constexpr int first_spare = registers - first;
@@ -286,24 +286,19 @@ __device__ __forceinline__ void run_first_phase(const Ring& ring, Source& source
         if (First::has_line()) {
             fft.template scatter<0>(data, First::scratch(place));
         }
-#ifndef TUNE_LATE
         cursor.acquire();
-#endif
         __syncthreads();
         fft.template gather<1>(data, First::scratch(place));
         First::later_passes(fft, data);
         twiddles.apply(data);
-#ifdef TUNE_LATE
-        cursor.acquire();
-        __syncthreads();
-#endif
         auto* const column = reinterpret_cast<float2*>(
             opaque(cursor.values() + (place.thread * SplitType::pitch + First::line(place))));
-        if (First::writes()) {
 #pragma unroll
-            for (int point = 0; point < First::elements; ++point) {
-                __stcg(column + point * Passes::threads * SplitType::pitch,
-                       make_float2(data[point].re, data[point].im));
+        for (int point = 0; point < First::elements; ++point) {
+            const int bin = point * Passes::threads;
+            if (First::writes() && (bin + Passes::threads <= SplitType::kept_rows ||
+                                    (bin < SplitType::kept_rows && bin + place.thread < SplitType::kept_rows))) {
+                __stcg(column + bin * SplitType::pitch, make_float2(data[point].re, data[point].im));
             }
         }
         __syncthreads();
@@ -314,7 +309,7 @@ __device__ __forceinline__ void run_first_phase(const Ring& ring, Source& source
 /// Tells the L2 cache that it need never write back this block's rows of a slot.
 template <class SplitType>
 __device__ __forceinline__ void discard_tile([[maybe_unused]] const Complex<float>* slot) {
-#if __CUDA_ARCH__ >= 800 && !defined(TUNE_NO_DISCARD)
+#if __CUDA_ARCH__ >= 800
     using Second = typename SplitType::Second;
     constexpr int line = 128 / sizeof(Complex<float>);
     const int end = min(Second::first_line() + Second::count, Second::total) * SplitType::pitch;
@@ -375,8 +370,7 @@ __device__ __forceinline__ void run_second_phase(const Ring& ring, Sink& sink) {
             first_pass.template scatter<0>(data, Second::scratch(reader));
         }
         const auto next = cursor.next();
-#ifndef TUNE_EARLY
-        if (next.has_row()) {
+        if (holds_next && next.has_row()) {
             next.acquire();
         }
         __syncthreads();
@@ -385,35 +379,23 @@ __device__ __forceinline__ void run_second_phase(const Ring& ring, Sink& sink) {
         }
         discard_tile<SplitType>(cursor.values());
         fft.template gather<1>(data, Second::scratch(Second::place()));
-#else
-        __syncthreads();
-        discard_tile<SplitType>(cursor.values());
-        fft.template gather<1>(data, Second::scratch(Second::place()));
-        if (holds_next && next.has_row()) {
-            next.acquire();
+        // Tiles too large to read ahead have few slots, so it pays to hold each one briefly.
+        if constexpr (!holds_next) {
+            __syncthreads();
+            cursor.release();
         }
-        __syncthreads();
-        cursor.release();
-        if (holds_next && next.has_row()) {
-            read(next.values());
-        }
-#endif
         if constexpr (spare < Passes::twiddle_registers) {
             fft.rederive_twiddles();
         }
         Second::later_passes(fft, data);
         sink.store(cursor.row(), data, Second::writes());
-#ifndef TUNE_EARLY
-        __syncthreads();
-        cursor.release();
-#else
         if (!holds_next && next.has_row()) {
             next.acquire();
         }
-        if constexpr (!holds_next || Passes::passes > 2) {
-            __syncthreads();
+        __syncthreads();
+        if constexpr (holds_next) {
+            cursor.release();
         }
-#endif
     }
     sink.finish();
 }

@@ -1,4 +1,5 @@
 // Large batches of long complex rows, in two phases through the L2 cache.
+#include <bit>
 #include <utility>
 
 #include "fft/gpu/transform.hpp"
@@ -48,7 +49,9 @@ private:
         return rows * problem_.last_length() >= least_points;
     }
     [[nodiscard]] bool takes(std::size_t rows) const {
-        return kernel_ && is_large(rows) && kernel_->overlaps_phases(rows);
+        // cuFFT makes two passes over a power of two, and three or more over other lengths.
+        return kernel_ && is_large(rows) &&
+               (kernel_->overlaps_phases(rows) || !std::has_single_bit(problem_.last_length()));
     }
 
     void compile(std::size_t rows) {
@@ -76,7 +79,7 @@ private:
 }  // namespace
 
 std::optional<Program> long_transform_program(std::size_t length) {
-    const auto split = detail::plan_split(static_cast<int>(length), 0);
+    const auto split = detail::plan_split(static_cast<int>(length), false, 0);
     if (!split) {
         return std::nullopt;
     }
@@ -86,9 +89,9 @@ std::optional<Program> long_transform_program(std::size_t length) {
 std::shared_ptr<Transform> with_two_phases(const detail::FftProblem& problem,
                                            std::shared_ptr<Transform> otherwise,
                                            GpuBackend& backend, StreamQueue& queue) {
-    // On an H100 cuFFT takes a shorter row in one pass, and the tiles of a longer one do not all fit.
+    // On an H100 cuFFT takes a shorter row in one pass, and is as fast on a longer one.
     constexpr std::size_t shortest = 29000;
-    constexpr std::size_t longest = std::size_t{1} << 20;
+    const std::size_t longest = std::has_single_bit(problem.last_length()) ? 1U << 20 : 1U << 22;
     const std::size_t length = problem.last_length();
     if (problem.is_real || problem.is_double || problem.shape.size() != length ||
         length < shortest || length > longest ||

@@ -60,12 +60,8 @@ TwoPhaseKernel::TwoPhaseKernel(const LoadedKernel& kernel, const detail::TwoPhas
       batch_(std::max<std::size_t>(batch_bytes / slot_bytes() / granule, 1) * granule),
       values_(card, queue),
       counters_(card, queue) {
-    const auto blocks = static_cast<std::size_t>(traits.first_tiles + traits.second_tiles);
-    groups_ = kernel.resident_rows() / blocks;
+    groups_ = detail::overlapping_groups(kernel.resident_rows(), traits.first_tiles + traits.second_tiles);
     slots_ = std::clamp<std::size_t>(ring_bytes / std::max(groups_ * slot_bytes(), slot_bytes()), 3, 8);
-    if (4 * groups_ * blocks < 3 * kernel.resident_rows()) {
-        groups_ = 0;
-    }
     if (const char* tune = std::getenv("TUNE_SLOTS")) { slots_ = std::size_t(std::atoi(tune)); groups_ = slots_ ? groups_ : 0; }  // TUNE
 }
 

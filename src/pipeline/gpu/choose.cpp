@@ -58,13 +58,13 @@ std::unique_ptr<Executor> make_gpu_executor(const List& list, const Target& targ
     const List fusible = list.with_chirps();
     const KernelSource source{fusible, catalog.header};
     try {
+        if (const std::optional<LongSource> long_source = LongSource::of(list)) {
+            return or_staged(make_long_executor(list, target, catalog.name, *long_source));
+        }
         if (source.problem.empty()) {
             const FusedKernel kernel = compile(fusible, source, gpu::gpu_backend(target.backend));
             return or_staged(
                 make_fused_executor(fusible, target, catalog.name, kernel, ~std::uint64_t{0}));
-        }
-        if (const std::optional<LongSource> long_source = LongSource::of(list)) {
-            return or_staged(make_long_executor(list, target, catalog.name, *long_source));
         }
     } catch (const DeviceError& error) {
         return make_staged_executor(list, target, catalog, error.what());

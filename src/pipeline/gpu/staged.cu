@@ -17,7 +17,7 @@ namespace twiddle::pipeline {
 namespace {
 
 /// A tile of this many values stays in an H100's L2 cache.
-constexpr std::size_t tile_values = std::size_t{1} << 21;
+#define tile_values (std::size_t{1} << (std::getenv("TUNE_SLOTS") ? std::atoi(std::getenv("TUNE_SLOTS")) : 21))  // TUNE
 
 /// The threads that share a row in a reduction along it.
 int shares_of(int length) {

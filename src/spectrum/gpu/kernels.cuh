@@ -13,8 +13,9 @@ void add_spectra(pipeline::Catalog& catalog) {
 template <class Stored, bool IsComplex>
 void add_plain_spectra(pipeline::Catalog& catalog) {
     using namespace stages;
-    using Source = PlainSamples<Stored, IsComplex>;
-    const auto add = [&]<Keep Kept>(ReduceTo<Kept> /*sink*/) {
+    using Plain = PlainSamples<Stored, IsComplex>;
+    using Usual = std::conditional_t<std::is_integral_v<Stored>, Reordered<Plain>, Plain>;
+    const auto add = [&]<class Source, Keep Kept>(Source /*source*/, ReduceTo<Kept> /*sink*/) {
         if constexpr (IsComplex) {
             add_spectra<Source, Multiply<float>, Fft, SkipNonFinite, Power, ReduceTo<Kept>>(
                 catalog);
@@ -23,8 +24,14 @@ void add_plain_spectra(pipeline::Catalog& catalog) {
                         ReduceTo<Kept>>(catalog);
         }
     };
-    add(ReduceTo<Keep::max>{});
-    add(ReduceTo<Keep::traces>{});
+    add(Plain{}, ReduceTo<Keep::max>{});
+    add(Usual{}, ReduceTo<Keep::traces>{});
+    if constexpr (IsComplex) {
+        // What a picture needs. Each such kernel is slow to compile, so only the default size has one.
+        constexpr int size = 1024;
+        pipeline::add_fused<size, size, Usual, Multiply<float>, Fft, SkipNonFinite, Power,
+                            ReduceInRuns<Keep::times>>(catalog);
+    }
 }
 
 template <stages::Keep Kept>

@@ -44,7 +44,15 @@ struct Fused<Bins<Source>, Team> : FusedForm<Launch, Team> {
     __device__ void load(FrameId /*frame*/, typename Team::Points& /*data*/) const {}
 };
 
+/// A thread's bins past the middle of a real transform are the conjugates of the lower bins of
+/// another, its mirror. The thread does that one's work too, unless the mirror has a line itself.
 template <class PhaseType>
+__device__ bool stands_for_mirror() {
+    const int line = PhaseType::line(PhaseType::place());
+    return line != 0 && 2 * line != PhaseType::stride;
+}
+
+template <class PhaseType, bool IsMirror>
 struct PhaseLayout {
     using Fft = NoFft;
 
@@ -55,14 +63,17 @@ struct PhaseLayout {
     static constexpr bool shares_warp = false;
     static constexpr bool spans_blocks = true;
 
-    __device__ static int thread() { return PhaseType::first_element(); }
+    __device__ static int thread() {
+        const int own = PhaseType::first_element();
+        return IsMirror && own != 0 ? team_threads - own : own;
+    }
     __device__ static unsigned team_in_grid() { return PhaseType::group(); }
 };
 
 /// Spends a phase's spare registers on the next frame, and then on the tables.
-template <class PhaseType, class Needs, int Spare>
+template <class PhaseType, class Needs, int Spare, bool IsMirror = false>
 struct PhaseBudget {
-    using Layout = PhaseLayout<PhaseType>;
+    using Layout = PhaseLayout<PhaseType, IsMirror>;
     static constexpr Demand demand = Needs::demand;
 
     static constexpr bool holds_next_frame = demand.next_frame != 0 && Spare >= demand.next_frame;
@@ -71,7 +82,7 @@ struct PhaseBudget {
     static constexpr int spare = after_frame - (holds_tables ? demand.tables : 0);
 };
 
-/// A list as the two phases take it. A real transform is done as a complex one.
+/// A list as the two phases take it.
 template <class SplitType, int Size, class Transform, class Source, class... Stages>
 class LongList {
     using First = typename SplitType::First;
@@ -96,7 +107,7 @@ class LongList {
     }
 
 public:
-    using Registers = PhaseRegisters<SplitType, SecondNeeds::demand.accumulators>;
+    using Registers = PhaseRegisters<SplitType, (SplitType::is_real ? 2 : 1) * SecondNeeds::demand.accumulators>;
 
     class Input {
         using Budget = PhaseBudget<First, FirstNeeds, Registers::first_spare>;
@@ -123,24 +134,40 @@ public:
     };
 
     class Output {
-        using Budget = PhaseBudget<Second, SecondNeeds, Registers::second_spare>;
+        static constexpr int share = Registers::second_spare / (SplitType::is_real ? 2 : 1);
+        using Budget = PhaseBudget<Second, SecondNeeds, share>;
 
     public:
-        static constexpr int spare_registers = Budget::spare;
+        static constexpr int spare_registers = Budget::spare * (SplitType::is_real ? 2 : 1);
 
         __device__ Output(const Launch& launch, const Source& /*source*/, const Stages&... stages)
-            : forms_(launch, {}, stages...) {}
+            : forms_(launch, {}, stages...), mirror_forms_(launch, {}, stages...) {}
 
         __device__ __forceinline__ void store(unsigned row, typename Second::Points& data,
                                               bool writes) {
+            if constexpr (SplitType::is_real) {
+                typename Second::Points mirrored;
+#pragma unroll
+                for (int point = 0; point < Second::elements; ++point) {
+                    mirrored[point] = conjugate(data[Second::elements - 1 - point]);
+                }
+                mirror_forms_.load(row, mirrored);
+                mirror_forms_.store(row, mirrored, writes && stands_for_mirror<Second>());
+            }
             orient(data);
             forms_.load(row, data);
             forms_.store(row, data, writes);
         }
-        __device__ __forceinline__ void finish() { forms_.finish(); }
+        __device__ __forceinline__ void finish() {
+            if constexpr (SplitType::is_real) {
+                mirror_forms_.finish();
+            }
+            forms_.finish();
+        }
 
     private:
         After<Budget> forms_;
+        After<PhaseBudget<Second, SecondNeeds, share, SplitType::is_real>> mirror_forms_;
     };
 };
 

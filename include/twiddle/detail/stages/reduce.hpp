@@ -268,6 +268,9 @@ struct Fused<ReduceInRuns<Kept>, Team> : FusedForm<Reduce, Team> {
         }
         const Groups& groups = this->stage.groups;
         const std::size_t group = has_times ? groups.group_of(frame.index) : 0;
+        if constexpr (!has_times && Team::shares_warp) {
+            join_teams(frame);
+        }
         if (gathered_ != 0 &&
             (frame.ends_run || (has_times && groups.group_of(frame.index + 1) != group))) {
             publish(frame, group);
@@ -275,6 +278,29 @@ struct Fused<ReduceInRuns<Kept>, Team> : FusedForm<Reduce, Team> {
     }
 
 private:
+    /// The teams of a warp mostly end their runs together. The first then takes the totals of all,
+    /// since a few bins could not take the atomic operations of so many teams.
+    __device__ __forceinline__ void join_teams(const Frame& frame) {
+        if (Team::team_threads > 8 || !__all_sync(~0U, frame.ends_run) ||
+            !__all_sync(~0U, frame.track == __shfl_sync(~0U, frame.track, 0))) {
+            return;
+        }
+        const bool is_first = threadIdx.x % warp_size < Team::team_threads;
+#pragma unroll
+        for (BinRun& run : runs_) {
+#pragma unroll
+            for (int distance = Team::team_threads; distance < warp_size; distance *= 2) {
+                run.max = maximum(run.max, __shfl_xor_sync(~0U, run.max, distance));
+                if constexpr (Kept != Keep::max) {
+                    run.sum += __shfl_xor_sync(~0U, run.sum, distance);
+                    run.min = minimum(run.min, __shfl_xor_sync(~0U, run.min, distance));
+                }
+            }
+            run = is_first ? run : BinRun{};
+        }
+        gathered_ = is_first ? 1 : 0;
+    }
+
     __device__ __forceinline__ void gather(unsigned step, const typename Team::Points& data) {
         if (gathered_++ == 0 && has_times) {
 #pragma unroll

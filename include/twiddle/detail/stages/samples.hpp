@@ -89,7 +89,7 @@ struct TypedSamples : Samples {
     }
 };
 
-/// Contiguous samples of one of the common formats, in any order of bytes, with no rescaling and no padding. A kernel that
+/// Packed samples of one of the common formats, with no correction and no padding. A kernel that
 /// knows this much can hold the next frame in registers, which nearly doubles a reducer's speed.
 /// std::int8_t stands for both kinds of byte.
 template <class Stored, bool IsComplex>
@@ -99,9 +99,13 @@ struct PlainSamples : Samples {
     }
 };
 
-/// PlainSamples, but for their zero point or their scale.
+/// PlainSamples, but in either byte order and with I and Q either way round.
 template <class Plain>
-struct Rescaled : Plain {};
+struct Reordered : Plain {};
+
+/// Those with any zero point and scale as well.
+template <class Plain>
+struct Corrected : Plain {};
 
 /// Calls `visit` with the PlainSamples that has a format's type, and returns whether there is one.
 template <class Visit>
@@ -123,19 +127,25 @@ TWIDDLE_INLINE bool visit_common_format(const Format& format, const Visit& visit
 
 #ifdef __CUDACC__
 
+/// Each digit of the selector names one of the eight bytes or, with 8 added, its sign. Unlike
+/// __byte_perm, it takes a selector that is not a constant as it is.
+__device__ __forceinline__ unsigned pick_bytes(unsigned low, unsigned high, unsigned selector) {
+    asm("prmt.b32 %0, %0, %1, %2;" : "+r"(low) : "r"(high), "r"(selector));
+    return low;
+}
+
 /// The signed 16 bits in one half of a word. The direct conversion runs at an eighth of the rate of
 /// arithmetic, and these two instructions in its place save a tenth of a kernel's time.
 template <int Half, bool ByAdding>
-__device__ __forceinline__ float widen(unsigned word) {
+__device__ __forceinline__ float widen(unsigned word, unsigned flips) {
     if constexpr (ByAdding) {
         // An integer added to the bits of 1.5 x 2^23 counts in ones.
         constexpr float origin = 0x1.8p23F;
         const int bits = __dp2a_lo(static_cast<int>(word), 1 << 8 * Half, __float_as_int(origin));
         return __int_as_float(bits) - origin;
     } else {
-        int whole = 0;  // Written as a cast, it would become the direct conversion again.
-        asm("prmt.b32 %0, %1, 0, %2;" : "=r"(whole) : "r"(word), "n"(Half == 0 ? 0x9910 : 0xBB32));
-        return static_cast<float>(whole);
+        // Written as a cast, it would become the direct conversion again.
+        return static_cast<float>(static_cast<int>(pick_bytes(word, 0, (Half == 0 ? 0x9910 : 0xBB32) ^ flips)));
     }
 }
 
@@ -180,15 +190,18 @@ public:
         read_each([=](int offset) { return __ldg(reinterpret_cast<const Word*>(mine + offset)); });
     }
 
-    template <bool ByAdding = false>
-    __device__ __forceinline__ void decode(const Samples& samples, typename Team::Points& data) {
-        if (samples.swap_iq || samples.format.big_endian) {
-            reorder(samples);
-        }
+    /// Reordering integers costs nothing, since their bytes are picked out of each word anyway.
+    template <bool Reorders, bool ByAdding = false>
+    __device__ __forceinline__ void decode(const Samples& samples,
+                                           typename Team::Points& data) const {
+        static_assert(!(Reorders && ByAdding));
+        // Both kinds of disorder flip some bits of each byte's place in its word.
+        constexpr unsigned size = sizeof(Stored);
+        const unsigned flips = Reorders ? 0x1111 * ((samples.format.big_endian ? size - 1 : 0) | (samples.swap_iq ? size : 0)) : 0;
 #pragma unroll
         for (int word = 0; word < count; ++word) {
             const Value value =
-                decode<ByAdding>(words[word], samples.format.component == Component::u8);
+                decode<Reorders, ByAdding>(words_[word], flips, samples.format.component == Component::u8);
             if constexpr (Team::width == 2) {
                 data[2 * word] = {value.re, 0};
                 data[2 * word + 1] = {value.im, 0};
@@ -198,51 +211,36 @@ public:
         }
     }
 
-    Word words[count];
-
 private:
-    /// Both kinds of disorder flip some bits of each byte's place in its word.
-    __device__ __forceinline__ void reorder(const Samples& samples) {
-        constexpr unsigned size = sizeof(Stored);
-        const unsigned flips =
-            0x1111 * ((samples.format.big_endian ? size - 1 : 0) | (samples.swap_iq ? size : 0));
-#pragma unroll
-        for (Word& word : words) {
-            if constexpr (bytes == 8) {
-                word = {__byte_perm(word.x, word.y, 0x3210 ^ flips),
-                        __byte_perm(word.x, word.y, 0x7654 ^ flips)};
-            } else {
-                word = __byte_perm(word, 0, 0x3210 ^ flips);
-            }
-        }
-    }
-
     template <class Read>
     __device__ __forceinline__ void read_each(const Read& read_word) {
 #pragma unroll
         for (int word = 0; word < count; ++word) {
             const int point = word * Team::width;
-            words[word] = Team::holds(point) ? read_word(Team::offset(point)) : Word{};
+            words_[word] = Team::holds(point) ? read_word(Team::offset(point)) : Word{};
         }
     }
 
-    template <bool ByAdding>
-    __device__ static Value decode(Word word, bool unsigned_bytes) {
+    template <bool Reorders, bool ByAdding>
+    __device__ static Value decode(Word word, unsigned flips, bool unsigned_bytes) {
         if constexpr (bytes == 8) {
-            return {__uint_as_float(word.x), __uint_as_float(word.y)};
+            return {__uint_as_float(Reorders ? pick_bytes(word.x, word.y, 0x3210 ^ flips) : word.x),
+                    __uint_as_float(Reorders ? pick_bytes(word.x, word.y, 0x7654 ^ flips) : word.y)};
         } else if constexpr (std::is_same_v<Stored, float>) {
-            return {__uint_as_float(word), 0};
+            return {__uint_as_float(Reorders ? pick_bytes(word, 0, 0x3210 ^ flips) : word), 0};
         } else if constexpr (std::is_same_v<Stored, std::int16_t>) {
-            return {widen<0, ByAdding>(word), has_two ? widen<1, ByAdding>(word) : 0};
+            return {widen<0, ByAdding>(word, flips), has_two ? widen<1, ByAdding>(word, flips) : 0};
         } else {
             // A byte placed in the mantissa of 2^15 counts in ones, which spares a conversion.
             constexpr unsigned two_to_15 = 0x47000000;
             const unsigned pair = word ^ (unsigned_bytes ? 0 : 0x8080U);
             const float zero = unsigned_bytes ? 32768 + 127.5F : 32768 + 128;
-            return {__uint_as_float(__byte_perm(pair, two_to_15, 0x7404)) - zero,
-                    __uint_as_float(__byte_perm(pair, two_to_15, 0x7414)) - zero};
+            return {__uint_as_float(pick_bytes(pair, two_to_15, 0x7404 ^ (flips & 0x10))) - zero,
+                    __uint_as_float(pick_bytes(pair, two_to_15, 0x7414 ^ (flips & 0x10))) - zero};
         }
     }
+
+    Word words_[count];
 };
 
 template <class Team>
@@ -266,17 +264,6 @@ __device__ __forceinline__ void prefetch(const void* first, int bytes) {
     }
 }
 
-/// The same for a frame of any samples, unless it uses too little of the memory that it spans.
-template <class Team>
-__device__ __forceinline__ void prefetch_frame(const Samples& samples, FrameId frame) {
-    constexpr unsigned widest_sample = 16;
-    const std::int64_t start = samples.start_of(frame);
-    if (samples.stride <= widest_sample && samples.holds(start, Team::length)) {
-        prefetch<Team>(samples.address_of(start),
-                       (Team::length - 1) * samples.stride + samples.sample_bytes);
-    }
-}
-
 template <class Stored, bool IsComplex, class Team>
 struct Fused<PlainSamples<Stored, IsComplex>, Team> : FusedForm<Samples, Team> {
     using FusedForm<Samples, Team>::FusedForm;
@@ -294,14 +281,15 @@ struct Fused<PlainSamples<Stored, IsComplex>, Team> : FusedForm<Samples, Team> {
         }
     }
 
+    template <bool Reorders = false>
     __device__ __forceinline__ void load(FrameId frame, typename Team::Points& data) {
         // On an H100 it is 1 to 3% faster in the shortest kernels, and as much slower in the rest.
-        constexpr bool by_adding =
+        constexpr bool by_adding = !Reorders &&
             Team::Budget::demand.accumulators <= Team::points && Team::Budget::demand.passes == 2;
         if constexpr (!Team::Budget::holds_next_frame) {
             words_.read(this->stage, frame);
         }
-        words_.template decode<by_adding>(this->stage, data);
+        words_.template decode<Reorders, by_adding>(this->stage, data);
     }
 
 private:
@@ -309,13 +297,22 @@ private:
 };
 
 template <class Plain, class Team>
-struct Fused<Rescaled<Plain>, Team> : Fused<Plain, Team> {
+struct Fused<Reordered<Plain>, Team> : Fused<Plain, Team> {
+    using Fused<Plain, Team>::Fused;
+
+    __device__ __forceinline__ void load(FrameId frame, typename Team::Points& data) {
+        Fused<Plain, Team>::template load<true>(frame, data);
+    }
+};
+
+template <class Plain, class Team>
+struct Fused<Corrected<Plain>, Team> : Fused<Plain, Team> {
     using Fused<Plain, Team>::Fused;
 
     static constexpr Demand demand{.next_frame = Fused<Plain, Team>::demand.next_frame};
 
     __device__ __forceinline__ void load(FrameId frame, typename Team::Points& data) {
-        Fused<Plain, Team>::load(frame, data);
+        Fused<Plain, Team>::template load<true>(frame, data);
         rescale_points<Team>(this->stage, data);
     }
 };
@@ -341,63 +338,36 @@ struct Fused<Samples, Team> : FusedForm<Samples, Team> {
     using FusedForm<Samples, Team>::FusedForm;
     using Points = typename Team::Points;
 
-    static constexpr Demand demand{.next_frame = Team::width == 1 ? Team::points : 0};
-
-    __device__ __forceinline__ void fetch(FrameId frame) {
+    __device__ __forceinline__ void fetch(FrameId frame) const {
+        constexpr unsigned widest_sample = 16;
         const Samples& samples = this->stage;
-        if (holds_next && samples.sample_bytes <= 4 && is_plain(samples.start_of(frame))) {
-            samples.sample_bytes == 4 ? hold<PlainSamples<float, false>>(frame)
-                                      : hold<PlainSamples<std::int16_t, false>>(frame);
-        } else {
-            prefetch_frame<Team>(samples, frame);
+        const std::int64_t start = samples.start_of(frame);
+        if (samples.stride <= widest_sample && is_inside(start)) {
+            prefetch<Team>(samples.address_of(start),
+                           (Team::length - 1) * samples.stride + samples.sample_bytes);
         }
     }
 
     __device__ __forceinline__ void load(FrameId frame, Points& data) const {
         const Samples& samples = this->stage;
-        if (!is_plain(samples.start_of(frame))) {
-            load_each(samples.start_of(frame), data);
-            return;
-        }
-        visit_common_format(samples.format, [&]<class Plain>(Plain /*type*/) {
-            if constexpr (!Team::content.is_real || Plain::after({}).is_real) {
-                StoredPoints<Plain, Team> stored;
-                if constexpr (holds_next && stored.bytes <= 4) {
-#pragma unroll
-                    for (int point = 0; point < Team::points; ++point) {
-                        stored.words[point] = held_[point];
-                    }
-                } else {
-                    stored.read(samples, frame);
-                }
-                stored.decode(samples, data);
+        const auto read = [&](auto plain) {
+            if constexpr (!Team::content.is_real || decltype(plain)::after({}).is_real) {
+                StoredPoints<decltype(plain), Team> words;
+                words.read(samples, frame);
+                words.template decode<true>(samples, data);
             }
-        });
-        if (samples.is_rescaled()) {
+        };
+        if (samples.stride != samples.sample_bytes || !is_inside(samples.start_of(frame)) ||
+            !visit_common_format(samples.format, read)) {
+            load_each(samples.start_of(frame), data);
+        } else if (samples.is_rescaled()) {
             rescale_points<Team>(samples, data);
         }
     }
 
 private:
-    /// Samples of up to four bytes wait in registers, whatever their format.
-    static constexpr bool holds_next = Team::width == 1 && Team::Budget::holds_next_frame;
-
-    [[nodiscard]] __device__ bool is_plain(std::int64_t start) const {
-        const Samples& samples = this->stage;
-        return samples.stride == samples.sample_bytes && samples.holds(start, Team::length) &&
-               visit_common_format(samples.format, [](auto /*type*/) {});
-    }
-
-    template <class Plain>
-    __device__ __forceinline__ void hold(FrameId frame) {
-        if constexpr (holds_next) {
-            StoredPoints<Plain, Team> stored;
-            stored.read(this->stage, frame);
-#pragma unroll
-            for (int point = 0; point < Team::points; ++point) {
-                held_[point] = stored.words[point];
-            }
-        }
+    [[nodiscard]] __device__ bool is_inside(std::int64_t start) const {
+        return this->stage.holds(start, Team::length);
     }
 
     __device__ __forceinline__ void load_each(std::int64_t start, Points& data) const {
@@ -418,17 +388,11 @@ private:
             data[point] = {value.re, Team::content.is_real ? 0 : value.im};
         }
     }
-
-    unsigned held_[Team::points];
 };
 
 template <class Stored, bool IsComplex, bool IsBigEndian, class Team>
-struct Fused<TypedSamples<Stored, IsComplex, IsBigEndian>, Team> : FusedForm<Samples, Team> {
-    using FusedForm<Samples, Team>::FusedForm;
-
-    __device__ __forceinline__ void fetch(FrameId frame) const {
-        prefetch_frame<Team>(this->stage, frame);
-    }
+struct Fused<TypedSamples<Stored, IsComplex, IsBigEndian>, Team> : Fused<Samples, Team> {
+    using Fused<Samples, Team>::Fused;
 
     __device__ __forceinline__ void load(FrameId frame, typename Team::Points& data) const {
         Samples samples = this->stage;
