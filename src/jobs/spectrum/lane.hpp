@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "core/staging.hpp"
@@ -11,8 +10,7 @@
 
 namespace twiddle::detail {
 
-/// One thread's way from a recording to its own totals: a queue, and engines. On a GPU one engine takes all the channels. On the CPU
-/// there is one for each channel or, to save memory, fewer.
+/// One thread's way from a recording to its own totals: a queue and an engine.
 class Lane {
 public:
     using Stores = std::span<const std::unique_ptr<ProductStore>>;
@@ -21,8 +19,7 @@ public:
     Lane(const SpectrumSetup& setup, const RecordingInfo& info, Backend& backend,
          const LanePlan& plan, ThreadPool* pool);
 
-    /// Takes chunks until the reader pauses. There is a store for each engine's width of channels, or none. Channels
-    /// that share an engine go into the totals at once, so no other lane may run beside such a one.
+    /// Takes chunks until the reader pauses. There is a store for each width of channels, or none. Channels that take turns go into the totals at once.
     void run(ChunkReader& reader, Stores stores, std::vector<Totals>& totals);
     /// Moves all that it has into the totals of each channel, and waits for its products.
     void hand_over(std::vector<Totals>& totals);
@@ -30,13 +27,11 @@ public:
 private:
     const SpectrumSetup& setup_;
     std::size_t channels_;
-    std::size_t width_;
+    bool takes_turns_;
     ThreadPool* pool_;
     std::shared_ptr<Queue> queue_;
     Staging staging_;
-    std::optional<ChannelRows> rows_;
-    std::vector<std::unique_ptr<SpectrumEngine>> engines_;
-    bool has_frames_ = false;
+    SpectrumEngine engine_;
     QueueCloser closer_;
 };
 

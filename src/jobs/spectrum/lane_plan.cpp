@@ -18,9 +18,10 @@ public:
           info_(recording.info()),
           is_seekable_(recording.is_seekable()),
           threads_(threads),
-          engine_bytes_(setup.size * (setup.products.any() ? 96 : 64)),
+          engine_bytes_(setup.size * (setup.products.any() ? 80 : 48)),
+          totals_bytes_(PackedTotals::bytes(setup.bins, info_.channels)),
           chunk_copies_((is_gpu ? 3U : 1U) + (info_.channels > 1 ? 1 : 0)) {
-        if (const auto& persistence = setup.products.persistence; persistence && !is_gpu) {
+        if (const auto& persistence = setup.products.persistence; persistence && !is_gpu && info_.channels == 1) {
             engine_bytes_ += setup.size * 4 * persistence->levels;
         }
     }
@@ -28,46 +29,37 @@ public:
     /// A chunk is large enough to hide the cost of a launch. If memory allows too few lanes, there
     /// is one, and the threads share the reading of its larger chunks.
     [[nodiscard]] LanePlan for_gpu() const {
-        LanePlan plan = in_lanes(frames_in(4 * mebibyte));
-        if (is_seekable_ && 2 * (memory_budget / lane_bytes(plan)) <= threads_) {
-            plan = {1, setup_.framing.span_of(frames_in(32 * mebibyte)), 1};
-        }
-        plan.engines = 1;
-        plan.width = info_.channels;
-        return plan;
+        const LanePlan plan = in_lanes(frames_in(4 * mebibyte));
+        return is_seekable_ && has_too_few_lanes(plan) ? in_one_lane(frames_in(32 * mebibyte)) : plan;
     }
 
-    /// A chunk stays in the L2 cache, unless it takes more than that to fill a bundle. If memory
-    /// allows too few lanes, there is one, and the threads share its channels or each of its
-    /// frames.
+    /// A chunk stays in the L2 cache, unless it takes more than that to fill a bundle, or to repay
+    /// the update of each channel's totals. If memory allows too few lanes, there is one, and the
+    /// threads share its chunks or each of its frames.
     [[nodiscard]] LanePlan for_cpu() const {
-        const std::size_t bundle =
-            is_seekable_ ? std::min(frames_in(2 * mebibyte), cpu::most_lanes) : 1;
-        LanePlan plan = in_lanes(std::max(frames_in(256 * kibibyte), bundle));
-        plan.splits_channels = info_.channels > 1;
-        return 2 * (memory_budget / lane_bytes(plan)) > threads_ ? plan : in_one_lane(plan);
+        constexpr std::size_t largest_chunk = 48 * mebibyte;
+        const auto enough_in = [&](std::size_t bytes) {
+            const std::size_t enough = is_seekable_ ? std::min(frames_in(bytes), cpu::most_lanes) : 1;
+            return std::max(frames_in(256 * kibibyte), enough);
+        };
+        const bool has_channels = info_.channels > 1;
+        const LanePlan plan = in_lanes(enough_in((has_channels ? 8 : 2) * mebibyte));
+        if (!has_too_few_lanes(plan)) {
+            return plan;
+        }
+        // A lone engine takes up to 160 MiB more for its threads.
+        const LanePlan lone = in_one_lane(enough_in(has_channels ? largest_chunk : 2 * mebibyte));
+        const bool fits = chunk_copies_ * lone.chunk_samples * info_.stride() + totals_bytes_ <= memory_budget * 3 / 4;
+        return {1, lone.chunk_samples, fits ? info_.channels : 1};
     }
 
 private:
-    [[nodiscard]] LanePlan in_one_lane(LanePlan plan) const {
-        // A lone engine takes up to 160 MiB more for its threads.
-        constexpr std::size_t largest_split = 48 * mebibyte;
-        constexpr std::size_t shortest_shared_frame = std::size_t{1} << 18;
-        if (is_seekable_ && info_.channels > 1) {
-            // The totals change hands after each turn, which costs as much as a frame or two.
-            const std::size_t frames = std::min(frames_in(largest_split), cpu::most_lanes);
-            plan.chunk_samples = std::max(plan.chunk_samples, setup_.framing.span_of(frames));
-        }
-        const std::size_t chunk_bytes = plan.chunk_samples * info_.stride();
-        plan.splits_channels = plan.splits_channels && chunk_bytes <= largest_split;
-        const std::size_t taken =
-            std::min(chunk_bytes * (plan.splits_channels ? 2 : 1), memory_budget);
-        const std::size_t engines =
-            std::min({info_.channels, threads_, (memory_budget - taken) / engine_bytes_});
-        const bool shares_frames = 2 * engines <= threads_ && setup_.size >= shortest_shared_frame;
-        plan.engines = shares_frames ? 1 : std::max<std::size_t>(engines, 1);
-        plan.lanes = 1;
-        return plan;
+    [[nodiscard]] bool has_too_few_lanes(const LanePlan& plan) const {
+        return 2 * (memory_budget / lane_bytes(plan)) <= threads_;
+    }
+
+    [[nodiscard]] LanePlan in_one_lane(std::size_t frames) const {
+        return {1, setup_.framing.span_of(frames), info_.channels};
     }
 
     /// At least a few if they overlap, since the samples that two chunks share are read twice.
@@ -77,12 +69,12 @@ private:
     }
 
     [[nodiscard]] std::size_t lane_bytes(const LanePlan& plan) const {
-        return chunk_copies_ * plan.chunk_samples * info_.stride() + info_.channels * engine_bytes_;
+        return chunk_copies_ * plan.chunk_samples * info_.stride() + engine_bytes_ + totals_bytes_;
     }
 
-    /// As many lanes as are useful and fit, each with an engine for each channel.
+    /// As many lanes as are useful and fit.
     [[nodiscard]] LanePlan in_lanes(std::size_t frames) const {
-        LanePlan plan{1, setup_.framing.span_of(frames), info_.channels};
+        LanePlan plan = in_one_lane(frames);
         // A stream is read by one thread at a time, so a few lanes keep up with any.
         const std::size_t useful =
             is_seekable_ ? divide_up(setup_.framing.frames_in(info_.samples.value_or(0)), frames)
@@ -97,6 +89,7 @@ private:
     bool is_seekable_;
     std::size_t threads_;
     std::size_t engine_bytes_;
+    std::size_t totals_bytes_;
     std::size_t chunk_copies_;
 };
 

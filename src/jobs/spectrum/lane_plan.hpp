@@ -11,9 +11,9 @@ namespace twiddle::detail {
 struct LanePlan {
     std::size_t lanes;
     std::size_t chunk_samples;  ///< of each channel
-    std::size_t engines;  ///< in each lane; if they are fewer than the channels, these take turns
-    std::size_t width = 1;  ///< the channels that an engine takes at once: one, or all of them
-    bool splits_channels = false;  ///< whether each chunk is copied to a row for each channel
+    /// The channels that a lane's engine takes at once: all of them or, to save memory, one. Then
+    /// there is one lane, and the channels take turns.
+    std::size_t width;
 };
 
 LanePlan plan_lanes(const SpectrumSetup& setup, const Recording& recording, bool is_gpu,

@@ -86,19 +86,27 @@ private:
 
     void run_bundle(std::uint64_t first, std::size_t count, const stages::Tracks& tracks) {
         const auto line_of = [&](std::size_t lane) { return line_.data() + lane * pitch_; };
-        std::array<FrameId, cpu::most_lanes> frames{};
-        cpu::LaneRows<const float> inputs{};
-        LaneSet kept;
+        const FrameId start = tracks.frame_of(first);
+        const bool is_one_track = tracks.frame_of(first + count - 1).track == start.track;
+        std::array<FrameId, cpu::most_lanes> frames;
         for (std::size_t lane = 0; lane < count; ++lane) {
-            frames[lane] = tracks.frame_of(first + lane);
-            inputs[lane] =
-                static_cast<const float*>(reader_->read(frames[lane], line_of(lane), false).data);
-            kept.set(lane);
+            frames[lane] = is_one_track ? FrameId{start.index + lane, start.track} : tracks.frame_of(first + lane);
         }
+        cpu::LaneRows<const float> inputs{};
+        if (!is_one_track || !reader_->read_many(start, {inputs.data(), count}, line_.data())) {
+            for (std::size_t lane = 0; lane < count; ++lane) {
+                inputs[lane] = static_cast<const float*>(reader_->read(frames[lane], line_of(lane), false).data);
+            }
+        }
+        LaneSet kept{(1U << count) - 1};
         std::fill(inputs.begin() + count, inputs.end(), inputs[0]);
         bundles_.pack(inputs, in_floats_, bundle_.data());
         for (const auto& pass : passes_.each) {
             pass({{bundle_.data()}, bundle_.data(), work_.data(), nullptr, nullptr, frames.data(), kept});
+        }
+        if (is_one_track && kept == LaneSet{(1U << passes_.frames) - 1} && writers_.size() == 1 &&
+            writers_.front()->write_bundle(start.track, bundle_.data())) {
+            return;
         }
         cpu::LaneRows<float> results{};
         for (std::size_t lane = 0; lane < passes_.frames; ++lane) {
@@ -171,7 +179,11 @@ public:
         // A run takes some 40 microseconds, which is worth waking a thread for.
         constexpr std::size_t samples_per_run = std::size_t{1} << 16;
         const std::size_t granule = std::lcm(list_.granule(), passes_.frames);
-        const std::size_t run = divide_up(samples_per_run, list_.longest() * granule) * granule;
+        // A reducer hands over its totals whenever the track changes, so where tracks are many a
+        // thread takes a whole one.
+        const std::size_t track = tracks.frames.value();
+        const std::size_t least = frames.count >= 2 * workers_.size() * track ? track : 1;
+        const std::size_t run = detail::round_up(std::max(divide_up(samples_per_run, list_.longest()), least), granule);
         const std::size_t threads = std::min(workers_.size(), divide_up(frames.count, run));
         constexpr std::size_t long_frame = std::size_t{1} << 18;
         if (threads == 1 || (list_.longest() >= long_frame && 2 * threads <= pool_->size())) {

@@ -4,6 +4,8 @@
 #include <array>
 #include <limits>
 #include <mutex>
+#include <numeric>
+#include <optional>
 #include <utility>
 
 #include "core/cpu_backend.hpp"
@@ -51,14 +53,31 @@ public:
           decode_(frame_kernels().find_decoder(ordered_)) {}
 
     Stored read(FrameId frame, float* line, bool takes_integers) override {
-        const std::int64_t start = stage_.start_of(frame);
+        return read_from(stage_.start_of(frame), length_, line, takes_integers);
+    }
+
+    /// The samples that frames share are decoded once.
+    bool read_many(FrameId first, std::span<const float*> frames, float* line) override {
+        if (stage_.hop > static_cast<std::size_t>(length_)) {
+            return false;
+        }
+        const int span = length_ + static_cast<int>((frames.size() - 1) * stage_.hop);
+        const auto* numbers = static_cast<const float*>(read_from(stage_.start_of(first), span, line, false).data);
+        for (std::size_t index = 0; index < frames.size(); ++index) {
+            frames[index] = numbers + index * stage_.hop * stage_.format.components();
+        }
+        return true;
+    }
+
+private:
+    Stored read_from(std::int64_t start, int length, float* line, bool takes_integers) {
         const Component component = stage_.format.component;
-        if (is_plain_ && stage_.holds(start, length_) &&
+        if (is_plain_ && stage_.holds(start, length) &&
             (component == Component::f32 || (takes_integers && has_gather(component)))) {
             if (flips_ == 0) {
                 return {stage_.address_of(start), component};
             }
-            for_values(static_cast<std::size_t>(length_), [&](std::size_t first, std::size_t last) {
+            for_values(static_cast<std::size_t>(length), [&](std::size_t first, std::size_t last) {
                 const std::size_t offset = first * stage_.sample_bytes;
                 reorder_(stage_.address_of(start) + offset, flips_,
                          reinterpret_cast<std::byte*>(line) + offset,
@@ -67,10 +86,10 @@ public:
             return {line, component};
         }
         const auto parts = static_cast<std::int64_t>(stage_.format.components());
-        const auto first = std::clamp<std::int64_t>(stage_.piece.begin - start, 0, length_);
+        const auto first = std::clamp<std::int64_t>(stage_.piece.begin - start, 0, length);
         const auto last = stage_.is_padded
-                              ? std::clamp<std::int64_t>(stage_.piece.end - start, first, length_)
-                              : length_;
+                              ? std::clamp<std::int64_t>(stage_.piece.end - start, first, length)
+                              : length;
         std::fill(line, line + first * parts, 0.0F);
         if (first != last) {
             for_values(
@@ -79,11 +98,10 @@ public:
                     decode(stage_.address_of(start + place), line + place * parts, to - from);
                 });
         }
-        std::fill(line + last * parts, line + length_ * parts, 0.0F);
+        std::fill(line + last * parts, line + length * parts, 0.0F);
         return {line};
     }
 
-private:
     void decode(const std::byte* samples, float* out, std::size_t count) {
         if (flips_ == 0) {
             decode_(ordered_, samples, out, count);
@@ -159,19 +177,50 @@ private:
     int length_;
 };
 
+/// The arrays behind RunningTotals.
+struct BinTotals {
+    BinTotals(Keep keep, std::size_t length)
+        : max(length),
+          sum(keep >= Keep::traces ? length : 0),
+          min(keep >= Keep::traces ? length : 0),
+          max_step(keep == Keep::times ? length : 0) {
+        clear();
+    }
+
+    [[nodiscard]] RunningTotals from(std::size_t first) const {
+        const auto start = [=](const HostArray<float>& totals) {
+            return totals.span().empty() ? nullptr : totals.data() + first;
+        };
+        return {start(max), start(sum), start(min), start(max_step)};
+    }
+
+    [[nodiscard]] BinRun run_of(int bin, Keep keep) const {
+        return keep == Keep::max ? BinRun{max.data()[bin]}
+                                 : BinRun{max.data()[bin], sum.data()[bin], min.data()[bin]};
+    }
+
+    void clear() const {
+        const BinRun empty;
+        std::ranges::fill(max.span(), empty.max);
+        std::ranges::fill(sum.span(), empty.sum);
+        std::ranges::fill(min.span(), empty.min);
+        std::ranges::fill(max_step.span(), 0.0F);
+    }
+
+    HostArray<float> max;
+    HostArray<float> sum;
+    HostArray<float> min;
+    HostArray<float> max_step;  // from the first frame
+};
+
 /// It gathers a run of frames within one group, so the results' locks are seldom taken.
 class ReduceWriter final : public Writer {
 public:
     ReduceWriter(const Reduce& stage, std::size_t length)
         : stage_(stage),
           length_(length),
-          max_(length),
-          sum_(stage.keep >= Keep::traces ? length : 0),
-          min_(stage.keep >= Keep::traces ? length : 0),
-          max_step_(stage.keep == Keep::times ? length : 0),
-          reduce_(frame_kernels().reduce.at(static_cast<std::size_t>(stage.keep))) {
-        clear();
-    }
+          totals_(stage.keep, length),
+          reduce_(frame_kernels().reduce.at(static_cast<std::size_t>(stage.keep))) {}
 
     void write(FrameId frame, const float* values) override {
         constexpr std::uint64_t exact_in_a_float = 1 << 24;
@@ -185,19 +234,36 @@ public:
         first_frame_ = gathered_ == 0 ? frame.index : first_frame_;
         const auto step = static_cast<float>(frame.index - first_frame_);
         for_values(length_, [&](std::size_t first, std::size_t last) {
-            const auto from_first = [&](const HostArray<float>& totals) {
-                return totals.span().empty() ? nullptr : totals.data() + first;
-            };
-            reduce_(values + first,
-                    {from_first(max_), from_first(sum_), from_first(min_), from_first(max_step_)},
-                    step, last - first);
+            reduce_(values + first, totals_.from(first), step, last - first);
         });
         if (++gathered_ == float_sum_frames) {
             flush();
         }
     }
 
+    /// Each lane keeps totals of its own, so a bundle is reduced as one long frame.
+    bool write_bundle(unsigned track, const float* bundle) override {
+        if (stage_.keep == Keep::times) {
+            return false;
+        }
+        if (track != track_) {
+            flush();
+        }
+        track_ = track;
+        if (!of_lanes_) {
+            of_lanes_.emplace(stage_.keep, length_ * lanes_);
+        }
+        reduce_(bundle, of_lanes_->from(0), 0, length_ * lanes_);
+        if (++bundles_ == float_sum_frames) {
+            flush();
+        }
+        return true;
+    }
+
     void flush() override {
+        if (std::exchange(bundles_, 0) != 0) {
+            join_lanes();
+        }
         if (gathered_ == 0) {
             return;
         }
@@ -205,44 +271,47 @@ public:
         {
             const std::scoped_lock lock{lock_for(reduce.max)};
             for (int bin = 0; bin < reduce.bins; ++bin) {
-                reduce.publish_traces(bin, run_of(bin, reduce.keep));
+                reduce.publish_traces(bin, totals_.run_of(bin, reduce.keep));
             }
         }
         if (reduce.keep == Keep::times) {
             const std::size_t group = reduce.groups.group_of(first_frame_);
             const std::scoped_lock lock{lock_for(reduce.peaks)};
             for (int bin = 0; bin < reduce.bins; ++bin) {
-                const auto step = static_cast<std::uint32_t>(max_step_.data()[bin]);
-                reduce.publish_times(bin, run_of(bin, Keep::times), first_frame_ + step, group);
+                const auto step = static_cast<std::uint32_t>(totals_.max_step.data()[bin]);
+                reduce.publish_times(bin, totals_.run_of(bin, Keep::times), first_frame_ + step, group);
             }
             reduce.publish_frames(group, gathered_);
         }
-        clear();
+        totals_.clear();
+        gathered_ = 0;
     }
 
     [[nodiscard]] std::size_t bytes() const override { return 4 * length_ * sizeof(float); }
 
 private:
-    [[nodiscard]] BinRun run_of(int bin, Keep keep) const {
-        return keep == Keep::max ? BinRun{max_.data()[bin]}
-                                 : BinRun{max_.data()[bin], sum_.data()[bin], min_.data()[bin]};
-    }
-
-    void clear() {
-        const BinRun empty;
-        std::ranges::fill(max_.span(), empty.max);
-        std::ranges::fill(sum_.span(), empty.sum);
-        std::ranges::fill(min_.span(), empty.min);
-        std::ranges::fill(max_step_.span(), 0.0F);
-        gathered_ = 0;
+    /// Adds the totals of the lanes to those of lone frames.
+    void join_lanes() {
+        const RunningTotals lanes = of_lanes_.value().from(0);
+        const RunningTotals all = totals_.from(0);
+        const auto join = [&](const float* each, float* total, const auto& combine) {
+            for (std::size_t bin = 0; total != nullptr && bin < length_; ++bin, each += lanes_) {
+                total[bin] = std::reduce(each, each + lanes_, total[bin], combine);
+            }
+        };
+        join(lanes.max, all.max, [](float a, float b) { return detail::maximum(a, b); });
+        join(lanes.sum, all.sum, std::plus{});
+        join(lanes.min, all.min, [](float a, float b) { return detail::minimum(a, b); });
+        of_lanes_.value().clear();
+        ++gathered_;
     }
 
     const Reduce& stage_;
     std::size_t length_;
-    HostArray<float> max_;
-    HostArray<float> sum_;
-    HostArray<float> min_;
-    HostArray<float> max_step_;  // from the first frame
+    std::size_t lanes_ = frame_kernels().bundled.frames;
+    BinTotals totals_;
+    std::optional<BinTotals> of_lanes_;  // made at first need
+    unsigned bundles_ = 0;
     ReduceKernel reduce_;
     std::uint64_t first_frame_ = 0;
     unsigned track_ = 0;
@@ -254,14 +323,19 @@ public:
     HistogramWriter(const Histogram& stage, std::size_t length)
         : stage_(stage),
           places_(length),
-          counts_(static_cast<std::size_t>(stage.levels) * length) {}
+          counts_(stage.has_tracks ? 0 : static_cast<std::size_t>(stage.levels) * length) {}
 
     void write(FrameId frame, const float* values) override {
-        if (frame.track != track_) {
-            flush();
-            track_ = frame.track;
-        }
         find_levels_(stage_, values, places_.data());
+        // A track has too few frames at a time to repay the flushing of a table.
+        if (stage_.has_tracks) {
+            Count* const totals = stage_.of_track(frame.track).counts;
+            const std::scoped_lock lock{lock_for(totals)};
+            for (const std::int32_t place : places_.span()) {
+                ++totals[place];
+            }
+            return;
+        }
         std::uint32_t* const counts = counts_.data();
         for (const std::int32_t place : places_.span()) {
             ++counts[place];
@@ -273,8 +347,8 @@ public:
 
     void flush() override {
         if (std::exchange(gathered_, 0) != 0) {
-            Count* total = stage_.of_track(track_).counts;
-            const std::scoped_lock lock{lock_for(total)};
+            const std::scoped_lock lock{lock_for(stage_.counts)};
+            Count* total = stage_.counts;
             for (std::uint32_t& count : counts_.span()) {
                 *total++ += std::exchange(count, 0);
             }
@@ -288,7 +362,6 @@ private:
     HostArray<std::int32_t> places_;
     HostArray<std::uint32_t> counts_;
     decltype(FrameKernels::find_levels) find_levels_ = frame_kernels().find_levels;
-    unsigned track_ = 0;
     std::uint32_t gathered_ = 0;
 };
 

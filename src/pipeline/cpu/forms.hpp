@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 
 #include "core/thread_pool.hpp"
 #include "twiddle/detail/stages/histogram.hpp"
@@ -50,6 +51,11 @@ public:
     /// Gives a frame, in `line` unless it lies ready somewhere else. If the caller `takes_integers`
     /// those of 8 or 16 bits count as ready.
     virtual Stored read(FrameId frame, float* line, bool takes_integers) = 0;
+    /// Gives so many consecutive frames of a track as floats, if it can do that at once. `line` has
+    /// room for them all.
+    virtual bool read_many(FrameId /*first*/, std::span<const float*> /*frames*/, float* /*line*/) {
+        return false;
+    }
 };
 
 class Writer : public Form {
@@ -59,6 +65,8 @@ public:
     /// Where it will write what it keeps of the frame, if that is worth fetching ahead.
     [[nodiscard]] virtual const void* output(FrameId /*frame*/) const { return nullptr; }
     virtual void write(FrameId frame, const float* values) = 0;
+    /// Takes a full bundle of one track's frames, if it can do that at once.
+    virtual bool write_bundle(unsigned /*track*/, const float* /*bundle*/) { return false; }
     /// Hands over all that it has gathered.
     virtual void flush() {}
     /// About how much memory it takes, where that grows with the frame.

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <map>
+#include <numeric>
 
 #include "core/cpu_backend.hpp"
 #include "fft/cpu/axis_fft.hpp"
@@ -281,7 +283,9 @@ private:
     void plan(const stages::SkipNonFinite& stage) {
         add([stage, floats = floats(), parts = parts(),
              frames = kernels_.frames](const PassCall& call) {
-            for (std::size_t lane = 0; lane < frames; ++lane) {
+            // A sum is finite only if all its terms are, so one test mostly clears a whole bundle.
+            const float sum = std::reduce(call.floats(), call.floats() + parts * frames);
+            for (std::size_t lane = 0; !std::isfinite(sum) && lane < frames; ++lane) {
                 screen(stage, call, lane, call.floats() + lane, parts, frames);
             }
             if (call.kept.any()) {
