@@ -12,7 +12,8 @@ target_compile_options(ducc0_peer PRIVATE -w -O3 -march=native -ffast-math)
 
 target_sources(twiddle-bench PRIVATE best_peer.cpp)
 target_include_directories(twiddle-bench SYSTEM PRIVATE ${TWIDDLE_PEERS}/include)
-target_link_libraries(twiddle-bench PRIVATE ducc0_peer ${mkl})
+# MKL has functions with the names of FFTW's, so FFTW must come before it.
+target_link_libraries(twiddle-bench PRIVATE ducc0_peer ${fftw3f_LINK_LIBRARIES} ${mkl})
 set_property(SOURCE ../main.cpp DIRECTORY .. PROPERTY COMPILE_DEFINITIONS TWIDDLE_HAS_PEERS)
 
 if(TWIDDLE_HAS_CUDA)

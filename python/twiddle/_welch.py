@@ -1,6 +1,5 @@
 """scipy.signal.welch."""
 
-import functools
 import math
 import warnings
 from collections.abc import Callable
@@ -8,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, fft
+from . import _core, _plans, fft
 from ._arrays import Array, Library, take, to_host
 from ._choices import choose
 from ._pipeline import Pipeline
@@ -97,7 +96,6 @@ def _weights(window: Any, nperseg: int, rate: float | None) -> Array:
     return weights / (weights.sum() if rate is None else math.sqrt(rate * np.sum(weights**2)))
 
 
-@functools.lru_cache(maxsize=8)
 def _pipeline(
     window: Any, lengths: tuple[int, int, int], rate: float | None, one_sided: bool, detrends: bool
 ) -> Pipeline:
@@ -166,10 +164,13 @@ def welch(
     one_sided = return_onesided and not is_complex
 
     rate = float(fs) if is_density else None
-    if is_single and 2 <= nperseg <= nfft <= MAX_FUSED and not takes_median and detrend in FUSED_DETRENDS:
+    fits = 2 <= nperseg <= nfft <= MAX_FUSED and nperseg - noverlap <= MAX_FUSED
+    if is_single and fits and not takes_median and detrend in FUSED_DETRENDS:
         if not isinstance(window, str | tuple) or not all(map(np.isscalar, window)):
             window = _coefficients(window, nperseg).tobytes()
-        pipeline = _pipeline(window, (nperseg, noverlap, nfft), rate, one_sided, bool(detrend))
+        key = (window, (nperseg, noverlap, nfft), rate, one_sided, bool(detrend))
+        pipeline = _plans.borrow(key, lambda: _pipeline(*key))
+        _plans.give_back(key, pipeline, 32 * nperseg)
         power = pipeline(x, device=device)
     else:
         frames = library.frames(x, nperseg, nperseg - noverlap)

@@ -21,7 +21,7 @@ Framer::Framer(Framing framing, std::size_t sample_bytes, std::size_t lead,
 
 void Framer::push(const std::byte* data, std::size_t bytes, const Consume& consume) {
     // A piece whose samples are not aligned in memory goes through the seam buffer whole.
-    const bool aligned = reinterpret_cast<std::uintptr_t>(data) % sample_bytes_ == partial_bytes();
+    const bool aligned = reinterpret_cast<std::uintptr_t>(data) % alignment() == misalignment();
     std::size_t taken = 0;
     const auto pass_gap = [&] {
         const std::size_t count = std::min(gap_, bytes - taken);

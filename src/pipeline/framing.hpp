@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <numeric>
 
 #include "core/backend.hpp"
 #include "twiddle/detail/stages/stage.hpp"
@@ -59,8 +60,12 @@ public:
     [[nodiscard]] StoredPiece held() const { return piece_at(seam_.get(), held_, capacity_); }
     /// How far into a sample the stream has stopped, in bytes.
     [[nodiscard]] std::size_t partial_bytes() const { return held_ % sample_bytes_; }
+    /// The next piece is used in place if it starts so many bytes past an aligned address.
+    [[nodiscard]] std::size_t misalignment() const { return held_ % alignment(); }
 
 private:
+    /// A sample of several channels need only be aligned as the widest of one channel is.
+    [[nodiscard]] std::size_t alignment() const { return std::gcd(sample_bytes_, std::size_t{16}); }
     /// The position of the first sample that a later frame needs.
     [[nodiscard]] std::uint64_t begin() const;
     [[nodiscard]] StoredPiece piece_at(const std::byte* data, std::size_t bytes,

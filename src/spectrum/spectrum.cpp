@@ -26,7 +26,8 @@ struct Spectrum::State {
           backend(device.backend()),
           queue(backend->make_queue(options.stream)),
           target(*backend, *queue),
-          store(products.any() ? std::make_unique<detail::ProductStore>(setup, target, std::nullopt, options.channels)
+          store(products.any() ? std::make_unique<detail::ProductStore>(setup, target, std::nullopt,
+                                                                        options.channels)
                                : nullptr),
           engine(setup, target, {options.channels, options.channels}),
           framer(setup.framing, options.channels * setup.sample_bytes, 0, *backend, *queue),
@@ -70,7 +71,7 @@ struct Spectrum::State {
     void flush() {
         if (staging && staged != 0) {
             const std::size_t bytes = std::exchange(staged, 0);
-            push(staging->send(bytes, framer.partial_bytes() % setup.sample_bytes), bytes);
+            push(staging->send(bytes, framer.misalignment()), bytes);
         }
     }
 
@@ -93,7 +94,8 @@ struct Spectrum::State {
         check_channel(channel);
         flush();
         const std::uint64_t unused = framer.end() - setup.framing.span_of(framer.frames());
-        return merged.empty() ? setup.traces({engine.fetch(channel).get(), setup.bins}, engine.frames(), unused)
+        return merged.empty() ? setup.traces({engine.fetch(channel).get(), setup.bins},
+                                             engine.frames(), unused)
                               : setup.traces(totals(channel), unused);
     }
 
@@ -171,7 +173,8 @@ Levels Spectrum::levels(std::size_t channel) {
         state->backend->allocate_pinned(detail::PackedTotals::bytes(state->setup.bins));
     const detail::PackedTotals packed{memory.get(), state->setup.bins};
     totals.copy_to(packed);
-    return fetch_levels(state->setup, state->target, packed, totals.frames, nullptr, channel, state->levels);
+    return fetch_levels(state->setup, state->target, packed, totals.frames, nullptr, channel,
+                        state->levels);
 }
 
 void Spectrum::reset() {

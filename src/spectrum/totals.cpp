@@ -3,9 +3,18 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/cpu_backend.hpp"
+
 namespace twiddle::detail {
-Totals::Totals(std::size_t bins)
-    : max(bins, 0.0F), min(bins, std::numeric_limits<float>::infinity()), sum(bins, 0.0) {}
+Totals::Totals(std::size_t bins) {
+    const auto fill = [bins](auto& totals, auto value) {
+        reserve_in_huge_pages(totals, bins);
+        totals.assign(bins, value);
+    };
+    fill(max, 0.0F);
+    fill(min, std::numeric_limits<float>::infinity());
+    fill(sum, 0.0);
+}
 
 void Totals::merge(const Totals& other) {
     merge(other.view(), other.frames);

@@ -14,7 +14,7 @@ public:
 
     void place() override {
         const CurrentDevice current{queue_.device_};
-        position_ = queue_.submitted();
+        position_ = queue_.queued_;
         queue_.check_pending(cudaEventRecord(event_.get(), queue_.stream_));
     }
 
@@ -121,7 +121,7 @@ void StreamQueue::wait() {
         throw StateError("cannot wait for a stream while it is captured into a CUDA graph");
     }
     const RelaxedCapture relaxed;
-    const std::uint64_t position = submitted();
+    const std::uint64_t position = queued_;
     check_pending(cudaStreamSynchronize(stream_));
     retire(position);
 }
@@ -176,11 +176,6 @@ void StreamQueue::check_pending(cudaError_t status) {
     check(status, detail::concat("finish the work on gpu:", device_, " (pending: ",
                                  pending.empty() ? "nothing of this plan's" : pending,
                                  wait_after_each_ ? ")" : "; TWIDDLE_SYNC=1 waits after each)"));
-}
-
-std::uint64_t StreamQueue::submitted() {
-    const std::scoped_lock lock{history_};
-    return submitted_;
 }
 
 void StreamQueue::retire(std::uint64_t count) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -28,6 +29,7 @@ public:
         const CurrentDevice current{device_};
         note(operation);
         check_pending(enqueue(stream_));
+        queued_ = submitted_;
         if (wait_after_each_ && !capturing()) {
             wait();
         }
@@ -54,7 +56,6 @@ private:
     void note(const char* operation);
     /// As `check`, naming the operations that are not yet known to have finished.
     void check_pending(cudaError_t status);
-    [[nodiscard]] std::uint64_t submitted();
     void retire(std::uint64_t count);
 
     int device_;
@@ -66,6 +67,8 @@ private:
     std::shared_mutex lifetime_;  // other threads hold it shared while they touch the stream
     bool closed_ = false;
 
+    /// It lags `submitted_` while a call is on its way to the stream, where a wait would miss it.
+    std::atomic<std::uint64_t> queued_ = 0;
     std::mutex history_;  // guards all below
     std::array<const char*, 8> recent_{};
     std::uint64_t submitted_ = 0;

@@ -25,8 +25,13 @@ void BundleFft<Real>::transform(Real* bundle, Gain<Real> before, Gain<Real> afte
 }
 
 template <class Real>
-void BundleFft<Real>::forward(Real* bundle, Real scale, Real* work) const {
+void BundleFft<Real>::transform_into(const Real* bundle, Real* work) const {
     columns_.transform(kernels_.gather, BundleSource<Real>{bundle, {}}, 1, work, nullptr);
+}
+
+template <class Real>
+void BundleFft<Real>::forward(Real* bundle, Real scale, Real* work) const {
+    transform_into(bundle, work);
     kernels_.untangle({work, {scale / 2, scale / 2}}, twiddles_.data(), bundle, columns_.length());
 }
 

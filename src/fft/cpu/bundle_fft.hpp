@@ -27,6 +27,8 @@ public:
     }
 
     void transform(Real* bundle, Gain<Real> before, Gain<Real> after, Real* work) const;
+    /// A forward transform that leaves its bins in `work`.
+    void transform_into(const Real* bundle, Real* work) const;
     /// These are for real rows, and treat the bins as RealRowFft does.
     void forward(Real* bundle, Real scale, Real* work) const;
     void inverse(Real* bundle, Real scale, Real* work) const;

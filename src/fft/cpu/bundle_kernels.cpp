@@ -32,8 +32,10 @@ TWIDDLE_INLINE void for_each_block(const Rows& rows, std::size_t count, const Wh
     }
 }
 
-template <class D>
-void pack(const LaneRows<const RealOf<D>>& shared_rows, std::size_t count, RealOf<D>* bundle) {
+/// There is one array of weights, or none.
+template <class D, class... Weight>
+void pack(const LaneRows<const RealOf<D>>& shared_rows, std::size_t count, const Weight*... weights,
+          RealOf<D>* bundle) {
     const auto rows = shared_rows;
     for_each_block<D>(
         rows, count,
@@ -42,11 +44,12 @@ void pack(const LaneRows<const RealOf<D>>& shared_rows, std::size_t count, RealO
             load_columns(D{}, [&](std::size_t lane) { return rows[lane] + index; }, columns);
             TWIDDLE_UNROLL
             for (std::size_t column = 0; column < block_lanes<D>; ++column) {
-                hn::Store(columns[column], D{}, bundle + (index + column) * lanes_of<D>);
+                hn::Store((columns[column] * ... * hn::Set(D{}, weights[index + column])), D{},
+                          bundle + (index + column) * lanes_of<D>);
             }
         },
         [&](std::size_t index, std::size_t lane) {
-            bundle[index * lanes_of<D> + lane] = rows[lane][index];
+            bundle[index * lanes_of<D> + lane] = (rows[lane][index] * ... * weights[index]);
         });
 }
 
@@ -131,8 +134,8 @@ template <class D, int... Radix>
 constexpr BundleKernels<RealOf<D>> make_table(std::integer_sequence<int, Radix...> /*radices*/) {
     static_assert(lanes_of<D> <= most_lanes);
     BundleKernels<RealOf<D>> table{
-        lanes_of<D>,          pack<D>, unpack<D>, {}, copy<D>, untangle_all<D, false>,
-        untangle_all<D, true>};
+        lanes_of<D>, pack<D>, pack<D, RealOf<D>>,     unpack<D>,
+        {},          copy<D>, untangle_all<D, false>, untangle_all<D, true>};
     ((table.gather[Radix] = gather<D, Radix, BundleStages, BundleSource<RealOf<D>>>), ...);
     return table;
 }

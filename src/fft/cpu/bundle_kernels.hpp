@@ -30,6 +30,9 @@ struct BundleKernels {
     std::size_t lanes;
     /// Each moves `count` numbers of every row.
     void (*pack)(const LaneRows<const Real>& rows, std::size_t count, Real* bundle);
+    /// It also multiplies each number by its weight.
+    void (*pack_weighted)(const LaneRows<const Real>& rows, std::size_t count, const Real* weights,
+                          Real* bundle);
     void (*unpack)(const Real* bundle, std::size_t count, const LaneRows<Real>& rows);
     ByRadix<GatherKernel<Real, BundleSource<Real>>> gather;
     /// Copies `count` complex values.

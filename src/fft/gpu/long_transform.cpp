@@ -51,7 +51,7 @@ private:
     [[nodiscard]] bool takes(std::size_t rows) const {
         // cuFFT makes two passes over a power of two, and three or more over other lengths.
         return kernel_ && is_large(rows) &&
-               (kernel_->overlaps_phases(rows) || !std::has_single_bit(problem_.last_length()));
+               (kernel_->can_overlap(rows) || !std::has_single_bit(problem_.last_length()));
     }
 
     void compile(std::size_t rows) {

@@ -27,9 +27,8 @@ constexpr std::size_t batch_bytes = 256 * mebibyte;
 
 Program two_phase_program(const detail::SplitPlan& split, const char* header, const char* kernel,
                           const std::string& arguments) {
-    return {detail::concat(
-                std::getenv("TUNE_DEFS") ? std::getenv("TUNE_DEFS") : "", "\n",  // TUNE
-                "#include \"", header, "\"\n",
+    return {detail::concat(std::getenv("TUNE_DEFS") ? std::getenv("TUNE_DEFS") : "", "\n",  // TUNE
+                           "#include \"", header, "\"\n",
                            "extern \"C\" { __device__ twiddle::detail::TwoPhaseTraits ",
                            traits_variable, " = ", split.type_name(), "::traits; }\n"),
             kernel_headers(), detail::concat(kernel, '<', split.type_name(), arguments, '>')};
@@ -41,10 +40,9 @@ std::unique_ptr<TwoPhaseKernel> TwoPhaseKernel::load(const Program& program, Gpu
     const Module& module = Module::load(program, card);
     detail::TwoPhaseTraits traits;
     module.read_variable(traits_variable, std::as_writable_bytes(std::span{&traits, 1}));
-    const auto kernel = LoadedKernel::load(
-        Kernel{module.function(), traits.block_threads, 1,
-               static_cast<std::size_t>(traits.shared_bytes)},
-        card);
+    const auto kernel = LoadedKernel::load(Kernel{module.function(), traits.block_threads, 1,
+                                                  static_cast<std::size_t>(traits.shared_bytes)},
+                                           card);
     return std::unique_ptr<TwoPhaseKernel>{
         kernel ? new TwoPhaseKernel{*kernel, traits, card, queue, longest_run, granule} : nullptr};
 }
@@ -60,9 +58,14 @@ TwoPhaseKernel::TwoPhaseKernel(const LoadedKernel& kernel, const detail::TwoPhas
       batch_(std::max<std::size_t>(batch_bytes / slot_bytes() / granule, 1) * granule),
       values_(card, queue),
       counters_(card, queue) {
-    groups_ = detail::overlapping_groups(kernel.resident_rows(), traits.first_tiles + traits.second_tiles);
-    slots_ = std::clamp<std::size_t>(ring_bytes / std::max(groups_ * slot_bytes(), slot_bytes()), 3, 8);
-    if (const char* tune = std::getenv("TUNE_SLOTS")) { slots_ = std::size_t(std::atoi(tune)); groups_ = slots_ ? groups_ : 0; }  // TUNE
+    groups_ = detail::overlapping_groups(kernel.resident_rows(),
+                                         traits.first_tiles + traits.second_tiles);
+    slots_ =
+        std::clamp<std::size_t>(ring_bytes / std::max(groups_ * slot_bytes(), slot_bytes()), 3, 8);
+    if (const char* tune = std::getenv("TUNE_SLOTS")) {
+        slots_ = std::size_t(std::atoi(tune));
+        groups_ = slots_ ? groups_ : 0;
+    }  // TUNE
 }
 
 std::size_t TwoPhaseKernel::slot_bytes() const {
@@ -73,13 +76,13 @@ std::size_t TwoPhaseKernel::counter_bytes() const {
     return 2 * groups_ * slots_ * Ring::counter_pitch * sizeof(unsigned);
 }
 
-bool TwoPhaseKernel::overlaps_phases(std::size_t rows) const {
+bool TwoPhaseKernel::can_overlap(std::size_t rows) const {
     // Fewer rows stay in the cache anyway, and would leave each phase idle for much of the time.
     return groups_ != 0 && rows >= groups_ * std::max(2 * slots_, granule_);
 }
 
 void TwoPhaseKernel::reserve(std::size_t rows) {
-    if (overlaps_phases(rows)) {
+    if (overlaps(rows)) {
         values_.reserve(groups_ * slots_ * slot_bytes());
         counters_.reserve(counter_bytes());
         return;
@@ -92,7 +95,7 @@ void TwoPhaseKernel::reserve(std::size_t rows) {
             if (std::min(rows, batch_) <= granule_) {
                 throw;
             }
-            batch_ = detail::round_up(std::min(rows, batch_) / 2, granule_) ;
+            batch_ = detail::round_up(std::min(rows, batch_) / 2, granule_);
         }
     }
 }
@@ -139,7 +142,7 @@ void TwoPhaseKernel::launch(const char* operation, std::span<void* const> parame
 
     reserve(rows);
     std::size_t first = 0;
-    while (first < rows && overlaps_phases(rows)) {
+    while (first < rows && overlaps(rows)) {
         // The launches share the rows evenly, so that the last is not left with a few.
         const std::size_t launches = divide_up(rows - first, groups_ * longest_run_);
         const std::size_t run = run_for(rows - first, launches * groups_);
@@ -153,7 +156,7 @@ void TwoPhaseKernel::launch(const char* operation, std::span<void* const> parame
                                     groups * (first_tiles + second_tiles))) {
             first += count;
         } else {
-            groups_ = 0;
+            was_refused_ = true;
             reserve(rows - first);
         }
     }

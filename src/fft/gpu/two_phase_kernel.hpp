@@ -36,9 +36,9 @@ public:
                                                 StreamQueue& queue, std::size_t longest_run,
                                                 std::size_t granule = 1);
 
-    /// Whether both phases of so many rows run at once, through the L2 cache. If not, each phase
-    /// of a batch is a launch of its own.
-    [[nodiscard]] bool overlaps_phases(std::size_t rows) const;
+    /// Whether both phases of so many rows can run at once, through the L2 cache. If not, or if the
+    /// context refuses that, each phase of a batch is a launch of its own.
+    [[nodiscard]] bool can_overlap(std::size_t rows) const;
     /// Allocates all that so many rows need.
     void reserve(std::size_t rows);
     /// `parameters` are those after the Ring. `describe` must fit them to each batch in turn.
@@ -50,6 +50,9 @@ private:
                    GpuBackend& card, StreamQueue& queue, std::size_t longest_run,
                    std::size_t granule);
 
+    [[nodiscard]] bool overlaps(std::size_t rows) const {
+        return !was_refused_ && can_overlap(rows);
+    }
     [[nodiscard]] std::size_t slot_bytes() const;
     [[nodiscard]] std::size_t counter_bytes() const;
     [[nodiscard]] std::size_t run_for(std::size_t rows, std::size_t groups) const;
@@ -64,6 +67,7 @@ private:
     std::size_t groups_;  // that fit the card when the phases overlap, or zero
     std::size_t slots_;   // of each of those
     std::size_t batch_;   // the most rows when the phases do not overlap
+    bool was_refused_ = false;
     detail::Scratch values_;
     detail::Scratch counters_;
 };

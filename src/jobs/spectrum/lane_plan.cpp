@@ -21,7 +21,8 @@ public:
           engine_bytes_(setup.size * (setup.products.any() ? 80 : 48)),
           totals_bytes_(PackedTotals::bytes(setup.bins, info_.channels)),
           chunk_copies_((is_gpu ? 3U : 1U) + (info_.channels > 1 ? 1 : 0)) {
-        if (const auto& persistence = setup.products.persistence; persistence && !is_gpu && info_.channels == 1) {
+        if (const auto& persistence = setup.products.persistence;
+            persistence && !is_gpu && info_.channels == 1) {
             engine_bytes_ += setup.size * 4 * persistence->levels;
         }
     }
@@ -30,7 +31,11 @@ public:
     /// is one, and the threads share the reading of its larger chunks.
     [[nodiscard]] LanePlan for_gpu() const {
         const LanePlan plan = in_lanes(frames_in(4 * mebibyte));
-        return is_seekable_ && has_too_few_lanes(plan) ? in_one_lane(frames_in(32 * mebibyte)) : plan;
+        if (totals_bytes_ > memory_budget) {
+            return {1, plan.chunk_samples, 1};
+        }
+        return is_seekable_ && has_too_few_lanes(plan) ? in_one_lane(frames_in(32 * mebibyte))
+                                                       : plan;
     }
 
     /// A chunk stays in the L2 cache, unless it takes more than that to fill a bundle, or to repay
@@ -39,7 +44,8 @@ public:
     [[nodiscard]] LanePlan for_cpu() const {
         constexpr std::size_t largest_chunk = 48 * mebibyte;
         const auto enough_in = [&](std::size_t bytes) {
-            const std::size_t enough = is_seekable_ ? std::min(frames_in(bytes), cpu::most_lanes) : 1;
+            const std::size_t enough =
+                is_seekable_ ? std::min(frames_in(bytes), cpu::most_lanes) : 1;
             return std::max(frames_in(256 * kibibyte), enough);
         };
         const bool has_channels = info_.channels > 1;
@@ -49,7 +55,8 @@ public:
         }
         // A lone engine takes up to 160 MiB more for its threads.
         const LanePlan lone = in_one_lane(enough_in(has_channels ? largest_chunk : 2 * mebibyte));
-        const bool fits = chunk_copies_ * lone.chunk_samples * info_.stride() + totals_bytes_ <= memory_budget * 3 / 4;
+        const bool fits = chunk_copies_ * lone.chunk_samples * info_.stride() + totals_bytes_ <=
+                          memory_budget * 3 / 4;
         return {1, lone.chunk_samples, fits ? info_.channels : 1};
     }
 

@@ -90,19 +90,31 @@ private:
         const bool is_one_track = tracks.frame_of(first + count - 1).track == start.track;
         std::array<FrameId, cpu::most_lanes> frames;
         for (std::size_t lane = 0; lane < count; ++lane) {
-            frames[lane] = is_one_track ? FrameId{start.index + lane, start.track} : tracks.frame_of(first + lane);
+            frames[lane] = is_one_track ? FrameId{start.index + lane, start.track}
+                                        : tracks.frame_of(first + lane);
         }
         cpu::LaneRows<const float> inputs{};
         if (!is_one_track || !reader_->read_many(start, {inputs.data(), count}, line_.data())) {
             for (std::size_t lane = 0; lane < count; ++lane) {
-                inputs[lane] = static_cast<const float*>(reader_->read(frames[lane], line_of(lane), false).data);
+                inputs[lane] = static_cast<const float*>(
+                    reader_->read(frames[lane], line_of(lane), false).data);
             }
         }
         LaneSet kept{(1U << count) - 1};
         std::fill(inputs.begin() + count, inputs.end(), inputs[0]);
-        bundles_.pack(inputs, in_floats_, bundle_.data());
+        if (passes_.weights.empty()) {
+            bundles_.pack(inputs, in_floats_, bundle_.data());
+        } else {
+            bundles_.pack_weighted(inputs, in_floats_, passes_.weights.data(), bundle_.data());
+        }
         for (const auto& pass : passes_.each) {
-            pass({{bundle_.data()}, bundle_.data(), work_.data(), nullptr, nullptr, frames.data(), kept});
+            pass({{bundle_.data()},
+                  bundle_.data(),
+                  work_.data(),
+                  nullptr,
+                  nullptr,
+                  frames.data(),
+                  kept});
         }
         if (is_one_track && kept == LaneSet{(1U << passes_.frames) - 1} && writers_.size() == 1 &&
             writers_.front()->write_bundle(start.track, bundle_.data())) {
@@ -183,7 +195,8 @@ public:
         // thread takes a whole one.
         const std::size_t track = tracks.frames.value();
         const std::size_t least = frames.count >= 2 * workers_.size() * track ? track : 1;
-        const std::size_t run = detail::round_up(std::max(divide_up(samples_per_run, list_.longest()), least), granule);
+        const std::size_t run =
+            detail::round_up(std::max(divide_up(samples_per_run, list_.longest()), least), granule);
         const std::size_t threads = std::min(workers_.size(), divide_up(frames.count, run));
         constexpr std::size_t long_frame = std::size_t{1} << 18;
         if (threads == 1 || (list_.longest() >= long_frame && 2 * threads <= pool_->size())) {

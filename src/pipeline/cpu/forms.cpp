@@ -62,7 +62,8 @@ public:
             return false;
         }
         const int span = length_ + static_cast<int>((frames.size() - 1) * stage_.hop);
-        const auto* numbers = static_cast<const float*>(read_from(stage_.start_of(first), span, line, false).data);
+        const auto* numbers =
+            static_cast<const float*>(read_from(stage_.start_of(first), span, line, false).data);
         for (std::size_t index = 0; index < frames.size(); ++index) {
             frames[index] = numbers + index * stage_.hop * stage_.format.components();
         }
@@ -194,9 +195,8 @@ struct BinTotals {
         return {start(max), start(sum), start(min), start(max_step)};
     }
 
-    [[nodiscard]] BinRun run_of(int bin, Keep keep) const {
-        return keep == Keep::max ? BinRun{max.data()[bin]}
-                                 : BinRun{max.data()[bin], sum.data()[bin], min.data()[bin]};
+    [[nodiscard]] BinRun run_of(int bin) const {
+        return {max.data()[bin], sum.data()[bin], min.data()[bin]};
     }
 
     void clear() const {
@@ -270,16 +270,14 @@ public:
         const Reduce reduce = stage_.of_track(track_);
         {
             const std::scoped_lock lock{lock_for(reduce.max)};
-            for (int bin = 0; bin < reduce.bins; ++bin) {
-                reduce.publish_traces(bin, totals_.run_of(bin, reduce.keep));
-            }
+            frame_kernels().publish_traces(reduce, totals_.from(0));
         }
         if (reduce.keep == Keep::times) {
             const std::size_t group = reduce.groups.group_of(first_frame_);
             const std::scoped_lock lock{lock_for(reduce.peaks)};
             for (int bin = 0; bin < reduce.bins; ++bin) {
                 const auto step = static_cast<std::uint32_t>(totals_.max_step.data()[bin]);
-                reduce.publish_times(bin, totals_.run_of(bin, Keep::times), first_frame_ + step, group);
+                reduce.publish_times(bin, totals_.run_of(bin), first_frame_ + step, group);
             }
             reduce.publish_frames(group, gathered_);
         }

@@ -4,7 +4,6 @@
 
 #include "twiddle/detail/stages/accumulate.hpp"
 #include "twiddle/detail/stages/detrend.hpp"
-#include "twiddle/detail/stages/reduce.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "pipeline/cpu/kernels.cpp"
@@ -174,6 +173,22 @@ void reduce(const float* values, const pipeline::RunningTotals& totals, float st
     reduce_into<Kept>(values, totals.max, totals.sum, totals.min, totals.max_step, step, count);
 }
 
+void publish_traces(const stages::Reduce& shared_stage,
+                    const pipeline::RunningTotals& shared_totals) {
+    stages::Reduce stage = shared_stage;
+    const pipeline::RunningTotals totals = shared_totals;
+    if (stage.keep == Keep::max) {
+        for (int bin = 0; bin < stage.bins; ++bin) {
+            stage.publish_traces(bin, {totals.max[bin]});
+        }
+        return;
+    }
+    stage.keep = Keep::traces;
+    for (int bin = 0; bin < stage.bins; ++bin) {
+        stage.publish_traces(bin, {totals.max[bin], totals.sum[bin], totals.min[bin]});
+    }
+}
+
 void find_levels(const stages::Histogram& shared_stage, const float* HWY_RESTRICT values,
                  std::int32_t* HWY_RESTRICT places) {
     const stages::Histogram stage = shared_stage;
@@ -301,6 +316,7 @@ const pipeline::FrameKernels* choose_frame_kernels() {
         detrend,
         untangle_as_power,
         {reduce<Keep::max>, reduce<Keep::traces>, reduce<Keep::times>},
+        publish_traces,
         find_levels,
         {combine_frames<Reduction::max>, combine_frames<Reduction::min>,
          combine_frames<Reduction::sum>},

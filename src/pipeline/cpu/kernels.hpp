@@ -9,6 +9,7 @@
 
 #include "twiddle/detail/stages/bands.hpp"
 #include "twiddle/detail/stages/histogram.hpp"
+#include "twiddle/detail/stages/reduce.hpp"
 #include "twiddle/detail/stages/samples.hpp"
 
 namespace twiddle::pipeline {
@@ -54,6 +55,8 @@ struct FrameKernels {
     void (*untangle_as_power)(const std::complex<float>* pairs, const std::complex<float>* twiddles,
                               float* out, std::size_t half);
     std::array<ReduceKernel, 3> reduce;  ///< by Keep
+    /// Adds a thread's traces to the stage's.
+    void (*publish_traces)(const detail::stages::Reduce& stage, const RunningTotals& totals);
     /// Gives the place of each value among a histogram's counts.
     void (*find_levels)(const detail::stages::Histogram& stage, const float* values,
                         std::int32_t* places);

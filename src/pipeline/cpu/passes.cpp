@@ -43,11 +43,22 @@ bool screen(const stages::SkipNonFinite& stage, const PassCall& call, std::size_
             const float* first, std::size_t count, std::size_t step = 1) {
     for (std::size_t index = 0; index < count && call.kept[lane]; ++index) {
         if (!stages::SkipNonFinite::keeps({first[index * step], 0})) {
-            std::atomic_ref{stage.skipped[call.track(lane)]}.fetch_add(1, std::memory_order_relaxed);
+            std::atomic_ref{stage.skipped[call.track(lane)]}.fetch_add(1,
+                                                                       std::memory_order_relaxed);
             call.kept.reset(lane);
         }
     }
     return call.kept[lane];
+}
+
+/// The same for each frame of a call, given their first bins.
+void screen_lanes(const stages::SkipNonFinite& stage, const PassCall& call, const float* bins,
+                  std::size_t parts, std::size_t frames) {
+    // A sum is finite only if all its terms are, so one test mostly clears a whole bundle.
+    const float sum = std::reduce(bins, bins + parts * frames);
+    for (std::size_t lane = 0; !std::isfinite(sum) && lane < frames; ++lane) {
+        screen(stage, call, lane, bins + lane, parts, frames);
+    }
 }
 
 bool merges_ends(std::size_t length) {
@@ -105,7 +116,8 @@ public:
     void plan() {
         while (!rest_.empty()) {
             input_ = rest_.front().input;
-            if (is_bundled() || !(plan_windowed_fft() || plan_convolution() || plan_real_power())) {
+            if (is_bundled() ? !(plan_weights() || plan_bundled_power())
+                             : !(plan_windowed_fft() || plan_convolution() || plan_real_power())) {
                 std::visit([this](const auto& stage) { plan(stage); }, rest_.front().stage);
                 rest_ = rest_.subspan(1);
             }
@@ -232,6 +244,36 @@ private:
         return true;
     }
 
+    bool plan_weights() {
+        const auto* const window =
+            rest_.size() == list_.steps().size() ? take<stages::Multiply<float>>() : nullptr;
+        for (std::size_t index = 0; window != nullptr && index < length() * parts(); ++index) {
+            passes_.weights.push_back(window->table[index / parts()]);
+        }
+        return window != nullptr;
+    }
+
+    /// The bins of a bundle become powers as they leave the work area.
+    bool plan_bundled_power() {
+        const std::span<const Step> before = rest_;
+        const bool transforms = !input_.is_real && take<stages::Fft>() != nullptr;
+        const auto* const skip = take<stages::SkipNonFinite>();
+        if (!transforms || take<stages::Power>() == nullptr) {
+            rest_ = before;
+            return false;
+        }
+        add_bundled(input_.length, false,
+                    [skip, count = length(), &kernels = kernels_](const BundleFft& fft,
+                                                                  const PassCall& call) {
+                        fft.transform_into(call.out, call.work);
+                        if (skip != nullptr) {
+                            screen_lanes(*skip, call, call.work, 2, kernels.frames);
+                        }
+                        kernels.power(call.work, call.out, count);
+                    });
+        return true;
+    }
+
     void make_complex() {
         if (input_.is_real) {
             add([count = length(), widen = kernels_.make_complex](const PassCall& call) {
@@ -283,11 +325,7 @@ private:
     void plan(const stages::SkipNonFinite& stage) {
         add([stage, floats = floats(), parts = parts(),
              frames = kernels_.frames](const PassCall& call) {
-            // A sum is finite only if all its terms are, so one test mostly clears a whole bundle.
-            const float sum = std::reduce(call.floats(), call.floats() + parts * frames);
-            for (std::size_t lane = 0; !std::isfinite(sum) && lane < frames; ++lane) {
-                screen(stage, call, lane, call.floats() + lane, parts, frames);
-            }
+            screen_lanes(stage, call, call.floats(), parts, frames);
             if (call.kept.any()) {
                 copy_in(call, floats);
             }

@@ -26,7 +26,7 @@ struct PassCall {
     detail::ThreadPool* pool;  ///< to share a long transform, or null
     const void* output;        ///< about where a sink will write, for a pass that can fetch ahead
     const FrameId* frames;     ///< one for each lane
-    LaneSet& kept;  ///< the frames that are real and have not been dropped
+    LaneSet& kept;             ///< the frames that are real and have not been dropped
 
     [[nodiscard]] unsigned track(std::size_t lane = 0) const { return frames[lane].track; }
     [[nodiscard]] const float* floats() const { return static_cast<const float*>(in.data); }
@@ -42,6 +42,8 @@ struct Passes {
     std::size_t frames = 1;       ///< that each call takes; more than 1 are a bundle
     std::size_t work_size = 0;    ///< floats
     bool takes_integers = false;  ///< whether the first pass does; see Reader
+    /// A first step's window for each float, if bundles are to be multiplied as they are packed.
+    std::vector<float> weights;
 };
 
 }  // namespace twiddle::pipeline

@@ -17,7 +17,9 @@ namespace twiddle::pipeline {
 namespace {
 
 /// A tile of this many values stays in an H100's L2 cache.
-#define tile_values (std::size_t{1} << (std::getenv("TUNE_SLOTS") ? std::atoi(std::getenv("TUNE_SLOTS")) : 21))  // TUNE
+#define tile_values                                                                      \
+    (std::size_t{1} << (std::getenv("TUNE_SLOTS") ? std::atoi(std::getenv("TUNE_SLOTS")) \
+                                                  : 21))  // TUNE
 
 /// The threads that share a row in a reduction along it.
 int shares_of(int length) {
@@ -320,11 +322,12 @@ std::unique_ptr<Executor> make_staged_executor(const List& list, const Target& t
 void sum_frames(gpu::StreamQueue& queue, const stages::Samples& samples, int size, Frames rows,
                 const stages::Tracks& tracks, detail::Complex<double>* sums) {
     const int shares = detail::parts_of(shares_of(size), detail::warp_size) * detail::warp_size;
-    const std::size_t most = std::max((1 << 28) / size, 1);
+    const std::size_t most = std::max((1 << 28) / std::max(size, shares), 1);
     queue.fill(sums, 0, rows.count * sizeof(*sums));
     for (std::size_t first = 0; first < rows.count; first += most) {
-        for_each_in_rows(queue, "sum frames", std::min(most, rows.count - first), shares,
-                         SumSamples{samples, tracks, rows.first + first, size, shares, sums + first});
+        for_each_in_rows(
+            queue, "sum frames", std::min(most, rows.count - first), shares,
+            SumSamples{samples, tracks, rows.first + first, size, shares, sums + first});
     }
 }
 
