@@ -63,10 +63,10 @@ TEST_F(OnGpu, TwoUserStreamsOverUserMemory) {
 }
 
 template <class Real>
-double replay_error(const Device& device, std::size_t length) {
+double replay_error(const Device& device, std::size_t length, std::size_t rows = 2) {
     const gpu::Stream stream = gpu::make_stream();
-    const auto data = device.allocate<std::complex<Real>>({2, length});
-    Fft<Real> plan{device, {.shape = {length}, .rows = 2, .stream = stream.get()}};
+    const auto data = device.allocate<std::complex<Real>>({rows, length});
+    Fft<Real> plan{device, {.shape = {length}, .rows = rows, .stream = stream.get()}};
     cudaGraph_t graph = nullptr;
     cudaGraphExec_t runnable = nullptr;
     check(cudaStreamBeginCapture(stream.get(), cudaStreamCaptureModeGlobal), "capture");
@@ -90,6 +90,10 @@ TEST_F(OnGpu, ACapturedTransformReplaysOnNewData) {
         EXPECT_LT(replay_error<float>(device, length), 1e-6);
     }
     EXPECT_LT(replay_error<double>(device, 131), 4e-15);
+}
+
+TEST_F(OnGpu, SlowACapturedTransformInTwoPhasesReplaysOnNewData) {
+    EXPECT_LT(replay_error<float>(device, 262144, 64), 1e-6);
 }
 
 TEST_F(OnGpu, CapturingAnUnplannedBatchSaysWhatToDo) {

@@ -166,7 +166,8 @@ TEST_P(FftAccuracy, PowersOfTwoInRaggedBatches) {
 }
 
 TEST_P(FftAccuracy, LengthsWithALargePrime) {
-    for (const std::size_t length : {61U, 127U, 251U, 509U, 1009U, 1016U, 2039U, 4093U, 4099U, 6007U, 8191U}) {
+    for (const std::size_t length :
+         {61U, 127U, 251U, 509U, 1009U, 1016U, 2039U, 4093U, 4099U, 6007U, 8191U}) {
         check_floats(device, {{length}, length < 1024 ? 11U : 2U});
     }
 }
@@ -257,7 +258,8 @@ TEST(CpuFft, EachInstructionSet) {
 }
 
 TEST_F(OnGpu, SlowLargeBatchesOfLongRowsGoInTwoPhases) {
-    for (const std::size_t length : {20000U, 44100U, 59049U, 100000U, 1U << 18, 1U << 20}) {
+    for (const std::size_t length :
+         {30000U, 44100U, 59049U, 100000U, 1U << 18, 1U << 20, 3U << 19}) {
         const std::size_t rows = (std::size_t{1} << 24) / length + 3;
         const Fft<float> plan{device, {.shape = {length}, .rows = rows}};
         EXPECT_THAT(plan.method(), testing::HasSubstr("two phases"));

@@ -109,9 +109,9 @@ TEST(GeneratedKernels, LongFrames) {
     list.use_tracks(1).then(Detrend{}).multiply(std::vector(20000, 1.0)).then(Pad{20000, 44100});
     list.then(Rfft{}).then(SkipNonFinite{}).then(Power{}).then(HalveEnds{44100});
     list.into(Reduce{Keep::times}).into(Histogram{});
-    const gpu::Program fused = long_program(pipeline::LongSource::of(list).value());
+    const gpu::Program fused = long_program(pipeline::LongSource::of(list).value()).program;
     EXPECT_THAT(gpu::compile(fused, oldest_card).kernel, HasSubstr("long_kernel"));
-    const gpu::Program plain = gpu::long_transform_program(262144).value();
+    const gpu::Program plain = gpu::long_transform_program(262144).value().program;
     EXPECT_THAT(gpu::compile(plain, hopper).kernel, HasSubstr("long_kernel"));
 }
 

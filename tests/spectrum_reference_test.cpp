@@ -5,6 +5,7 @@
 
 #include "support/devices.hpp"
 #include "support/reference.hpp"
+#include "twiddle/analysis.hpp"
 #include "twiddle/spectrum.hpp"
 
 namespace twiddle::test {
@@ -106,7 +107,8 @@ void check(const Device& device, SpectrumOptions options, std::size_t frames) {
         std::vector<double> meant;
         for (std::size_t index = 0; index < length * parts; ++index) {
             const std::size_t part = (index + (options.corrections.swap_iq ? 1 : 0)) % parts;
-            meant.push_back(noise.numbers[(index / parts * options.channels + channel) * parts + part]);
+            meant.push_back(
+                noise.numbers[(index / parts * options.channels + channel) * parts + part]);
         }
         expected.push_back(reference(options, meant));
     }
@@ -176,7 +178,8 @@ TEST_P(SpectrumAccuracy, SlowMoreFramesThanOneLaunchOrBatchTakes) {
     check(device, {.format = Format::cf64, .fft_size = 8192, .overlap = 0}, 300);
     check(device, {.format = Format::cu8, .fft_size = 6144}, 700);
     check(device, {.format = Format::ci8, .fft_size = 1 << 19}, 2);
-    check(device, {.format = Format::cu8, .fft_size = 32768, .overlap = 0.9}, device.is_gpu() ? 601 : 31);
+    check(device, {.format = Format::cu8, .fft_size = 32768, .overlap = 0.9},
+          device.is_gpu() ? 601 : 31);
 }
 
 TEST_P(SpectrumAccuracy, SlowTheLargestSize) {
@@ -191,6 +194,25 @@ TEST_P(SpectrumAccuracy, SlowTheLargestSize) {
     const std::vector<double> max = spectrum.traces().max;
     EXPECT_NEAR(max[size * 3 / 4], 0.25, 1e-6);
     EXPECT_EQ(std::ranges::count_if(max, [](double power) { return power > 1e-12; }), 3);
+}
+
+TEST_P(SpectrumAccuracy, SlowChannelsWhoseTotalsAreTooLargeTakeTurns) {
+    constexpr std::size_t size = 1 << 17;
+    RecordingInfo info;
+    info.format = Format::ri8;
+    info.channels = 256;
+    std::vector<std::int8_t> samples(info.channels * size);
+    for (std::size_t index = 0; index < samples.size(); ++index) {
+        samples[index] = static_cast<std::int8_t>(index % info.channels % 101);
+    }
+    Recording recording{info, std::as_bytes(std::span{samples})};
+    const Analysis analysis =
+        analyze(device, recording, {{.fft_size = size, .traces = TraceSet::max}});
+    ASSERT_EQ(analysis.spectra.size(), info.channels);
+    for (std::size_t channel = 0; channel < info.channels; ++channel) {
+        const double offset = static_cast<double>(channel % 101) / 128;
+        EXPECT_NEAR(analysis.spectra[channel].traces.max[0], offset * offset, 1e-6);
+    }
 }
 
 TEST(CpuSpectrum, ThreadsShareEachOfAFewLongFrames) {
@@ -208,9 +230,32 @@ TEST(CpuSpectrum, EachInstructionSet) {
     });
 }
 
+/// The blocks of each launch wait for each other, so the launches must not share the card.
+TEST_F(OnGpu, SlowLongSpectraOnSeveralStreamsAtOnce) {
+    constexpr std::size_t size = 32768;
+    std::vector<std::int8_t> samples(2 * 1024 * size);
+    for (std::size_t index = 0; index < samples.size(); index += 2) {
+        samples[index] = index % 4 == 0 ? 64 : -64;  // a tone at half the rate
+    }
+    const auto on_card = device.upload(std::span<const std::int8_t>{samples});
+    std::vector<Spectrum> spectra;
+    while (spectra.size() < 4) {
+        spectra.emplace_back(device, SpectrumOptions{.format = Format::ci8, .fft_size = size});
+    }
+    for (int round = 0; round < 20; ++round) {
+        std::ranges::for_each(spectra, [&](Spectrum& each) { each.push(on_card); });
+    }
+    for (Spectrum& spectrum : spectra) {
+        const Levels levels = spectrum.levels();
+        EXPECT_NEAR(levels.min[0], 0.25, 1e-6);
+        EXPECT_EQ(std::ranges::count_if(levels.max, [](float power) { return power > 1e-12; }), 3);
+    }
+}
+
 TEST_F(OnGpu, CardsWithLittleSharedMemoryStillTakeLongFrames) {
     const AsOldestCard oldest;
     check_fused_formats(device, 8192, 3);
+    check(device, {.format = Format::ci16, .fft_size = 32768}, 3);
 }
 
 }  // namespace

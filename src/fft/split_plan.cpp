@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
-#include <sstream>
+#include <cmath>
 
 #include "core/text.hpp"
 #include "fft/pass_plan.hpp"
@@ -25,7 +24,7 @@ struct Duties {
 
 struct Candidate {
     PhasePlan plan{};
-    double instructions = never;  // for each point
+    double instructions = never;  // of a thread, for each tile
     double slowing = 1;
     int registers = 0;  // for the frame and its totals
     int tiles = 0;
@@ -54,15 +53,18 @@ Candidate try_phase(const Team& team, int block, const Duties& duties) {
     constexpr int most_lines = 32;
     const int elements = size / threads;
     const bool is_power = std::has_single_bit(static_cast<unsigned>(size));
-    const int lines = std::min(static_cast<int>(std::bit_floor(static_cast<unsigned>(block / threads))), most_lines);
+    const int lines = std::min(
+        static_cast<int>(std::bit_floor(static_cast<unsigned>(block / threads))), most_lines);
     const int tiles = parts_of(duties.lines, lines);
-    const double for_a_thread = for_each_tile + passes.cost * (is_power ? 0.8 : 1) + duties.instructions * elements;
+    const double for_a_thread =
+        for_each_tile + passes.cost * (is_power ? 0.8 : 1) + duties.instructions * elements;
     // Threads with more points cannot read ahead.
-    const double slowing = (1 + duties.for_short_runs * std::max(16.0 / lines - 1, 0.0)) * (passes.points > 20 ? 1.04 : 1);
+    const double slowing = (1 + duties.for_short_runs * std::max(16.0 / lines - 1, 0.0)) *
+                           (passes.points > 20 ? 1.04 : 1);
     return {{size, threads, lines, is_power ? std::vector<int>{} : passes.radices},
-            for_a_thread * block * tiles / (static_cast<double>(size) * duties.lines),
+            for_a_thread,
             slowing,
-            2 * passes.points + duties.accumulators * elements,
+            (passes.points > 36 ? 3 : 2) * passes.points + duties.accumulators * elements,
             tiles};
 }
 
@@ -76,21 +78,35 @@ std::vector<Candidate> try_teams(const std::vector<Team>& teams, int block, cons
     return candidates;
 }
 
-/// It is fitted to timings on an H100. There the limit is the traffic between the two halves of the
-/// L2 cache, so the length of each run of memory counts for more than the instructions do.
-double cost_of(const Candidate& columns, const Candidate& rows, int block, bool is_real) {
+/// The model is fitted to timings on an H100. There the limit of a ring is either the traffic
+/// between the two halves of the L2 cache, or the slower of its two kinds of block.
+SplitPlan estimate(const Candidate& columns, const Candidate& rows, int block, bool is_real,
+                   bool writes_bins) {
     constexpr int multiprocessors = 132;
-    constexpr double for_memory = 150;
-    const int registers = std::max(columns.registers, rows.registers);
-    const int blocks = (registers <= 112 ? 512 : 256) / block;
-    const double idling = blocks == 0 ? 2 : blocks == 1 ? (block > 256 && rows.registers > 64 ? 1.27 : 1.15) : blocks == 2 ? 1 : 1.05;
-    const double for_few_threads = 0.7 + 0.3 * 512 / (std::max(blocks, 1) * block);
-    const int resident = multiprocessors * std::max(blocks, 1);
-    const bool overlaps = overlapping_groups(static_cast<std::size_t>(resident), columns.tiles + rows.tiles) != 0;
+    const double size = static_cast<double>(columns.plan.size) * rows.plan.size;
+    const double share = is_real ? 0.6 : 1;  // of the traffic of complex samples
+    const int fitting = (std::max(columns.registers, rows.registers) <= 112 ? 512 : 256) / block;
+    const int blocks = std::max(fitting, 1);
+    const double occupancy = blocks * block / 512.0;
+    const double spilling = fitting == 0 ? 2 : block > 256 && rows.registers > 64 ? 1.1 : 1;
+    const double slowing = columns.slowing * rows.slowing * spilling * (blocks > 2 ? 1.05 : 1);
+
+    const double instructions =
+        (columns.instructions * columns.tiles + rows.instructions * rows.tiles) * block / size;
     // Through device memory, runs of 8 are as good as longer ones.
-    const double slowing = columns.slowing * rows.slowing / (!overlaps && columns.plan.lines == 8 ? 1.2 : 1);
-    const double instructions = columns.instructions + rows.instructions * (is_real ? 0.5 : 1);
-    return (for_memory * (overlaps ? 1 : 1.5) + instructions * for_few_threads) * slowing * idling;
+    const double apart =
+        (share * (writes_bins ? 1.1 : 0.6) + 0.0055 * instructions * (0.85 + 0.15 / occupancy)) *
+        slowing / (columns.plan.lines == 8 ? 1.15 : 1);
+    const int groups = multiprocessors * blocks / (columns.tiles + rows.tiles);
+    const double for_traffic = share * (writes_bins ? 1.1 : 0.62);
+    const double for_blocks = groups == 0
+                                  ? never
+                                  : 480 * std::max(columns.instructions, rows.instructions) *
+                                        std::pow(occupancy, 0.75) / (groups * size);
+    const double together =
+        std::sqrt(std::hypot(for_traffic * for_traffic, for_blocks * for_blocks)) * slowing *
+        (blocks == 1 ? 1.03 : 0.92);
+    return {columns.plan, rows.plan, is_real, together < apart, std::min(together, apart)};
 }
 
 std::string passes_name(const PhasePlan& plan) {
@@ -107,25 +123,13 @@ std::string passes_name(const PhasePlan& plan) {
 
 }  // namespace
 
-std::size_t overlapping_groups(std::size_t resident_blocks, int tiles) {
-    const std::size_t groups = resident_blocks / static_cast<std::size_t>(tiles);
-    return 3 * groups * static_cast<std::size_t>(tiles) >= 2 * resident_blocks ? groups : 0;
-}
-
 std::string SplitPlan::type_name() const {
     return concat("twiddle::detail::Split<", passes_name(columns), ", ", columns.lines, ", ",
                   passes_name(rows), ", ", rows.lines, is_real ? ", true>" : ", false>");
 }
 
 std::optional<SplitPlan> plan_split(int size, bool is_real, int accumulators) {
-    if (const char* tune = std::getenv("TUNE_SPLIT")) {  // TUNE
-        int h, t1, l1, t2, l2;  // TUNE
-        std::istringstream{tune} >> h >> t1 >> l1 >> t2 >> l2;  // TUNE
-        const auto r = [](int n, int t) { return std::has_single_bit(unsigned(n)) ? std::vector<int>{} : plan_passes(n, t).radices; };  // TUNE
-        return SplitPlan{{h, t1, l1, r(h, t1)}, {size / h, t2, l2, r(size / h, t2)}, is_real};  // TUNE
-    }  // TUNE
     std::optional<SplitPlan> best;
-    double least = never;
     for (int height = shortest_line; height <= 4096; ++height) {
         const int width = size / height;
         if (size % height != 0 || width < shortest_line || width > largest_block_fft) {
@@ -135,12 +139,14 @@ std::optional<SplitPlan> plan_split(int size, bool is_real, int accumulators) {
         const std::vector<Team> row_teams = teams_for(width);
         for (int block = 128; block <= largest_block; block += 32) {
             const std::vector<Candidate> all_rows =
-                try_teams(row_teams, block, {is_real ? height / 2 + 1 : height, 5, accumulators, accumulators == 0 ? 0.1 : 0.03});
+                try_teams(row_teams, block,
+                          {is_real ? height / 2 + 1 : height, 5, accumulators,
+                           accumulators == 0 ? 0.1 : 0.03});
             for (const Candidate& columns : try_teams(column_teams, block, {width, 16, 0, 0.2})) {
                 for (const Candidate& rows : all_rows) {
-                    if (const double cost = cost_of(columns, rows, block, is_real); cost < least) {
-                        least = cost;
-                        best = {columns.plan, rows.plan, is_real};
+                    SplitPlan plan = estimate(columns, rows, block, is_real, accumulators == 0);
+                    if (plan.cost < (best ? best->cost : never)) {
+                        best = std::move(plan);
                     }
                 }
             }

@@ -1,7 +1,6 @@
 // Chooses how a transform that is too long for a block is split into two phases.
 #pragma once
 
-#include <cstddef>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,14 +19,12 @@ struct SplitPlan {
     PhasePlan columns;
     PhasePlan rows;
     bool is_real;
+    bool overlaps;  ///< whether the phases should run at once, on a card that has room for that
+    double cost;    ///< about the milliseconds that an H100 takes for 2^27 points
 
     /// The C++ name of its `Split`.
     [[nodiscard]] std::string type_name() const;
 };
-
-/// The groups of blocks, with so many `tiles` in their two phases, that work at once on a card. It
-/// is zero if they would leave too much of the card idle.
-std::size_t overlapping_groups(std::size_t resident_blocks, int tiles);
 
 /// `accumulators` are the registers that the second phase keeps for each bin from row to row.
 /// With none, it writes every bin out. It gives nothing if the size has no split that fits.

@@ -87,7 +87,8 @@ std::optional<int> count_accumulators(const List& list) {
             count += std::array{1, 3, 5}.at(static_cast<std::size_t>(list.get<Reduce>().keep));
         } else if (is.operator()<Accumulate<float>, Accumulate<Value>>()) {
             count += list.content().is_real ? 1 : 2;
-        } else if (!is.operator()<Store<float>, Store<Value>, OverlapAdd<float>, OverlapAdd<Value>, Histogram>()) {
+        } else if (!is.operator()<Store<float>, Store<Value>, OverlapAdd<float>, OverlapAdd<Value>,
+                                  Histogram>()) {
             return std::nullopt;
         }
     }
@@ -104,16 +105,20 @@ std::optional<LongSource> LongSource::of(const List& list) {
     if (transform == steps.end() || !accumulators || list.source().type != typeid(Samples)) {
         return std::nullopt;
     }
-    // A block that holds the longest frames has no registers left for three totals of each bin.
+    // A block gives a frame and its totals about this many registers before it spills too many.
+    constexpr int most_registers = 75000;
     const bool is_real = is_one_of<Rfft>(*transform);
-    const int longest_in_a_block = detail::largest_block_fft / (*accumulators >= 3 && !is_real ? 2 : 1);
-    if (transform_size(*transform) <= longest_in_a_block ||
+    const int points = transform_size(*transform);
+    const bool spills = !is_real && points * (2 + *accumulators) > most_registers;
+    if ((points <= detail::largest_block_fft && !spills) ||
         !detail::has_small_factors(transform->input.length)) {
         return std::nullopt;
     }
     const auto split = detail::plan_split(transform->input.length, is_real, *accumulators);
     std::string arguments =
-        concat(", ", list.size(), ", ", list.forms().at(1 + static_cast<std::size_t>(transform - steps.begin())).front(), ", ", source_name(list));
+        concat(", ", list.size(), ", ",
+               list.forms().at(1 + static_cast<std::size_t>(transform - steps.begin())).front(),
+               ", ", source_name(list));
     const auto add = [&](int phase, const std::string& name) {
         arguments += concat(", twiddle::detail::stages::InPhase<", phase, ", ", name, ">");
     };
@@ -122,14 +127,16 @@ std::optional<LongSource> LongSource::of(const List& list) {
             add(1, name_of(typeid(DetrendBySums)));
             continue;
         }
-        const bool fits = step == transform ||
-                          is_one_of<Multiply<float>, Multiply<Value>, Power, Formula>(*step) ||
-                          (step < transform ? is_one_of<Pad>(*step)
-                                            : is_one_of<SkipNonFinite, HalveEnds>(*step));
+        const bool fits =
+            step == transform ||
+            is_one_of<Multiply<float>, Multiply<Value>, Power, Formula>(*step) ||
+            (step < transform ? is_one_of<Pad>(*step) : is_one_of<SkipNonFinite, HalveEnds>(*step));
         if (!fits || !split) {
             return std::nullopt;
         }
-        add(step == transform ? 0 : step < transform ? 1 : 2,
+        add(step == transform  ? 0
+            : step < transform ? 1
+                               : 2,
             std::visit([](const auto& stage) { return forms_of(stage).front(); }, step->stage));
     }
     for (const End<Writer>& sink : list.sinks()) {

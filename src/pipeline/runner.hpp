@@ -31,7 +31,7 @@ struct Target {
 
 enum class Method : std::uint8_t {
     fused,   ///< one kernel
-    staged,  ///< kernels around the FFT engine, over a tile that stays in the L2 cache
+    staged,  ///< kernels around the FFT engine, over a tile of frames
     cpu,     ///< each thread takes a frame through all the stages while it is in the cache
 };
 

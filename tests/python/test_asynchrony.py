@@ -62,6 +62,20 @@ def test_a_pipeline_does_not_wait(kind, executor, is_default):
 
 
 @on_the_card
+@pytest.mark.parametrize("is_default", [False, True])
+def test_a_transform_follows_its_stream_and_waits(kind, is_default):
+    lane = Lane(kind, is_default)
+    with lane.current:
+        array = kind.put(np.zeros((256, 16), "c8"))
+        twiddle.fft.fft(array)
+        lane.keep_busy()
+        array[...] = 1
+        got = twiddle.fft.fft(array)
+        assert lane.is_idle()
+    np.testing.assert_allclose(kind.get(got), ONES_TRANSFORMED, atol=1e-5)
+
+
+@on_the_card
 def test_a_capture_is_refused_and_goes_on(kind):
     pipeline, lane = twiddle.Pipeline(16).fft(), Lane(kind)
     with lane.current:

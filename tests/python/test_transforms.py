@@ -84,6 +84,15 @@ def test_each_axis_in_pieces(kind, name, axis, monkeypatch):
         assert_close(kind.get(got), getattr(np.fft, name)(view(array), axis=axis))
 
 
+@pytest.mark.parametrize("name", ["fftn", "rfftn", "irfftn"])
+@pytest.mark.parametrize("axes", [(0,), (1,), (2,), (0, 1), (2, 0), (1, 2), (2, 1)])
+def test_each_axis_of_a_contiguous_array(kind, name, axes):
+    for shape in [(6, 40, 18), (5, 2, 9)]:
+        array = numbers(shape, "f4" if name == "rfftn" else "c8")
+        got = getattr(fft, name)(kind.put(array), axes=axes, norm="ortho", device=kind.device)
+        assert_close(kind.get(got), getattr(np.fft, name)(array, axes=axes, norm="ortho"))
+
+
 def test_more_axes_than_the_core_has(kind):
     array = numbers((2, 3, 1, 2, 2, 2, 2, 2, 2, 2, 5), "c16")
     got = fft.fftn(kind.put(array), axes=(1, 9), device=kind.device)

@@ -14,6 +14,45 @@
 
 namespace twiddle::detail {
 
+/// A block's place in the grid, which gives its phase, group and tile.
+template <bool IsChosen>
+struct BlockPlace {
+    __device__ static unsigned index() { return blockIdx.x; }
+    __device__ static void choose(const Ring& /*ring*/) {}
+};
+
+/// Two blocks of the heavier first phase on one multiprocessor would hold up their groups. So the
+/// blocks that start on each take the phases in turn, which saves a tenth of the time on an H100.
+template <>
+struct BlockPlace<true> {
+    __device__ static unsigned& index() {
+        __shared__ unsigned chosen;
+        return chosen;
+    }
+
+    __device__ static void choose(const Ring& ring) {
+        if (threadIdx.x == 0) {
+            index() = ring.counters != nullptr ? draw(ring) : blockIdx.x;
+        }
+        __syncthreads();
+    }
+
+private:
+    __device__ static unsigned draw(const Ring& ring) {
+        unsigned multiprocessor = 0;
+        asm("mov.u32 %0, %%smid;" : "=r"(multiprocessor));
+        unsigned* const tickets = ring.counters;
+        unsigned phase =
+            atomicAdd(tickets + 2 + multiprocessor % (Ring::place_counters - 2), 1) % 2;
+        unsigned ticket = atomicAdd(tickets + phase, 1);
+        if (ticket >= (phase == 0 ? ring.first_blocks : gridDim.x - ring.first_blocks)) {
+            phase = 1 - phase;
+            ticket = atomicAdd(tickets + phase, 1);
+        }
+        return phase == 0 ? ticket : gridDim.x - 1 - ticket;
+    }
+};
+
 /// A tile of `Count` out of `Total` lines, with a team of threads for each line's FFT. A line's
 /// elements are `Stride` apart. `PassesType` is a BlockPasses or a MixedPasses.
 template <class PassesType, int Count, int Total, int Stride = Total>
@@ -57,7 +96,7 @@ struct Lines {
 
 /// A thread's part in one phase. A thread with no line, or with one past the last, repeats the last
 /// and writes nothing.
-template <class LinesType, int BlockThreads, bool IsSecond>
+template <class LinesType, int BlockThreads, class Block, bool IsSecond>
 struct Phase : LinesType {
     using Base = LinesType;
     using Passes = typename Base::Passes;
@@ -67,7 +106,9 @@ struct Phase : LinesType {
     static constexpr int block_threads = BlockThreads;
 
     /// The second phase counts from the grid's end, so neither depends on the other's blocks.
-    __device__ static unsigned block() { return IsSecond ? gridDim.x - 1 - blockIdx.x : blockIdx.x; }
+    __device__ static unsigned block() {
+        return IsSecond ? gridDim.x - 1 - Block::index() : Block::index();
+    }
     __device__ static unsigned group() { return block() / Base::tiles; }
     __device__ static int first_line() { return block() % Base::tiles * Base::count; }
 
@@ -115,18 +156,25 @@ struct Split {
     static constexpr bool is_real = IsReal;
     static constexpr int kept_rows = IsReal ? height / 2 + 1 : height;
     static constexpr int block_threads =
-        parts_of(maximum(ColumnPasses::threads * Columns, RowPasses::threads * Rows), warp_size) *
+        parts_of(maximum(ColumnPasses::threads * Columns, RowPasses::threads* Rows), warp_size) *
         warp_size;
-    using First = Phase<Lines<ColumnPasses, Columns, width>, block_threads, false>;
-    using Second = Phase<Lines<RowPasses, Rows, kept_rows, height>, block_threads, true>;
+    /// Choosing was slower for blocks that are alone on a multiprocessor, and for ragged tiles.
+    using Block = BlockPlace<block_threads <= 256 && size == 1 << log2_of(size)>;
+    using First = Phase<Lines<ColumnPasses, Columns, width>, block_threads, Block, false>;
+    using Second = Phase<Lines<RowPasses, Rows, kept_rows, height>, block_threads, Block, true>;
+
+    /// The whole block calls it first of all.
+    __device__ static bool starts_first_phase(const Ring& ring) {
+        Block::choose(ring);
+        return Block::index() < ring.first_blocks;
+    }
 
     /// Each row of the matrix in a slot starts a cache line.
     static constexpr int pitch = parts_of(width, 16) * 16;
-    static constexpr TwoPhaseTraits traits{
-        block_threads,
-        static_cast<int>(sizeof(Complex<float>)) *
-            maximum(First::pitch * Columns, Second::pitch * Rows),
-        kept_rows * pitch, First::tiles, Second::tiles};
+    static constexpr TwoPhaseTraits traits{block_threads,
+                                           static_cast<int>(sizeof(Complex<float>)) *
+                                               maximum(First::pitch * Columns, Second::pitch* Rows),
+                                           kept_rows * pitch, First::tiles, Second::tiles};
 };
 
 /// Shares out the registers of a kernel whose second phase keeps so many accumulators.
@@ -139,7 +187,11 @@ struct PhaseRegisters {
     static constexpr int second = 8 + 10 * Second::passes + 2 * Second::points + Accumulators;
     /// It is better to spill a few than to leave a block alone on its multiprocessor.
     static constexpr int needed = maximum(first, second) * 5 / 6;
-    static constexpr int min_blocks = maximum((needed <= 128 ? 512 : needed <= 168 ? 384 : 256) / SplitType::block_threads, 1);
+    static constexpr int min_blocks = maximum((needed <= 128   ? 512
+                                               : needed <= 168 ? 384
+                                                               : 256) /
+                                                  SplitType::block_threads,
+                                              1);
     static constexpr int registers =
         minimum(65536 / 128 / parts_of(SplitType::block_threads * min_blocks, 128), 256);
     static constexpr int first_spare = registers - first;
@@ -153,9 +205,7 @@ class RingCursor {
 
 public:
     __device__ explicit RingCursor(const Ring& ring)
-        : ring_(ring),
-          row_(PhaseType::group() * ring.run),
-          end_(min(row_ + ring.run, ring.rows)) {}
+        : ring_(ring), row_(PhaseType::group() * ring.run), end_(min(row_ + ring.run, ring.rows)) {}
 
     [[nodiscard]] __device__ bool has_row() const { return row_ < end_; }
     [[nodiscard]] __device__ unsigned row() const { return row_; }
@@ -180,8 +230,8 @@ public:
 
     /// Waits until the other phase has done with the slot. A barrier must follow.
     __device__ void acquire() const {
-        const unsigned target = is_second ? (round_ + 1) * SplitType::First::tiles
-                                          : round_ * SplitType::Second::tiles;
+        const unsigned target =
+            is_second ? (round_ + 1) * SplitType::First::tiles : round_ * SplitType::Second::tiles;
         if (threadIdx.x == 0 && ring_.counters != nullptr) {
             for (unsigned count = 0; count < target;) {
                 asm volatile("ld.acquire.gpu.global.u32 %0, [%1];"
@@ -206,7 +256,8 @@ private:
         return PhaseType::group() * ring_.slots + slot_;
     }
     [[nodiscard]] __device__ unsigned* counter(bool of_second) const {
-        return ring_.counters + (2 * slot() + of_second) * Ring::counter_pitch;
+        return ring_.counters + Ring::place_counters +
+               (2 * slot() + of_second) * Ring::counter_pitch;
     }
 
     const Ring& ring_;
@@ -296,9 +347,11 @@ __device__ __forceinline__ void run_first_phase(const Ring& ring, Source& source
 #pragma unroll
         for (int point = 0; point < First::elements; ++point) {
             const int bin = point * Passes::threads;
-            if (First::writes() && (bin + Passes::threads <= SplitType::kept_rows ||
-                                    (bin < SplitType::kept_rows && bin + place.thread < SplitType::kept_rows))) {
-                __stcg(column + bin * SplitType::pitch, make_float2(data[point].re, data[point].im));
+            if (First::writes() &&
+                (bin + Passes::threads <= SplitType::kept_rows ||
+                 (bin < SplitType::kept_rows && bin + place.thread < SplitType::kept_rows))) {
+                __stcg(column + bin * SplitType::pitch,
+                       make_float2(data[point].re, data[point].im));
             }
         }
         __syncthreads();
@@ -357,6 +410,7 @@ __device__ __forceinline__ void run_second_phase(const Ring& ring, Sink& sink) {
         read(cursor.values());
     }
     for (; cursor.has_row(); cursor.advance()) {
+        const auto next = cursor.next();
         if constexpr (!holds_next) {
             read(cursor.values());
         }
@@ -369,7 +423,6 @@ __device__ __forceinline__ void run_second_phase(const Ring& ring, Sink& sink) {
         if (Second::has_line()) {
             first_pass.template scatter<0>(data, Second::scratch(reader));
         }
-        const auto next = cursor.next();
         if (holds_next && next.has_row()) {
             next.acquire();
         }

@@ -10,8 +10,10 @@ namespace twiddle::detail {
 /// The blocks form groups, each with a block for every tile of the phases that the launch runs.
 /// Group g takes `run` rows from g * run on, and passes them through its own `slots` in turn.
 struct Ring {
-    /// The words from one counter to the next, which gives each a sector of the L2 cache.
-    static constexpr unsigned counter_pitch = 8;
+    /// The words from one counter to the next, which gives each a line of the L2 cache.
+    static constexpr unsigned counter_pitch = 32;
+    /// The words with which blocks choose their places, before the first slot's counters.
+    static constexpr unsigned place_counters = 512;
 
     Complex<float>* values;
     /// For each slot, the tiles that have been written and those that have been read. They start

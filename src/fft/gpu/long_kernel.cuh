@@ -76,7 +76,7 @@ __global__ void __launch_bounds__(Split::block_threads,
                                   detail::PhaseRegisters<Split, 0>::min_blocks)
     long_kernel(const __grid_constant__ detail::Ring ring,
                 const __grid_constant__ TransformArguments arguments) {
-    if (blockIdx.x < ring.first_blocks) {
+    if (Split::starts_first_phase(ring)) {
         LongInput<Split> input{arguments};
         detail::run_first_phase<Split>(ring, input);
     } else {

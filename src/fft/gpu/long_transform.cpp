@@ -78,9 +78,10 @@ private:
 
 }  // namespace
 
-std::optional<Program> long_transform_program(std::size_t length) {
+std::optional<TwoPhaseProgram> long_transform_program(std::size_t length) {
     const auto split = detail::plan_split(static_cast<int>(length), false, 0);
-    if (!split) {
+    constexpr double cost_of_cufft = 2.2;  // at the least, in three passes
+    if (!split || split->cost > cost_of_cufft) {
         return std::nullopt;
     }
     return two_phase_program(*split, "fft/gpu/long_kernel.cuh", "twiddle::gpu::long_kernel");

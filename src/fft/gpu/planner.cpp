@@ -166,7 +166,6 @@ TransformArguments arguments_of(const FftProblem& problem, const FftCall& call) 
 std::unique_ptr<Transform> make_kernel_transform(const FftProblem& problem, Direction direction,
                                                  GpuBackend& backend, StreamQueue& queue) {
     std::optional<Choice> choice = choose(problem, direction);
-    if (std::getenv("TUNE_NO_CLUSTER")) return nullptr;  // TUNE
     if (!choice) {
         return nullptr;
     }

@@ -6,11 +6,11 @@
 #include <optional>
 #include <string>
 
-#include "core/gpu/compiler.hpp"
 #include "core/gpu/gpu_backend.hpp"
 #include "core/gpu/stream_queue.hpp"
 #include "fft/engine.hpp"
 #include "fft/gpu/arguments.hpp"
+#include "fft/gpu/two_phase_kernel.hpp"
 
 namespace twiddle::gpu {
 
@@ -50,7 +50,7 @@ std::unique_ptr<Transform> make_kernel_transform(const detail::FftProblem& probl
 std::shared_ptr<Transform> with_two_phases(const detail::FftProblem& problem,
                                            std::shared_ptr<Transform> otherwise,
                                            GpuBackend& backend, StreamQueue& queue);
-/// That kernel, if the length can be split.
-std::optional<Program> long_transform_program(std::size_t length);
+/// That kernel, if the length has a split that beats cuFFT.
+std::optional<TwoPhaseProgram> long_transform_program(std::size_t length);
 
 }  // namespace twiddle::gpu

@@ -1,7 +1,6 @@
 #include "fft/gpu/two_phase_kernel.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <limits>
 #include <vector>
 
@@ -19,53 +18,58 @@ using detail::mebibyte;
 using detail::Ring;
 
 constexpr const char* traits_variable = "twiddle_split";
-/// About a third of an H100's L2 cache.
-constexpr std::size_t ring_bytes = 18 * mebibyte;
-constexpr std::size_t batch_bytes = 256 * mebibyte;
+/// About half of an H100's L2 cache.
+constexpr std::size_t ring_bytes = 26 * mebibyte;
+
+/// The rows of each launch when the phases do not overlap. A reducer updates its totals once for
+/// each, which fewer than eight rows would not repay.
+std::size_t batch_rows(std::size_t slot_bytes, std::size_t granule) {
+    const std::size_t rows = std::max<std::size_t>(256 * mebibyte / slot_bytes, 8);
+    return std::max<std::size_t>(rows / granule, 1) * granule;
+}
 
 }  // namespace
 
-Program two_phase_program(const detail::SplitPlan& split, const char* header, const char* kernel,
-                          const std::string& arguments) {
-    return {detail::concat(std::getenv("TUNE_DEFS") ? std::getenv("TUNE_DEFS") : "", "\n",  // TUNE
-                           "#include \"", header, "\"\n",
-                           "extern \"C\" { __device__ twiddle::detail::TwoPhaseTraits ",
-                           traits_variable, " = ", split.type_name(), "::traits; }\n"),
-            kernel_headers(), detail::concat(kernel, '<', split.type_name(), arguments, '>')};
+TwoPhaseProgram two_phase_program(const detail::SplitPlan& split, const char* header,
+                                  const char* kernel, const std::string& arguments) {
+    return {{detail::concat("#include \"", header, "\"\n",
+                            "extern \"C\" { __device__ twiddle::detail::TwoPhaseTraits ",
+                            traits_variable, " = ", split.type_name(), "::traits; }\n"),
+             kernel_headers(), detail::concat(kernel, '<', split.type_name(), arguments, '>')},
+            split.overlaps};
 }
 
-std::unique_ptr<TwoPhaseKernel> TwoPhaseKernel::load(const Program& program, GpuBackend& card,
-                                                     StreamQueue& queue, std::size_t longest_run,
-                                                     std::size_t granule) {
-    const Module& module = Module::load(program, card);
+std::unique_ptr<TwoPhaseKernel> TwoPhaseKernel::load(const TwoPhaseProgram& source,
+                                                     GpuBackend& card, StreamQueue& queue,
+                                                     std::size_t longest_run, std::size_t granule) {
+    const Module& module = Module::load(source.program, card);
     detail::TwoPhaseTraits traits;
     module.read_variable(traits_variable, std::as_writable_bytes(std::span{&traits, 1}));
     const auto kernel = LoadedKernel::load(Kernel{module.function(), traits.block_threads, 1,
                                                   static_cast<std::size_t>(traits.shared_bytes)},
                                            card);
-    return std::unique_ptr<TwoPhaseKernel>{
-        kernel ? new TwoPhaseKernel{*kernel, traits, card, queue, longest_run, granule} : nullptr};
+    return std::unique_ptr<TwoPhaseKernel>{kernel ? new TwoPhaseKernel{*kernel, traits,
+                                                                       source.overlaps, card, queue,
+                                                                       longest_run, granule}
+                                                  : nullptr};
 }
 
 TwoPhaseKernel::TwoPhaseKernel(const LoadedKernel& kernel, const detail::TwoPhaseTraits& traits,
-                               GpuBackend& card, StreamQueue& queue, std::size_t longest_run,
-                               std::size_t granule)
+                               bool overlaps, GpuBackend& card, StreamQueue& queue,
+                               std::size_t longest_run, std::size_t granule)
     : kernel_(kernel),
       traits_(traits),
       queue_(queue),
       longest_run_(detail::round_up(longest_run, granule)),
       granule_(granule),
-      batch_(std::max<std::size_t>(batch_bytes / slot_bytes() / granule, 1) * granule),
+      batch_(batch_rows(slot_bytes(), granule)),
       values_(card, queue),
       counters_(card, queue) {
-    groups_ = detail::overlapping_groups(kernel.resident_rows(),
-                                         traits.first_tiles + traits.second_tiles);
+    const auto blocks = static_cast<std::size_t>(traits.first_tiles + traits.second_tiles);
+    const std::size_t groups = kernel.resident_rows() / blocks;
+    groups_ = overlaps && 3 * groups * blocks >= 2 * kernel.resident_rows() ? groups : 0;
     slots_ =
         std::clamp<std::size_t>(ring_bytes / std::max(groups_ * slot_bytes(), slot_bytes()), 3, 8);
-    if (const char* tune = std::getenv("TUNE_SLOTS")) {
-        slots_ = std::size_t(std::atoi(tune));
-        groups_ = slots_ ? groups_ : 0;
-    }  // TUNE
 }
 
 std::size_t TwoPhaseKernel::slot_bytes() const {
@@ -73,7 +77,7 @@ std::size_t TwoPhaseKernel::slot_bytes() const {
 }
 
 std::size_t TwoPhaseKernel::counter_bytes() const {
-    return 2 * groups_ * slots_ * Ring::counter_pitch * sizeof(unsigned);
+    return (2 * groups_ * slots_ * Ring::counter_pitch + Ring::place_counters) * sizeof(unsigned);
 }
 
 bool TwoPhaseKernel::can_overlap(std::size_t rows) const {

@@ -15,10 +15,15 @@
 
 namespace twiddle::gpu {
 
+struct TwoPhaseProgram {
+    Program program;
+    bool overlaps;  ///< as in its SplitPlan
+};
+
 /// `kernel` is a template whose first argument is the split, and `arguments` are the rest, each
 /// after a comma.
-Program two_phase_program(const detail::SplitPlan& split, const char* header, const char* kernel,
-                          const std::string& arguments = "");
+TwoPhaseProgram two_phase_program(const detail::SplitPlan& split, const char* header,
+                                  const char* kernel, const std::string& arguments = "");
 
 /// Its work must have ended before it is dropped.
 class TwoPhaseKernel {
@@ -32,7 +37,7 @@ public:
 
     /// It gives null if the card cannot run the kernel, and throws DeviceError if that cannot be
     /// compiled. Every run will be a multiple of the `granule`, and at most about `longest_run`.
-    static std::unique_ptr<TwoPhaseKernel> load(const Program& program, GpuBackend& card,
+    static std::unique_ptr<TwoPhaseKernel> load(const TwoPhaseProgram& source, GpuBackend& card,
                                                 StreamQueue& queue, std::size_t longest_run,
                                                 std::size_t granule = 1);
 
@@ -46,7 +51,7 @@ public:
                 const std::function<void(const Batch&)>& describe);
 
 private:
-    TwoPhaseKernel(const LoadedKernel& kernel, const detail::TwoPhaseTraits& traits,
+    TwoPhaseKernel(const LoadedKernel& kernel, const detail::TwoPhaseTraits& traits, bool overlaps,
                    GpuBackend& card, StreamQueue& queue, std::size_t longest_run,
                    std::size_t granule);
 

@@ -7,8 +7,8 @@
 #include <typeindex>
 #include <vector>
 
-#include "core/gpu/compiler.hpp"
 #include "core/gpu/kernel.hpp"
+#include "fft/gpu/two_phase_kernel.hpp"
 #include "pipeline/runner.hpp"
 
 namespace twiddle::pipeline {
@@ -53,8 +53,9 @@ void sum_frames(gpu::StreamQueue& queue, const stages::Samples& samples, int siz
                 const stages::Tracks& tracks, detail::Complex<double>* sums);
 
 struct LongSource;
-gpu::Program long_program(const LongSource& source);
-/// It gives null if the card cannot run the kernel, and throws DeviceError if that cannot be compiled.
+gpu::TwoPhaseProgram long_program(const LongSource& source);
+/// It gives null if the card cannot run the kernel, and throws DeviceError if that cannot be
+/// compiled.
 std::unique_ptr<Executor> make_long_executor(const List& list, const Target& target,
                                              const char* name, const LongSource& source);
 /// `reason` says why the list is not fused.

@@ -41,7 +41,8 @@ public:
         if (detrends()) {
             sums_.reserve(rows.count * sizeof(*detrend_.sums));
             auto* const sums = reinterpret_cast<detail::Complex<double>*>(sums_.use());
-            sum_frames(queue_, list_.get<stages::Samples>(), static_cast<int>(list_.size()), rows, tracks, sums);
+            sum_frames(queue_, list_.get<stages::Samples>(), static_cast<int>(list_.size()), rows,
+                       tracks, sums);
             detrend_ = {sums, tracks.frame_of(rows.first).index, tracks.frames.value()};
         }
         stages::Launch& launch = parameters_.launch;
@@ -70,7 +71,7 @@ private:
 
 }  // namespace
 
-gpu::Program long_program(const LongSource& source) {
+gpu::TwoPhaseProgram long_program(const LongSource& source) {
     return gpu::two_phase_program(source.split, "twiddle/detail/stages/all.cuh",
                                   "twiddle::detail::stages::long_kernel", source.arguments);
 }

@@ -16,10 +16,8 @@
 namespace twiddle::pipeline {
 namespace {
 
-/// A tile of this many values stays in an H100's L2 cache.
-#define tile_values                                                                      \
-    (std::size_t{1} << (std::getenv("TUNE_SLOTS") ? std::atoi(std::getenv("TUNE_SLOTS")) \
-                                                  : 21))  // TUNE
+/// A tile that stays in an H100's L2 cache is a fifth slower, since its kernels are so short.
+constexpr std::size_t tile_values = std::size_t{1} << 24;
 
 /// The threads that share a row in a reduction along it.
 int shares_of(int length) {

@@ -107,7 +107,8 @@ class LongList {
     }
 
 public:
-    using Registers = PhaseRegisters<SplitType, (SplitType::is_real ? 2 : 1) * SecondNeeds::demand.accumulators>;
+    using Registers =
+        PhaseRegisters<SplitType, (SplitType::is_real ? 2 : 1) * SecondNeeds::demand.accumulators>;
 
     class Input {
         using Budget = PhaseBudget<First, FirstNeeds, Registers::first_spare>;
@@ -180,7 +181,7 @@ __global__ void __launch_bounds__(
     long_kernel(const __grid_constant__ Ring ring, const __grid_constant__ Launch launch,
                 const __grid_constant__ Stages... stages) {
     using List = LongList<SplitType, Size, Transform, Stages...>;
-    if (blockIdx.x < ring.first_blocks) {
+    if (SplitType::starts_first_phase(ring)) {
         typename List::Input input{launch, stages...};
         run_first_phase<SplitType>(ring, input);
     } else {
