@@ -27,7 +27,8 @@ cli::Json json_from(const std::string& line, const std::string& field) {
 }
 
 NoiseFile::NoiseFile(std::size_t gibibytes, const std::string& header)
-    : path_(fs::temp_directory_path() / fmt::format("twiddle-bench-{}-{}{}", getpid(), gibibytes, header.empty() ? "" : ".npy")) {
+    : path_(fs::temp_directory_path() / fmt::format("twiddle-bench-{}-{}{}", getpid(), gibibytes,
+                                                    header.empty() ? "" : ".npy")) {
     std::vector<std::byte> piece = random_bytes(std::size_t{1} << 24);
     if (!header.empty()) {
         fill_random({reinterpret_cast<float*>(piece.data()), piece.size() / sizeof(float)});

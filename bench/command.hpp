@@ -15,7 +15,8 @@ std::filesystem::path program(const std::string& name);
 /// Runs a shell's line, and returns the JSON that it prints. Throws if that has no `field`.
 cli::Json json_from(const std::string& line, const std::string& field);
 
-/// A temporary file of so many gibibytes of random bytes or, after the header of a .npy array, floats.
+/// A temporary file of so many gibibytes of random bytes or, after the header of a .npy array,
+/// floats.
 class NoiseFile {
 public:
     explicit NoiseFile(std::size_t gibibytes = 1, const std::string& header = "");

@@ -32,7 +32,9 @@ Result on_each_device(const std::string& arguments) {
     }
     const double cpu = percentile(times["cpu"], 0.5);
     const double gpu = percentile(times["gpu"], 0.5);
-    return {percentile(times["auto"], 0.5), std::min(cpu, gpu), {},
+    return {percentile(times["auto"], 0.5),
+            std::min(cpu, gpu),
+            {},
             fmt::format("CPU {:.2f} s, GPU {:.2f} s", cpu / 1e3, gpu / 1e3)};
 }
 
@@ -46,14 +48,16 @@ void commands(Suite& suite) {
                                       {"65536", "--fft 65536"},
                                       {"1048576", "--fft 1048576"}}) {
         suite.add(fmt::format("command/spectrum/{}", name), [&, options = flags] {
-            return on_each_device((samples ? *samples : samples.emplace(4)).spectrum() + " " + options);
+            return on_each_device((samples ? *samples : samples.emplace(4)).spectrum() + " " +
+                                  options);
         });
     }
     samples.reset();
     suite.add("command/fft", [] {
         const NoiseFile array{2, npy_header({'c', 8}, {262144, 1024})};
         const NoiseFile output{0, npy_header({'c', 8}, {0})};
-        return on_each_device(fmt::format("fft '{}' -o '{}'", array.path().string(), output.path().string()));
+        return on_each_device(
+            fmt::format("fft '{}' -o '{}'", array.path().string(), output.path().string()));
     });
 }
 

@@ -42,12 +42,13 @@ namespace {
 Result against_fftw(const RowBatch& batch) {
     const int size = static_cast<int>(batch.length);
     const int count = static_cast<int>(batch.rows);
-    const FftwPlan plan{
-        batch.is_real
-            ? fftwf_plan_many_dft_r2c(1, &size, count, batch.input.data(), nullptr, 1, size,
-                                      batch.theirs.pairs(), nullptr, 1, size / 2 + 1, FFTW_MEASURE)
-            : fftwf_plan_many_dft(1, &size, count, batch.input.pairs(), nullptr, 1, size, batch.theirs.pairs(),
-                                  nullptr, 1, size, FFTW_FORWARD, FFTW_MEASURE)};
+    const FftwPlan plan{batch.is_real
+                            ? fftwf_plan_many_dft_r2c(1, &size, count, batch.input.data(), nullptr,
+                                                      1, size, batch.theirs.pairs(), nullptr, 1,
+                                                      size / 2 + 1, FFTW_MEASURE)
+                            : fftwf_plan_many_dft(1, &size, count, batch.input.pairs(), nullptr, 1,
+                                                  size, batch.theirs.pairs(), nullptr, 1, size,
+                                                  FFTW_FORWARD, FFTW_MEASURE)};
     return batch.race_with([&] { fftwf_execute(plan.get()); });
 }
 

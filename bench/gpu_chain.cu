@@ -67,7 +67,8 @@ __global__ void convert_kernel(const Conversion job) {
                     weights[round].values[number / Parts];
             }
             reinterpret_cast<decltype(out)*>(job.frames)[(group * Across + channel) * job.tasks +
-                                                         min(first + 32 * round, job.tasks - 1)] = out;
+                                                         min(first + 32 * round, job.tasks - 1)] =
+                out;
         }
     }
 }
@@ -209,8 +210,9 @@ const float4* SpectrumChain::run() const {
     const std::size_t pairs = side_by_side_ * cell_.bins() / 2;
     const std::size_t rows = frames_ / side_by_side_;
     const auto columns = static_cast<unsigned>((pairs - 1) / threads + 1);
-    const auto shares = static_cast<unsigned>(std::clamp<std::size_t>(
-        16 * card_.device().info().processors / (columns * cell_.channels), 1, (rows - 1) / 16 + 1));
+    const auto shares = static_cast<unsigned>(
+        std::clamp<std::size_t>(16 * card_.device().info().processors / (columns * cell_.channels),
+                                1, (rows - 1) / 16 + 1));
     (set_ == TraceSet::all ? reduce_kernel<true> : reduce_kernel<false>)<<<
         dim3{columns, shares, static_cast<unsigned>(cell_.channels)}, threads, 0, card_.stream()>>>(
         bins, pairs, rows, 1 / static_cast<float>(frames_), pointer<float>(traces_));
@@ -262,7 +264,8 @@ Result race_chain(const Card& card, const GridCell& cell, TraceSet traces, std::
     chain.require_same(spectrum.traces_of(cell.channels - 1));
     Result result = race(card.timer(), ours, [&] { chain.run(); }, rounds);
     result.limit = card.memory_time(chain.input().size());
-    result.note = detail::concat(std::lround(static_cast<double>(samples) / result.ours / 1e6), " GS/s");
+    result.note =
+        detail::concat(std::lround(static_cast<double>(samples) / result.ours / 1e6), " GS/s");
     return result;
 }
 

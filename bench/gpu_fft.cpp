@@ -108,7 +108,8 @@ Result sweep(Suite& suite) {
 }  // namespace
 
 void gpu_fft(Suite& suite) {
-    for (const std::size_t length : {32768U, 65536U, 131072U, 262144U, 524288U, 1048576U, 44100U, 100000U, 1009U, 4099U, 8191U}) {
+    for (const std::size_t length : {32768U, 65536U, 131072U, 262144U, 524288U, 1048576U, 44100U,
+                                     100000U, 1009U, 4099U, 8191U}) {
         suite.add(fmt::format("gpu/fft/c2c/{}", length),
                   [&] { return FftRace{}.run({length}, false); });
     }

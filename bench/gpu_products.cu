@@ -148,7 +148,8 @@ __global__ void picture_kernel(const float4* bins, unsigned pairs, unsigned fram
         const float4 two = bins[std::size_t{frame} * pairs + pair];
         const float power[2] = {two.x * two.x + two.y * two.y, two.z * two.z + two.w * two.w};
         for (int side = 0; side < 2; ++side) {
-            when[side] = runs[side].add<detail::stages::Keep::times>(power[side]) ? frame : when[side];
+            when[side] =
+                runs[side].add<detail::stages::Keep::times>(power[side]) ? frame : when[side];
         }
     }
     for (int side = 0; side < 2; ++side) {
@@ -174,8 +175,8 @@ Result picture(const Card& card, std::size_t size, std::size_t rows) {
         const auto pairs = static_cast<unsigned>(size / 2);
         cudaMemsetAsync(out.peaks, 0, 16 * size, card.stream());
         cudaMemsetAsync(out.min, 0xFF, 4 * size, card.stream());
-        picture_kernel<<<dim3{pairs / threads, static_cast<unsigned>(rows)}, threads, 0, card.stream()>>>(
-            chain.transform(), pairs, chain.frames(), out);
+        picture_kernel<<<dim3{pairs / threads, static_cast<unsigned>(rows)}, threads, 0,
+                         card.stream()>>>(chain.transform(), pairs, chain.frames(), out);
         cudaMemcpyAsync(fetched.get(), out.peaks, bytes, cudaMemcpyDeviceToHost, card.stream());
         card.wait();
     };
@@ -189,9 +190,11 @@ Result picture(const Card& card, std::size_t size, std::size_t rows) {
     const Result result = race(wall_time, ours, peer, 25);
 
     const Picture theirs{fetched.get(), size, rows};
-    const auto require_same = [&](std::span<const float> all, const float* others, std::size_t row) {
+    const auto require_same = [&](std::span<const float> all, const float* others,
+                                  std::size_t row) {
         const std::span line = all.subspan(row * size, size);
-        require_agreement(trace_distance({line.begin(), line.end()}, {others + row * size, size}), 1e-5);
+        require_agreement(trace_distance({line.begin(), line.end()}, {others + row * size, size}),
+                          1e-5);
     };
     require_same(mine.max, theirs.max, 0);
     require_same(mine.mean, theirs.mean, 0);
@@ -205,13 +208,15 @@ Result picture(const Card& card, std::size_t size, std::size_t rows) {
 /// Fetching the traces, by the clock, against computing them.
 Result fetch(const Card& card, std::size_t size) {
     const auto input = card.random_bytes(4 * gpu_samples);
-    Spectrum spectrum{card.device(), {.format = Format::ci16, .fft_size = size, .stream = card.stream()}};
+    Spectrum spectrum{card.device(),
+                      {.format = Format::ci16, .fft_size = size, .stream = card.stream()}};
     const Work compute = [&] {
         spectrum.push(input);
         card.wait();
     };
     Result result = race(wall_time, [&] { (void)spectrum.levels(); }, compute);
-    result.note = detail::concat(std::lround(wall_time([&] { (void)spectrum.traces(); })), " ms as doubles");
+    result.note =
+        detail::concat(std::lround(wall_time([&] { (void)spectrum.traces(); })), " ms as doubles");
     return result;
 }
 

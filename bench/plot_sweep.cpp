@@ -15,11 +15,13 @@ namespace twiddle::bench {
 namespace {
 
 /// The base-2 logarithm of the size, and the field, of each case whose name is `start` and a size.
-std::vector<plot::Point> series(const cli::Json& json, const std::string& start, const char* field) {
+std::vector<plot::Point> series(const cli::Json& json, const std::string& start,
+                                const char* field) {
     std::vector<plot::Point> points;
     for (const cli::Json& entry : json.at("cases")) {
         const std::string name = entry.at("case");
-        if (name.starts_with(start) && name.find_first_not_of("0123456789", start.size()) == std::string::npos) {
+        if (name.starts_with(start) &&
+            name.find_first_not_of("0123456789", start.size()) == std::string::npos) {
             points.push_back({std::log2(std::stod(name.substr(start.size()))), entry.at(field)});
         }
     }
@@ -41,8 +43,9 @@ plot::Axes make_axes(plot::Canvas& canvas, const cli::Json& json, const std::str
 }
 
 void draw_fft(plot::Canvas& canvas, const cli::Json& json) {
-    const plot::Axes axes = make_axes(canvas, json, "Forward FFTs of 2^27 points in all",
-                                      {0, 25, "Length", {}}, plot::linear_axis(0, 6, "Speed over cuFFT", 7));
+    const plot::Axes axes =
+        make_axes(canvas, json, "Forward FFTs of 2^27 points in all", {0, 25, "Length", {}},
+                  plot::linear_axis(0, 6, "Speed over cuFFT", 7));
     axes.curve(std::array<plot::Point, 2>{{{0, 1}, {25, 1}}}, {plot::faint_ink, 1, true});
     axes.legend({{"complex", {plot::blue}}, {"real", {plot::vermilion}}});
     for (const plot::Point& point : series(json, "gpu/fft/sweep/c2c/", "ratio")) {
@@ -54,8 +57,9 @@ void draw_fft(plot::Canvas& canvas, const cli::Json& json) {
 }
 
 void draw_spectrum(plot::Canvas& canvas, const cli::Json& json) {
-    const plot::Axes axes = make_axes(canvas, json, "Max-hold of 2^27 samples of int16 IQ",
-                                      {3, 23, "Frame size", {}}, plot::linear_axis(0, 800, "GS/s", 9));
+    const plot::Axes axes =
+        make_axes(canvas, json, "Max-hold of 2^27 samples of int16 IQ", {3, 23, "Frame size", {}},
+                  plot::linear_axis(0, 800, "GS/s", 9));
     const auto draw = [&](const char* start, const char* field, plot::Color color) {
         std::vector<plot::Point> points = series(json, start, field);
         for (plot::Point& point : points) {
@@ -67,7 +71,9 @@ void draw_spectrum(plot::Canvas& canvas, const cli::Json& json) {
     draw("gpu/spectrum/max/", "peer", plot::vermilion);
     draw("gpu/spectrum/cufftdx/", "peer", plot::green);
     draw("gpu/spectrum/max/", "ours", plot::blue);
-    axes.legend({{"Twiddle", {plot::blue}}, {"cuFFTDx, fused by hand", {plot::green}}, {"cuFFT chain", {plot::vermilion}}});
+    axes.legend({{"Twiddle", {plot::blue}},
+                 {"cuFFTDx, fused by hand", {plot::green}},
+                 {"cuFFT chain", {plot::vermilion}}});
 }
 
 int draw(const std::string& results, const std::string& picture, bool is_spectrum) {
@@ -88,9 +94,9 @@ int main(int argc, char** argv) {
     std::string picture;
     bool is_spectrum = false;
     return run_program(
-        "twiddle-plot-sweep", "Draws the FFT's speed, or the spectrum's, against size.", argc, argv, [&](Command& program) {
-            program.option({"RESULTS", "", "From twiddle-bench --json", true},
-                           results, parse_text);
+        "twiddle-plot-sweep", "Draws the FFT's speed, or the spectrum's, against size.", argc, argv,
+        [&](Command& program) {
+            program.option({"RESULTS", "", "From twiddle-bench --json", true}, results, parse_text);
             program.option({"PICTURE", "", "The PNG to write", true}, picture, parse_text);
             program.flag("--spectrum", "Draw the spectrum and its peers", is_spectrum);
             program.on_run([&] { return twiddle::bench::draw(results, picture, is_spectrum); });

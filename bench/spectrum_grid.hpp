@@ -33,7 +33,7 @@ struct GridCell {
     }
     [[nodiscard]] std::string name() const {
         return detail::concat(to_string(format), '/', size, 'x', channels,
-                           is_corrected ? "/corrected" : "");
+                              is_corrected ? "/corrected" : "");
     }
 };
 

@@ -22,7 +22,8 @@ unsigned DeviceOptions::thread_count() const {
                         : std::max(Device::cpu().info().processors / team().ranks_on_cores, 1U);
 }
 
-Device DeviceOptions::open(double single_thread_seconds, const std::function<void(std::stop_token)>& meanwhile) const {
+Device DeviceOptions::open(double single_thread_seconds,
+                           const std::function<void(std::stop_token)>& meanwhile) const {
     // What a process takes to start an H100, load its kernels and let go of it.
     constexpr double gpu_start_seconds = 0.5;
     Device device = Device::cpu(thread_count());
@@ -30,7 +31,8 @@ Device DeviceOptions::open(double single_thread_seconds, const std::function<voi
     if (name == "auto" && single_thread_seconds / workers < gpu_start_seconds) {
         return device;
     }
-    const std::jthread helper = meanwhile && name != "cpu" ? std::jthread{meanwhile} : std::jthread{};
+    const std::jthread helper =
+        meanwhile && name != "cpu" ? std::jthread{meanwhile} : std::jthread{};
     if ((name == "auto" || name == "gpu") && !team().is_single_rank() && Device::count_gpus() > 1) {
         return Device::gpu(static_cast<int>(team().rank_on_node) % Device::count_gpus());
     }

@@ -16,8 +16,10 @@ struct DeviceOptions {
     /// Those asked for, or else this process's part of its cores.
     [[nodiscard]] unsigned thread_count() const;
     /// The device for a job that would take one CPU thread about this long. The ranks on a node
-    /// take its cards in turn, unless one is named. Another thread runs `meanwhile` until a card has started.
-    [[nodiscard]] Device open(double single_thread_seconds, const std::function<void(std::stop_token)>& meanwhile = {}) const;
+    /// take its cards in turn, unless one is named. Another thread runs `meanwhile` until a card
+    /// has started.
+    [[nodiscard]] Device open(double single_thread_seconds,
+                              const std::function<void(std::stop_token)>& meanwhile = {}) const;
 
     std::string name = "auto";
     std::size_t threads = 0;

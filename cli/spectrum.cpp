@@ -76,7 +76,8 @@ public:
         if (has_outputs_ && total_samples()) {
             outlive_closed_output();
         }
-        const Device device = device_.open(cpu_seconds(), [this](const std::stop_token& stop) { read_ahead(stop); });
+        const Device device =
+            device_.open(cpu_seconds(), [this](const std::stop_token& stop) { read_ahead(stop); });
         report_.device = device.info();
         if (serve_.is_on) {
             page_.emplace(serve_, report_, recordings_);
@@ -173,7 +174,8 @@ private:
         return total;
     }
 
-    /// A pipe counts as no work: the CPU keeps up with it, and starts at once. The factors are fitted to the whole commands of docs/performance.md.
+    /// A pipe counts as no work: the CPU keeps up with it, and starts at once. The factors are
+    /// fitted to the whole commands of docs/performance.md.
     [[nodiscard]] double cpu_seconds() const {
         constexpr double points_per_second = 4.5e8;
         const SpectrumOptions& options = report_.options;
@@ -182,25 +184,31 @@ private:
         for (std::size_t common = 0; common != 1; rest /= common) {
             common = std::gcd(rest, std::size_t{2} * 3 * 5 * 7 * 11 * 13);
         }
-        const double for_factors = std::has_single_bit(options.fft_size) ? 1 : rest == 1 ? 1.5 : 4.5;
+        const double for_factors = std::has_single_bit(options.fft_size) ? 1
+                                   : rest == 1                           ? 1.5
+                                                                         : 4.5;
         const double for_length = std::clamp(1.2 * std::sqrt(size / 16384), 1.0, 12.0);
         double samples = 0;
         for (const Recording& recording : recordings_) {
             const RecordingInfo& info = recording.info();
-            samples += static_cast<double>(info.samples.value_or(0) * info.channels) * (info.channels > 1 ? 1.5 : 1);
+            samples += static_cast<double>(info.samples.value_or(0) * info.channels) *
+                       (info.channels > 1 ? 1.5 : 1);
         }
-        return samples * size / static_cast<double>(options.hop()) * for_factors * for_length / points_per_second;
+        return samples * size / static_cast<double>(options.hop()) * for_factors * for_length /
+               points_per_second;
     }
 
     /// Brings the start of the first input into the page cache, while a card starts.
     void read_ahead(const std::stop_token& stop) {
         Recording& recording = recordings_.front();
         const std::size_t stride = recording.info().stride();
-        const std::uint64_t samples = recording.is_seekable() ? recording.info().samples.value_or(0) : 0;
+        const std::uint64_t samples =
+            recording.is_seekable() ? recording.info().samples.value_or(0) : 0;
         const std::uint64_t each = (std::size_t{1} << 22) / stride + 1;
         std::vector<std::byte> piece(each * stride);
         try {
-            for (std::uint64_t first = 0; first + each <= samples && !stop.stop_requested(); first += each) {
+            for (std::uint64_t first = 0; first + each <= samples && !stop.stop_requested();
+                 first += each) {
                 recording.read(first, piece);
             }
         } catch (const Error&) {

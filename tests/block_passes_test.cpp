@@ -142,7 +142,8 @@ TEST(MixedPasses, EverySizeWithSmallFactorsHasATeamThatDividesIt) {
 }
 
 TEST(SplitPlans, LongSizesWithSmallFactorsAreSplitIntoPhasesThatFitABlock) {
-    for (const int size : {16464, 16807, 20000, 32768, 44100, 48000, 59049, 78125, 100000, 1000000, 1 << 24}) {
+    for (const int size :
+         {16464, 16807, 20000, 32768, 44100, 48000, 59049, 78125, 100000, 1000000, 1 << 24}) {
         for (const int accumulators : {0, 5}) {
             const auto plan = detail::plan_split(size, accumulators != 0, accumulators);
             ASSERT_TRUE(plan) << size;

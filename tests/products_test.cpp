@@ -91,7 +91,9 @@ void expect_counts(const Persistence& persistence, std::size_t index,
 }
 
 void expect_the_same(const Levels& levels, const Products& products) {
-    const auto rounded = [](const std::vector<double>& all) { return std::vector<float>(all.begin(), all.end()); };
+    const auto rounded = [](const std::vector<double>& all) {
+        return std::vector<float>(all.begin(), all.end());
+    };
     const Waterfall& waterfall = products.waterfall;
     EXPECT_TRUE(std::ranges::equal(levels.waterfall_max, rounded(waterfall.max)));
     EXPECT_TRUE(std::ranges::equal(levels.waterfall_mean, rounded(waterfall.mean)));
@@ -105,7 +107,8 @@ void check(const Device& device, const SpectrumOptions& options, std::size_t fra
     SCOPED_TRACE(to_string(options.format) + " " + std::to_string(options.fft_size));
     const std::size_t samples = options.fft_size + (frames - 1) * options.hop();
     const std::size_t channels = options.channels;
-    const Signal signal{{{0.25, 0.3, 0, channels * samples / 3, 2 * channels * options.fft_size}}, 0.01};
+    const Signal signal{{{0.25, 0.3, 0, channels * samples / 3, 2 * channels * options.fft_size}},
+                        0.01};
     const std::vector<std::byte> bytes = make_samples(signal, options.format, channels * samples);
     Spectrum spectrum{device, options, everything};
     spectrum.push(std::span{bytes}.first(bytes.size() / 2));
@@ -196,7 +199,8 @@ TEST_P(SpectrumProducts, DetrendingAloneTakesOffAnOffsetAndLeavesATone) {
 TEST_P(SpectrumProducts, SlowManyFramesEqualADirectSum) {
     check(device, {.format = Format::ci16, .fft_size = 64, .overlap = 0.9}, 200'001);
     check(device, {.format = Format::cf32, .fft_size = 1024}, 5001);
-    check(device, {.format = Format::ci16, .fft_size = 20000, .overlap = 0.9, .channels = 2}, device.is_gpu() ? 701 : 21);
+    check(device, {.format = Format::ci16, .fft_size = 20000, .overlap = 0.9, .channels = 2},
+          device.is_gpu() ? 701 : 21);
 }
 
 TEST_F(OnGpu, TheOldestCardMakesTheSameProducts) {

@@ -199,7 +199,7 @@ TEST_P(SpectrumAccuracy, SlowTheLargestSize) {
 TEST_P(SpectrumAccuracy, SlowChannelsWhoseTotalsAreTooLargeTakeTurns) {
     constexpr std::size_t size = 1 << 17;
     RecordingInfo info;
-    info.format = Format::ri8;
+    info.format = parse_format("ri8");
     info.channels = 256;
     std::vector<std::int8_t> samples(info.channels * size);
     for (std::size_t index = 0; index < samples.size(); ++index) {

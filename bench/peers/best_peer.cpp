@@ -53,7 +53,8 @@ void cpu_best_peer(Suite& suite) {
             for (const auto& lengths : {power_lengths(), other_lengths()}) {
                 for (const std::size_t length : lengths) {
                     const RowBatch batch{length, is_real};
-                    const Result best = std::ranges::min(against_mkl(batch), against_ducc0(batch), {}, &Result::peer);
+                    const Result best = std::ranges::min(against_mkl(batch), against_ducc0(batch),
+                                                         {}, &Result::peer);
                     suite.record("cpu/fft/peers/" + batch.name(), mean.offer(best));
                 }
             }

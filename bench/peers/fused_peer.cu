@@ -10,12 +10,11 @@ namespace twiddle::bench {
 namespace {
 
 template <unsigned Size, unsigned Points>
-using BlockFft = decltype(cufftdx::Block() + cufftdx::Size<Size>() +
-                          cufftdx::Type<cufftdx::fft_type::c2c>() +
-                          cufftdx::Direction<cufftdx::fft_direction::forward>() +
-                          cufftdx::Precision<float>() + cufftdx::ElementsPerThread<Points>() +
-                          cufftdx::FFTsPerBlock<std::max(128 * Points / Size, 1U)>() +
-                          cufftdx::SM<900>());
+using BlockFft =
+    decltype(cufftdx::Block() + cufftdx::Size<Size>() + cufftdx::Type<cufftdx::fft_type::c2c>() +
+             cufftdx::Direction<cufftdx::fft_direction::forward>() + cufftdx::Precision<float>() +
+             cufftdx::ElementsPerThread<Points>() +
+             cufftdx::FFTsPerBlock<std::max(128 * Points / Size, 1U)>() + cufftdx::SM<900>());
 
 /// The blocks stay for the whole launch, and each thread keeps its bins' maxima in registers.
 template <class Fft>
@@ -40,7 +39,8 @@ __global__ void __launch_bounds__(Fft::max_threads_per_block)
         Fft().execute(data, reinterpret_cast<Value*>(scratch));
 #pragma unroll
         for (unsigned point = 0; point < points; ++point) {
-            held[point] = fmaxf(held[point], data[point].x * data[point].x + data[point].y * data[point].y);
+            held[point] =
+                fmaxf(held[point], data[point].x * data[point].x + data[point].y * data[point].y);
         }
     }
 #pragma unroll
@@ -58,13 +58,23 @@ Result against_fused(const Card& card) {
     const auto window = device.upload(std::span<const float>{hann_for_int16(Size)});
     const auto max = device.allocate<float>({Size});
     int blocks = 0;
-    cudaFuncSetAttribute(fused_kernel<Fft>, cudaFuncAttributeMaxDynamicSharedMemorySize, Fft::shared_memory_size);
-    gpu::check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, fused_kernel<Fft>, Fft::max_threads_per_block, Fft::shared_memory_size), "load cuFFTDx's kernel");
+    cudaFuncSetAttribute(fused_kernel<Fft>, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                         Fft::shared_memory_size);
+    gpu::check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
+                   &blocks, fused_kernel<Fft>, Fft::max_threads_per_block, Fft::shared_memory_size),
+               "load cuFFTDx's kernel");
     const Work peer = [&] {
-        fused_kernel<Fft><<<blocks * device.info().processors, Fft::block_dim, Fft::shared_memory_size, card.stream()>>>(
-            pointer<short2>(stored), pointer<float>(window), gpu_samples / Size, pointer<float>(max));
+        fused_kernel<Fft>
+            <<<blocks * device.info().processors, Fft::block_dim, Fft::shared_memory_size,
+               card.stream()>>>(pointer<short2>(stored), pointer<float>(window), gpu_samples / Size,
+                                pointer<float>(max));
     };
-    Spectrum spectrum{device, {.format = Format::ci16, .fft_size = Size, .overlap = 0, .traces = TraceSet::max, .stream = card.stream()}};
+    Spectrum spectrum{device,
+                      {.format = Format::ci16,
+                       .fft_size = Size,
+                       .overlap = 0,
+                       .traces = TraceSet::max,
+                       .stream = card.stream()}};
     Result result = race(card.timer(), [&] { spectrum.push(stored); }, peer, 25);
     require_agreement(trace_distance(spectrum.traces().max, device.download(max)), 1e-5);
     result.note = std::to_string(Points) + " points for each thread";
@@ -78,8 +88,11 @@ void gpu_fused_peer(Suite& suite) {
         const Card card;
         Lowest lowest;
         const auto add = [&]<unsigned Size> {
-            const Result best = std::ranges::min(against_fused<Size, 16>(card), against_fused<Size, Size == 256 ? 8 : 32>(card), {}, &Result::peer);
-            suite.record("gpu/spectrum/cufftdx/" + std::to_string(Size), lowest.offer(best, std::to_string(Size)));
+            const Result best = std::ranges::min(against_fused<Size, 16>(card),
+                                                 against_fused<Size, Size == 256 ? 8 : 32>(card),
+                                                 {}, &Result::peer);
+            suite.record("gpu/spectrum/cufftdx/" + std::to_string(Size),
+                         lowest.offer(best, std::to_string(Size)));
         };
         add.operator()<256>();
         add.operator()<1024>();

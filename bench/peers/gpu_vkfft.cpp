@@ -36,7 +36,8 @@ Result against_vkfft(std::size_t length) {
 
 void gpu_vkfft(Suite& suite) {
     for (const std::size_t length : {4099U, 8191U, 44100U, 100000U}) {
-        suite.add("gpu/fft/vkfft-peer/" + std::to_string(length), [&] { return against_vkfft(length); });
+        suite.add("gpu/fft/vkfft-peer/" + std::to_string(length),
+                  [&] { return against_vkfft(length); });
     }
 }
 

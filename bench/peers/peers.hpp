@@ -15,7 +15,10 @@ void ducc0_forward(const float* in, std::complex<float>* out, std::size_t rows, 
 
 /// Plans forward complex transforms, and leaves in `run` the call that queues them. That is empty
 /// if VkFFT cannot plan them.
-extern "C" __attribute__((visibility("default"))) void plan_vkfft(void* in, void* out, std::size_t rows, std::size_t length,
-                           CUstream_st* stream, std::function<void()>& run);
+extern "C" __attribute__((visibility("default"))) void plan_vkfft(void* in, void* out,
+                                                                  std::size_t rows,
+                                                                  std::size_t length,
+                                                                  CUstream_st* stream,
+                                                                  std::function<void()>& run);
 
 }  // namespace twiddle::bench

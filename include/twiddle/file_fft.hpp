@@ -50,8 +50,9 @@ struct FileFftResult {
 };
 
 /// Streams the rows of a file through a device in batches of about 2^22 numbers, or of one row if
-/// that is larger. Between files it reads, transforms and writes at the same time. An array is transformed in the precision that NumPy would choose, and a
-/// recording in single precision unless its samples need more.
+/// that is larger. Between files it reads, transforms and writes at the same time. An array is
+/// transformed in the precision that NumPy would choose, and a recording in single precision unless
+/// its samples need more.
 class FileFft {
 public:
     /// Is told how many rows are done after each batch, and several times a second while a stream

@@ -78,7 +78,8 @@ struct FftLayout {
             Axes extents;
             const auto add = [&](std::size_t axis) {
                 extents.push_back(all.at(axis));
-                strides.push_back(static_cast<std::ptrdiff_t>(Shape{std::span{all}.subspan(axis + 1)}.size()));
+                strides.push_back(
+                    static_cast<std::ptrdiff_t>(Shape{std::span{all}.subspan(axis + 1)}.size()));
             };
             for (std::size_t axis = 0; axis < all.size(); ++axis) {
                 if (std::ranges::find(axes, axis) == axes.end()) {
@@ -97,7 +98,8 @@ struct FftLayout {
         std::vector<std::ptrdiff_t> strides;
     };
 
-    FftLayout(const Axes& in_shape, const Axes& in_axes, const Axes& out_shape, const Axes& out_axes)
+    FftLayout(const Axes& in_shape, const Axes& in_axes, const Axes& out_shape,
+              const Axes& out_axes)
         : in(in_shape, in_axes),
           out(out_shape, out_axes),
           is_packed(in.is_packed() && out.is_packed()) {}
@@ -123,12 +125,14 @@ struct AnyFft {
 
 template <class In, class Out, class Transform>
 AnyFft erase_types(const Device& device, CudaStream own_stream, const Transform& transform) {
-    return {            [=](const Source& source, const Target& target, const Axes& axes) {
+    return {[=](const Source& source, const Target& target, const Axes& axes) {
                 run_on<In, Out>(device, source, target, axes, transform);
             },
             [=](const FftLayout& layout, const Addresses& at) {
                 const auto wrap_at = [&](auto* data, const Shape& shape) {
-                    return at.waits && at.stream == own_stream ? device.wrap(data, shape) : device.wrap(data, shape, at.stream);
+                    return at.waits && at.stream == own_stream
+                               ? device.wrap(data, shape)
+                               : device.wrap(data, shape, at.stream);
                 };
                 const auto in = wrap_at(reinterpret_cast<const In*>(at.source), layout.in.shape);
                 const auto out = wrap_at(reinterpret_cast<Out*>(at.target), layout.out.shape);
@@ -139,8 +143,8 @@ AnyFft erase_types(const Device& device, CudaStream own_stream, const Transform&
                               StridedView<Out>{out, layout.out.shape, layout.out.strides});
                 }
                 if (at.waits) {
- device.wait(out);
-}
+                    device.wait(out);
+                }
             }};
 }
 
@@ -149,9 +153,11 @@ AnyFft make_fft(const Device& device, const FftOptions& options, bool inverse) {
     using Bin = typename Plan::Complex;
     const auto plan = std::make_shared<Plan>(device, options);
     return inverse ? erase_types<Bin, Sample>(
-                         device, options.stream, [plan](const auto& in, const auto& out) { plan->inverse(in, out); })
+                         device, options.stream,
+                         [plan](const auto& in, const auto& out) { plan->inverse(in, out); })
                    : erase_types<Sample, Bin>(
-                         device, options.stream, [plan](const auto& in, const auto& out) { plan->forward(in, out); });
+                         device, options.stream,
+                         [plan](const auto& in, const auto& out) { plan->forward(in, out); });
 }
 
 template <class Real>
@@ -168,20 +174,24 @@ void bind_fft(nb::module_& module) {
         .value("backward", Norm::backward)
         .value("ortho", Norm::ortho)
         .value("forward", Norm::forward);
-    nb::class_<FftLayout>(module, "FftLayout").def(nb::init<const Axes&, const Axes&, const Axes&, const Axes&>());
+    nb::class_<FftLayout>(module, "FftLayout")
+        .def(nb::init<const Axes&, const Axes&, const Axes&, const Axes&>());
     nb::class_<AnyFft>(module, "Fft")
         .def("__init__",
              [](AnyFft* self, const Device& device, const std::vector<std::size_t>& shape,
                 Norm norm, bool is_real, bool is_double, bool inverse, std::uintptr_t stream) {
                  const nb::gil_scoped_release release;
-                 const FftOptions options{.shape = Shape{shape}, .norm = norm, .stream = stream_of(stream)};
-                 new (self) AnyFft{(is_double ? make_fft_of<double> : make_fft_of<float>)(device, options, is_real, inverse)};
+                 const FftOptions options{
+                     .shape = Shape{shape}, .norm = norm, .stream = stream_of(stream)};
+                 new (self)
+                     AnyFft{(is_double ? make_fft_of<double>
+                                       : make_fft_of<float>)(device, options, is_real, inverse)};
              })
         .def(
             "run_at",
-            [](const AnyFft& self, const FftLayout& layout, std::uintptr_t source, std::uintptr_t target, std::uintptr_t stream, bool waits) {
-                self.run_at(layout, {source, target, stream_of(stream), waits});
-            },
+            [](const AnyFft& self, const FftLayout& layout, std::uintptr_t source,
+               std::uintptr_t target, std::uintptr_t stream,
+               bool waits) { self.run_at(layout, {source, target, stream_of(stream), waits}); },
             WithoutGil{})
         .def(
             "run",

@@ -85,8 +85,10 @@ class Library:
         """Whether it is contiguous, and its memory holds its values as they are."""
         return bool(array.flags.c_contiguous)
 
-    def result_maker(self, shape: tuple[int, ...], dtype: str, is_alike: bool) -> Callable[[Array], Array]:
-        """The quickest `empty` for the result of a contiguous input, which may be of that shape and type."""
+    def result_maker(
+        self, shape: tuple[int, ...], dtype: str, is_alike: bool
+    ) -> Callable[[Array], Array]:
+        """The quickest `empty` given a contiguous input, which may have that shape and type."""
         own_type = np.dtype(dtype)
         return lambda _: self.empty(shape, own_type)
 
@@ -228,7 +230,9 @@ class Torch(Library):
     def is_plain(self, array: Array) -> bool:
         return bool(array.is_contiguous() and not (array.is_conj() or array.is_neg()))
 
-    def result_maker(self, shape: tuple[int, ...], dtype: str, is_alike: bool) -> Callable[[Array], Array]:
+    def result_maker(
+        self, shape: tuple[int, ...], dtype: str, is_alike: bool
+    ) -> Callable[[Array], Array]:
         own_type = getattr(self.module, dtype)
         like: Callable[[Array], Array] = self.module.empty_like
         return like if is_alike else lambda array: array.new_empty(shape, dtype=own_type)
@@ -272,7 +276,7 @@ def _library(kind: type[Library], module: Any, gpu: int | None) -> Library:
 
 
 def _unpickle_library(kind: type[Library], module: str, gpu: int | None) -> Library:
-    return _library(kind, importlib.import_module(module), gpu)
+    return kind(importlib.import_module(module), gpu)
 
 
 def take(array: Array) -> tuple[Library, Array]:

@@ -42,7 +42,12 @@ class Norm(enum.Enum):
 
 class FftLayout:
     def __init__(
-        self, in_shape: Sequence[int], in_axes: Sequence[int], out_shape: Sequence[int], out_axes: Sequence[int], /
+        self,
+        in_shape: Sequence[int],
+        in_axes: Sequence[int],
+        out_shape: Sequence[int],
+        out_axes: Sequence[int],
+        /,
     ) -> None: ...
 
 class Fft:
@@ -57,7 +62,9 @@ class Fft:
         stream: int,
         /,
     ) -> None: ...
-    def run_at(self, layout: FftLayout, source: int, target: int, stream: int, waits: bool, /) -> None: ...
+    def run_at(
+        self, layout: FftLayout, source: int, target: int, stream: int, waits: bool, /
+    ) -> None: ...
     def run(self, source: Any, target: Any, axes: Sequence[int], /) -> None: ...
 
 def window(name: str, length: int, /) -> _Array: ...

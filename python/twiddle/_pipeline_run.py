@@ -143,7 +143,9 @@ def run(
     try:
         rows, row_shape = math.prod(layout.leading), plan.row_shape(layout.length)
         shape = (*layout.leading, *row_shape)
-        results = [library.result_maker(shape, dtype, False)(samples) for dtype in plan.result_types]
+        results = [
+            library.result_maker(shape, dtype, False)(samples) for dtype in plan.result_types
+        ]
         if rows == 0:
             return returned(results)
         piece = max(min(HOST_PIECE * stages.hop // stages.work, HOST_PIECE), 1)
@@ -174,7 +176,9 @@ def explain(
         library, samples = take(samples)
         sample_format = Layout.of(library, samples, iq).format
     chosen = choose_device(device, library)
-    key, plan = _borrow(stages, chosen, sample_format, corrections, library, library.stream_handle())
+    key, plan = _borrow(
+        stages, chosen, sample_format, corrections, library, library.stream_handle()
+    )
     text = plan.explain()
     _plans.give_back(key, plan, stages.plan_bytes)
     return text

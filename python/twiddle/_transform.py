@@ -203,14 +203,16 @@ def _run(
 
 
 class Shortcut:
-    """A transform of contiguous arrays of one shape on a GPU, with all that can be worked out ahead.
+    """A transform of contiguous arrays of one shape on a GPU, which is worked out ahead.
 
     A small transform takes less time than the general path's checks and its handover between
     streams. This one's plan works on the default stream if the arrays do. It cannot keep any other
     stream, which its owner might destroy.
     """
 
-    def __init__(self, library: Library, step: Step, norm: _core.Norm, device: _core.Device) -> None:
+    def __init__(
+        self, library: Library, step: Step, norm: _core.Norm, device: _core.Device
+    ) -> None:
         self.library, self.step, self.norm, self.device = library, step, norm, device
         lengths, is_real, _, _ = step.plan
         axes = list(range(len(step.out_shape)))

@@ -42,7 +42,8 @@ Allocation::Allocation(std::shared_ptr<Backend> backend, std::byte* borrowed,
 Allocation::~Allocation() {
     for (const Use& use : uses_) {
         const auto queue = use.queue.lock();
-        if (queue && !(is_borrowed_ && queue->is_done()) && !(home_ && hands_over(*queue, *home_))) {
+        if (queue && !(is_borrowed_ && queue->is_done()) &&
+            !(home_ && hands_over(*queue, *home_))) {
             queue->drain();
         }
     }

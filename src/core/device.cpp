@@ -20,8 +20,7 @@ namespace {
 
 Region whole(const std::shared_ptr<detail::Backend>& backend, detail::Memory memory,
              const Shape& shape, std::size_t element) {
-    return {std::make_shared<detail::Allocation>(backend, std::move(memory)), 0,
-            element, shape};
+    return {std::make_shared<detail::Allocation>(backend, std::move(memory)), 0, element, shape};
 }
 
 void check_same_size(std::size_t host_bytes, const Shape& shape, std::size_t element) {
@@ -171,9 +170,11 @@ Region Device::borrow(const void* address, const Shape& shape, std::size_t eleme
     }
     // The view's element type keeps const memory from being written.
     auto* const data = static_cast<std::byte*>(const_cast<void*>(address));
-    auto home = stream ? backend_->make_queue(*stream != nullptr ? *stream : backend_->default_stream())
+    auto home =
+        stream ? backend_->make_queue(*stream != nullptr ? *stream : backend_->default_stream())
                : nullptr;
-    return {std::make_shared<detail::Allocation>(backend_, data, std::move(home)), 0, element, shape};
+    return {std::make_shared<detail::Allocation>(backend_, data, std::move(home)), 0, element,
+            shape};
 }
 
 void Device::write(std::span<const std::byte> host, const Region& target) const {

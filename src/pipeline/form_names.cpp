@@ -29,7 +29,7 @@ Forms forms_of(const stages::Samples& samples) {
             using Reordered = stages::Reordered<Plain>;
             forms = samples.is_rescaled() ? names_of<stages::Corrected<Plain>>()
                     : samples.swap_iq || samples.format.big_endian ? names_of<Reordered>()
-                                          : names_of<Plain, Reordered>();
+                                                                   : names_of<Plain, Reordered>();
         });
     }
     if (!samples.is_padded) {

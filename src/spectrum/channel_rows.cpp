@@ -31,8 +31,8 @@ pipeline::StoredPiece ChannelRows::split(const pipeline::StoredPiece& interleave
     const std::size_t pitch = (divide_up(samples * sample_bytes_, line) | 1) * line / sample_bytes_;
     rows_.reserve(channels_ * pitch * sample_bytes_);
     if (target_.backend.is_gpu()) {
-        split_on_gpu(target_.queue, interleaved.data, rows_.use(), channels_, sample_bytes_, samples,
-                     pitch);
+        split_on_gpu(target_.queue, interleaved.data, rows_.use(), channels_, sample_bytes_,
+                     samples, pitch);
     } else {
         split_on_cpu(interleaved.data, samples, pitch);
     }

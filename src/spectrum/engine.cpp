@@ -13,8 +13,9 @@ pipeline::List make_list(const SpectrumSetup& setup, SpectrumEngine::Channels ch
     using stages::Keep;
     const SpectrumOptions& options = setup.options;
     const bool has_tracks = channels.taken > 1;
-    pipeline::List list{setup.framing,
-                        {options.format, options.corrections, has_tracks ? 1 : channels.interleaved}};
+    pipeline::List list{
+        setup.framing,
+        {options.format, options.corrections, has_tracks ? 1 : channels.interleaved}};
     if (has_tracks) {
         list.use_tracks(1);
     }
@@ -35,7 +36,8 @@ pipeline::List make_list(const SpectrumSetup& setup, SpectrumEngine::Channels ch
                              .min = totals.min,
                              .has_tracks = has_tracks});
     if (const auto& persistence = setup.products.persistence) {
-        list.into(stages::Histogram{.levels = static_cast<int>(persistence->levels), .has_tracks = has_tracks});
+        list.into(stages::Histogram{.levels = static_cast<int>(persistence->levels),
+                                    .has_tracks = has_tracks});
     }
     return list;
 }
@@ -69,13 +71,15 @@ void SpectrumEngine::accumulate(const pipeline::StoredPiece& piece, pipeline::Fr
         samples = piece;
         pipeline_.run(frames);
     } else {
-        const std::size_t most = divide_up(frames.count, divide_up(frames.count, frames_to_split()));
+        const std::size_t most =
+            divide_up(frames.count, divide_up(frames.count, frames_to_split()));
         for (std::uint64_t first = frames.first; first < frames.end(); first += most) {
             const std::uint64_t count = std::min(most, frames.end() - first);
             const auto begin = static_cast<std::int64_t>(first * setup_.hop);
             const auto skipped = static_cast<std::size_t>(begin - piece.begin);
-            samples = rows_.split({piece.data + skipped * channels_ * setup_.sample_bytes, begin,
-                                   begin + static_cast<std::int64_t>(setup_.framing.span_of(count))});
+            samples =
+                rows_.split({piece.data + skipped * channels_ * setup_.sample_bytes, begin,
+                             begin + static_cast<std::int64_t>(setup_.framing.span_of(count))});
             pipeline_.run({first, count}, channels_);
         }
     }
@@ -90,7 +94,9 @@ std::size_t SpectrumEngine::frames_to_split() const {
         return setup_.framing.frames_in(bytes / (channels_ * setup_.sample_bytes));
     };
     const std::size_t most = std::max<std::size_t>(frames_in(256 * mebibyte), 1);
-    return target_.backend.is_gpu() ? most : std::min(most, std::max(frames_in(2 * mebibyte), enough_frames));
+    return target_.backend.is_gpu()
+               ? most
+               : std::min(most, std::max(frames_in(2 * mebibyte), enough_frames));
 }
 
 void SpectrumEngine::add_to(std::span<Totals> totals) {
@@ -102,7 +108,8 @@ void SpectrumEngine::add_to(std::span<Totals> totals) {
         target_.queue.wait();
     }
     for (std::size_t channel = 0; channel < channels_; ++channel) {
-        totals[channel].merge({host ? host.get() : totals_.get(), setup_.bins, channels_, channel}, frames_);
+        totals[channel].merge({host ? host.get() : totals_.get(), setup_.bins, channels_, channel},
+                              frames_);
     }
 }
 

@@ -23,8 +23,8 @@ public:
     SpectrumEngine(const SpectrumSetup& setup, const pipeline::Target& target,
                    Channels channels = {1, 1});
 
-    /// There is a store if, and only if, the setup has products, and it has the channels that are taken. Flush before giving another store,
-    /// and before the store's rows are joined.
+    /// There is a store if, and only if, the setup has products, and it has the channels that are
+    /// taken. Flush before giving another store, and before the store's rows are joined.
     void accumulate(const pipeline::StoredPiece& piece, pipeline::Frames frames,
                     const ProductStore* store = nullptr);
     /// After this, the next work on the queue finds all frames so far in the store.

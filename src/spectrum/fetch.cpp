@@ -11,8 +11,8 @@ Levels fetch_levels(const SpectrumSetup& setup, const pipeline::Target& target,
                     const PackedTotals& totals, std::uint64_t frames, const ProductStore* store,
                     std::size_t channel, Scratch& on_card) {
     Levels levels;
-    WriteLevels write{totals, nullptr, {}, setup.bins, setup.zero_index(), 0, frames, setup.hop,
-                      setup.gain()};
+    WriteLevels write{totals, nullptr, {},        setup.bins,  setup.zero_index(),
+                      0,      frames,  setup.hop, setup.gain()};
     std::size_t rows = 0;
     if (store != nullptr) {
         write.peaks = store->peaks() + channel * setup.bins;

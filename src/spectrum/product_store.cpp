@@ -173,7 +173,8 @@ Waterfall ProductStore::read_waterfall(const Traces& traces, std::uint64_t frame
     for (std::size_t row = 0, cell = 0; row < rows; ++row) {
         for (std::size_t column = 0; column < columns; ++column, ++cell) {
             const std::size_t terms = waterfall.frames[row] * groups.bins_in(column, setup_.bins);
-            const BinLevels levels{gain, static_cast<double>(terms), max[cell], waterfall.mean[cell]};
+            const BinLevels levels{gain, static_cast<double>(terms), max[cell],
+                                   waterfall.mean[cell]};
             waterfall.max[cell] = levels.max;
             waterfall.mean[cell] = levels.mean;
         }
@@ -190,7 +191,9 @@ Persistence ProductStore::read_persistence(std::size_t channel) const {
     if (!options) {
         return {};
     }
-    std::vector<Count> counts = download(persistence_.of_track(static_cast<unsigned>(channel)).counts, options->levels * setup_.bins);
+    std::vector<Count> counts =
+        download(persistence_.of_track(static_cast<unsigned>(channel)).counts,
+                 options->levels * setup_.bins);
     for (std::size_t level = 0; level < options->levels; ++level) {
         put_in_order(std::span{counts}.subspan(level * setup_.bins, setup_.bins));
     }

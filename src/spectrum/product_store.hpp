@@ -8,8 +8,8 @@
 
 namespace twiddle::detail {
 
-/// The products of the spectra of one or more channels, on their device. Any number of engines may add to it at once. For
-/// all else their work must come before the next on the store's queue.
+/// The products of the spectra of one or more channels, on their device. Any number of engines may
+/// add to it at once. For all else their work must come before the next on the store's queue.
 ///
 /// A frame's index is its first sample over the hop, so gaps between captures leave indices out.
 class ProductStore {
@@ -42,7 +42,8 @@ public:
     /// It is empty if it was not asked for.
     [[nodiscard]] Persistence read_persistence(std::size_t channel) const;
     /// With the rows of the first `frames`. It takes its frequencies from the traces.
-    [[nodiscard]] Products read(const Traces& traces, std::uint64_t frames, std::size_t channel) const;
+    [[nodiscard]] Products read(const Traces& traces, std::uint64_t frames,
+                                std::size_t channel) const;
 
 private:
     /// With so many elements for each channel.
@@ -54,7 +55,8 @@ private:
     /// From the FFT's order of bins to that of frequency.
     void put_in_order(std::span<stages::Count> bins) const;
     void set_up_levels(const PersistenceOptions& options);
-    [[nodiscard]] Waterfall read_waterfall(const Traces& traces, std::uint64_t frames, std::size_t channel) const;
+    [[nodiscard]] Waterfall read_waterfall(const Traces& traces, std::uint64_t frames,
+                                           std::size_t channel) const;
 
     const SpectrumSetup& setup_;
     pipeline::Target target_;

@@ -103,7 +103,8 @@ Traces SpectrumSetup::traces(const Totals& totals, std::uint64_t unused_samples)
     return traces(totals.view(), totals.frames, unused_samples);
 }
 
-Traces SpectrumSetup::traces(const PackedTotals& totals, std::uint64_t frames, std::uint64_t unused_samples) const {
+Traces SpectrumSetup::traces(const PackedTotals& totals, std::uint64_t frames,
+                             std::uint64_t unused_samples) const {
     Traces result;
     result.skipped_frames = *totals.skipped_frames;
     result.frames = frames - result.skipped_frames;

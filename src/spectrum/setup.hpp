@@ -26,7 +26,8 @@ struct SpectrumSetup {
     [[nodiscard]] double gain() const { return unit() * (options.format.is_complex ? 1 : 2); }
     [[nodiscard]] Traces traces(const Totals& totals, std::uint64_t unused_samples) const;
     /// From totals in host memory, of so many frames with the skipped ones among them.
-    [[nodiscard]] Traces traces(const PackedTotals& totals, std::uint64_t frames, std::uint64_t unused_samples) const;
+    [[nodiscard]] Traces traces(const PackedTotals& totals, std::uint64_t frames,
+                                std::uint64_t unused_samples) const;
 
     SpectrumOptions options;
     ProductOptions products;

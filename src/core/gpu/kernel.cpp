@@ -87,10 +87,9 @@ bool LoadedKernel::launch_together(StreamQueue& queue, const char* operation, vo
     bool fits = true;
     queue.submit(operation, [&](cudaStream_t stream) {
         const Configuration launch{kernel_, blocks, stream};
-        const cudaError_t status =
-            cudaLaunchCooperativeKernel(kernel_.function, launch.config.gridDim,
-                                        launch.config.blockDim, parameters, kernel_.shared_bytes,
-                                        stream);
+        const cudaError_t status = cudaLaunchCooperativeKernel(
+            kernel_.function, launch.config.gridDim, launch.config.blockDim, parameters,
+            kernel_.shared_bytes, stream);
         fits = status != cudaErrorCooperativeLaunchTooLarge && status != cudaErrorNotSupported;
         if (!fits) {
             cudaGetLastError();

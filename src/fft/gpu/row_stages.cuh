@@ -77,7 +77,9 @@ public:
     __device__ void fetch(std::size_t row) const {
         constexpr unsigned line = 128;
         const std::byte* const start = arguments_.in + row * arguments_.in_pitch;
-        for (unsigned offset = Layout::thread() * line; Layout::size >= bluestein_reads_ahead && offset < static_cast<unsigned>(arguments_.in_pitch);
+        for (unsigned offset = Layout::thread() * line;
+             Layout::size >= bluestein_reads_ahead &&
+             offset < static_cast<unsigned>(arguments_.in_pitch);
              offset += Layout::team_threads * line) {
             asm volatile("prefetch.global.L2 [%0];" ::"l"(start + offset));
         }
@@ -91,7 +93,8 @@ public:
             const Value* const mine = detail::opaque(values + Layout::thread());
             load_with(data, [&](int offset) { return load_once(mine + offset); });
         } else if (arguments_.mode == Mode::real_forward) {
-            const float* const mine = detail::opaque(reinterpret_cast<const float*>(start) + Layout::thread());
+            const float* const mine =
+                detail::opaque(reinterpret_cast<const float*>(start) + Layout::thread());
             load_with(data, [&](int offset) { return Value{mine[offset], 0}; });
         } else {
             load_with(data, [&, first = fresh(Layout::thread())](int offset) {
@@ -107,10 +110,12 @@ public:
         fft.forward(data, Layout::scratch());
         // The response is symmetric, so its first half serves, and fits the L1 cache.
         const Value* const rising = detail::opaque(arguments_.response + Layout::thread());
-        const Value* const falling = detail::opaque(arguments_.response + (Layout::size - Layout::thread()));
+        const Value* const falling =
+            detail::opaque(arguments_.response + (Layout::size - Layout::thread()));
 #pragma unroll
         for (int point = 0; point < points; ++point) {
-            const Value entry = table(point < points / 2 ? rising + point * step : falling - point * step);
+            const Value entry =
+                table(point < points / 2 ? rising + point * step : falling - point * step);
             data[point] = detail::conjugate(data[point] * entry);
         }
         fft.rederive_twiddles();

@@ -23,7 +23,8 @@ public:
         // On an H100 a longer column takes cuFFT more time than the two copies do.
         constexpr std::size_t longest_column = 8192;
         const std::size_t length = problem.shape.size();
-        if (!problem.is_real && problem.shape.rank() == 1 && length > 1 && length <= longest_column) {
+        if (!problem.is_real && problem.shape.rank() == 1 && length > 1 &&
+            length <= longest_column) {
             columns_ = gpu::make_cufft_columns(problem, backend, queue);
         }
     }

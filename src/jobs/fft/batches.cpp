@@ -236,7 +236,8 @@ private:
         Batch& oldest = batches[2];
         do {
             std::ranges::rotate(batches, batches.end() - 1);
-            auto transformed = std::async(std::launch::async, [&] { run_ ? transform(middle) : plan(); });
+            auto transformed =
+                std::async(std::launch::async, [&] { run_ ? transform(middle) : plan(); });
             auto written = std::async(std::launch::async, [&] { write(oldest); });
             read(newest);
             transformed.get();
@@ -246,7 +247,8 @@ private:
     }
 
     void plan() {
-        timed(result_.plan_seconds, [&] { run_ = make_run<Real>(device_, task_, rows_, result_.method); });
+        timed(result_.plan_seconds,
+              [&] { run_ = make_run<Real>(device_, task_, rows_, result_.method); });
         if (task_.verify) {
             verifier_.emplace(task_, rows_);
         }
@@ -259,7 +261,9 @@ private:
 
     bool read(Batch& batch) {
         batch.lines.resize(rows_ * lines_each_ * format_.numbers());
-        batch.rows = has_ended_ ? 0 : reader_.read(std::span{batch.lines}, [this] { return goes_on(); }) / lines_each_;
+        batch.rows = has_ended_ ? 0 : reader_.read(std::span{batch.lines}, [this] {
+            return goes_on();
+        }) / lines_each_;
         has_ended_ = batch.rows < rows_;
         return batch.rows != 0;
     }
@@ -274,8 +278,10 @@ private:
             fitted_.resize(rows_ * row_numbers);
             fit_lines<Real>(batch.lines, format_, length_, parts_, fitted_);
         }
-        const auto in = std::span<const Real>{fits ? batch.lines : fitted_}.first(batch.rows * row_numbers);
-        batch.results.resize(batch.rows * task_.output_shape().size() * (task_.has_real_output() ? 1 : 2));
+        const auto in =
+            std::span<const Real>{fits ? batch.lines : fitted_}.first(batch.rows * row_numbers);
+        batch.results.resize(batch.rows * task_.output_shape().size() *
+                             (task_.has_real_output() ? 1 : 2));
         run_(in, batch.results, batch.rows, result_);
         if (verifier_) {
             verifier_->compare<Real>(in, batch.results, batch.rows);

@@ -17,8 +17,9 @@ using namespace detail;
 /// All the captures at one centre frequency.
 struct Tuning {
     std::optional<double> center;
-    std::vector<Totals> totals;                           ///< for each channel
-    std::vector<std::unique_ptr<ProductStore>> stores{};  ///< for each width of channels, if there are products
+    std::vector<Totals> totals;  ///< for each channel
+    std::vector<std::unique_ptr<ProductStore>>
+        stores{};  ///< for each width of channels, if there are products
     std::uint64_t unused_samples = 0;
 };
 
@@ -197,7 +198,8 @@ private:
         Interval report{start, {}, reader_.dropped(), [&](std::size_t channel) {
                             return tuning.stores.empty()
                                        ? Persistence{}
-                                       : tuning.stores.at(channel / plan_.width)->read_persistence(channel % plan_.width);
+                                       : tuning.stores.at(channel / plan_.width)
+                                             ->read_persistence(channel % plan_.width);
                         }};
         for (std::size_t channel = 0; channel < of_interval.size(); ++channel) {
             tuning.totals[channel].merge(totals[channel]);
@@ -231,9 +233,11 @@ private:
         });
     }
 
-    [[nodiscard]] Products products(const ProductStore& store, const Traces& traces, std::size_t channel) const {
+    [[nodiscard]] Products products(const ProductStore& store, const Traces& traces,
+                                    std::size_t channel) const {
         const std::uint64_t samples = options_.share.count > 1 ? length() : reader_.samples_read();
-        Products products = store.read(traces, setup_.framing.frames_in(samples), channel % plan_.width);
+        Products products =
+            store.read(traces, setup_.framing.frames_in(samples), channel % plan_.width);
         // A capture's frames start where it does, which need not be on a whole hop.
         for (std::uint64_t& sample : products.max_sample) {
             const auto after = std::ranges::lower_bound(info_.captures, sample + setup_.hop, {},

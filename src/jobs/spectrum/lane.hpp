@@ -19,7 +19,8 @@ public:
     Lane(const SpectrumSetup& setup, const RecordingInfo& info, Backend& backend,
          const LanePlan& plan, ThreadPool* pool);
 
-    /// Takes chunks until the reader pauses. There is a store for each width of channels, or none. Channels that take turns go into the totals at once.
+    /// Takes chunks until the reader pauses. There is a store for each width of channels, or none.
+    /// Channels that take turns go into the totals at once.
     void run(ChunkReader& reader, Stores stores, std::vector<Totals>& totals);
     /// Moves all that it has into the totals of each channel, and waits for its products.
     void hand_over(std::vector<Totals>& totals);

@@ -82,7 +82,8 @@ private:
         // A source that prefetches hides a team's set-up, and then it pays to give each frame its
         // own team: frames that overlap are read at one time, and so only once from memory.
         const std::size_t waves = prefetches_ ? teams : gpu::streaming_waves;
-        kernel_.launch(queue_, name_, parameters_.pointers().data(), teams, traits_.is_persistent ? 1 : waves);
+        kernel_.launch(queue_, name_, parameters_.pointers().data(), teams,
+                       traits_.is_persistent ? 1 : waves);
     }
 
     gpu::StreamQueue& queue_;

@@ -38,7 +38,8 @@ __global__ void __launch_bounds__(threads)
     const unsigned pitch = length + per_word * max(32 >> tiling.channel_bits, 1U);
     const std::size_t first_channel = blockIdx.x % tiling.tiles_across * width;
     const std::size_t first_time = std::size_t{blockIdx.x / tiling.tiles_across} * length;
-    const auto channels = static_cast<unsigned>(min(tiling.channels - first_channel, std::size_t{width}));
+    const auto channels =
+        static_cast<unsigned>(min(tiling.channels - first_channel, std::size_t{width}));
     const auto times = static_cast<unsigned>(min(tiling.samples - first_time, std::size_t{length}));
 
     const unsigned channel = threadIdx.x & (width - 1);
@@ -80,10 +81,12 @@ void split_on_gpu(Queue& queue, const std::byte* interleaved, std::byte* rows, s
     const auto launch = [&]<class Sample>(Sample /*zero*/, cudaStream_t stream) {
         const unsigned channel_bits = std::min<unsigned>(std::bit_width(channels - 1), 6);
         const unsigned time_bits = std::countr_zero(tile_samples<Sample>) - channel_bits;
-        Tiling tiling{channels, samples, pitch, channel_bits, time_bits,
-                      static_cast<unsigned>(divide_up(channels, std::size_t{1} << channel_bits))};
-        const auto blocks = static_cast<unsigned>(
-            tiling.tiles_across * divide_up(samples, std::size_t{1} << time_bits));
+        Tiling tiling{
+            channels,  samples,
+            pitch,     channel_bits,
+            time_bits, static_cast<unsigned>(divide_up(channels, std::size_t{1} << channel_bits))};
+        const auto blocks = static_cast<unsigned>(tiling.tiles_across *
+                                                  divide_up(samples, std::size_t{1} << time_bits));
         void* parameters[] = {&tiling, static_cast<void*>(&interleaved), static_cast<void*>(&rows)};
         return cudaLaunchKernel(split_kernel<Sample>, blocks, threads, parameters, 0, stream);
     };

@@ -4,7 +4,8 @@
 namespace twiddle::detail {
 
 void write_levels_on_gpu(Queue& queue, const WriteLevels& write) {
-    gpu::for_each_index(gpu::stream_queue(queue), "fetch a spectrum's levels", write.tasks(), write);
+    gpu::for_each_index(gpu::stream_queue(queue), "fetch a spectrum's levels", write.tasks(),
+                        write);
 }
 
 }  // namespace twiddle::detail

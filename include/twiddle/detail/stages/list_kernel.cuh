@@ -113,8 +113,8 @@ public:
     /// The stages before the first transform run here, so that their loads come before those of
     /// the next frame.
     __device__ __forceinline__ void load(std::size_t row, Points& data) {
-        frame_ = {frame_of(row), step_, !demand.needs_runs || in_run() < launch_.frames.count,
-                  true, demand.needs_runs && ends_run()};
+        frame_ = {frame_of(row), step_, !demand.needs_runs || in_run() < launch_.frames.count, true,
+                  demand.needs_runs && ends_run()};
         ++step_;
         source_.load(frame_, data);
         forms_.for_each([&](auto& form, bool is_early) {

@@ -44,7 +44,7 @@ struct Groups {
     double* sum = nullptr;
     Count* frames = nullptr;  ///< that each group has taken
     double per_frame = 0;     ///< groups for each frame, which need not be one over a whole number
-    std::size_t count = 0;     ///< of the groups of each track
+    std::size_t count = 0;    ///< of the groups of each track
     std::size_t columns = 0;
     int column_shift = 0;
     int rotation = 0;  ///< the place of bin 0

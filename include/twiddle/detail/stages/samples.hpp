@@ -145,7 +145,8 @@ __device__ __forceinline__ float widen(unsigned word, unsigned flips) {
         return __int_as_float(bits) - origin;
     } else {
         // Written as a cast, it would become the direct conversion again.
-        return static_cast<float>(static_cast<int>(pick_bytes(word, 0, (Half == 0 ? 0x9910 : 0xBB32) ^ flips)));
+        return static_cast<float>(
+            static_cast<int>(pick_bytes(word, 0, (Half == 0 ? 0x9910 : 0xBB32) ^ flips)));
     }
 }
 
@@ -197,11 +198,13 @@ public:
         static_assert(!(Reorders && ByAdding));
         // Both kinds of disorder flip some bits of each byte's place in its word.
         constexpr unsigned size = sizeof(Stored);
-        const unsigned flips = Reorders ? 0x1111 * ((samples.format.big_endian ? size - 1 : 0) | (samples.swap_iq ? size : 0)) : 0;
+        const unsigned flips = Reorders ? 0x1111 * ((samples.format.big_endian ? size - 1 : 0) |
+                                                    (samples.swap_iq ? size : 0))
+                                        : 0;
 #pragma unroll
         for (int word = 0; word < count; ++word) {
-            const Value value =
-                decode<Reorders, ByAdding>(words_[word], flips, samples.format.component == Component::u8);
+            const Value value = decode<Reorders, ByAdding>(
+                words_[word], flips, samples.format.component == Component::u8);
             if constexpr (Team::width == 2) {
                 data[2 * word] = {value.re, 0};
                 data[2 * word + 1] = {value.im, 0};
@@ -224,8 +227,9 @@ private:
     template <bool Reorders, bool ByAdding>
     __device__ static Value decode(Word word, unsigned flips, bool unsigned_bytes) {
         if constexpr (bytes == 8) {
-            return {__uint_as_float(Reorders ? pick_bytes(word.x, word.y, 0x3210 ^ flips) : word.x),
-                    __uint_as_float(Reorders ? pick_bytes(word.x, word.y, 0x7654 ^ flips) : word.y)};
+            return {
+                __uint_as_float(Reorders ? pick_bytes(word.x, word.y, 0x3210 ^ flips) : word.x),
+                __uint_as_float(Reorders ? pick_bytes(word.x, word.y, 0x7654 ^ flips) : word.y)};
         } else if constexpr (std::is_same_v<Stored, float>) {
             return {__uint_as_float(Reorders ? pick_bytes(word, 0, 0x3210 ^ flips) : word), 0};
         } else if constexpr (std::is_same_v<Stored, std::int16_t>) {
@@ -284,8 +288,8 @@ struct Fused<PlainSamples<Stored, IsComplex>, Team> : FusedForm<Samples, Team> {
     template <bool Reorders = false>
     __device__ __forceinline__ void load(FrameId frame, typename Team::Points& data) {
         // On an H100 it is 1 to 3% faster in the shortest kernels, and as much slower in the rest.
-        constexpr bool by_adding = !Reorders &&
-            Team::Budget::demand.accumulators <= Team::points && Team::Budget::demand.passes == 2;
+        constexpr bool by_adding = !Reorders && Team::Budget::demand.accumulators <= Team::points &&
+                                   Team::Budget::demand.passes == 2;
         if constexpr (!Team::Budget::holds_next_frame) {
             words_.read(this->stage, frame);
         }
