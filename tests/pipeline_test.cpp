@@ -319,8 +319,12 @@ void Stages::check_groups_and_levels(std::size_t size) {
     const auto counts = device.allocate<Count>({levels * bins});
     Reduce reduce = all.stage(Keep::times);
     reduce.peaks = address<Count>(peaks);
-    reduce.groups = {address<float>(grouped.max), address<double>(grouped.sum),
-                     address<Count>(group_frames), 1.0 / 3, bins};
+    reduce.groups = {address<float>(grouped.max),
+                     address<double>(grouped.sum),
+                     address<Count>(group_frames),
+                     1.0 / 3,
+                     groups,
+                     bins};
     List list{{size, size}, {Format::rf64}};
     list.then(Rfft{}).then(SkipNonFinite{address<Count>(skipped)}).then(Power{});
     list.then(HalveEnds{static_cast<int>(size)}).into(reduce);

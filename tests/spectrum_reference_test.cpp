@@ -97,7 +97,8 @@ void expect_traces(const auto& got, const Traces& expected, TraceSet set) {
     }
 }
 
-void check(const Device& device, SpectrumOptions options, std::size_t frames) {
+void check(const Device& device, SpectrumOptions options, std::size_t frames,
+           const ProductOptions& products = {}) {
     SCOPED_TRACE(to_string(options.format) + " " + std::to_string(options.fft_size));
     const std::size_t parts = options.format.components();
     const std::size_t length = options.fft_size + (frames - 1) * options.hop();
@@ -115,7 +116,7 @@ void check(const Device& device, SpectrumOptions options, std::size_t frames) {
     const auto samples = device.upload(std::span{noise.stored});
     for (const TraceSet set : {TraceSet::all, TraceSet::max}) {
         options.traces = set;
-        Spectrum spectrum{device, options};
+        Spectrum spectrum{device, options, products};
         spectrum.push(samples);
         for (std::size_t channel = 0; channel < options.channels; ++channel) {
             expect_traces(spectrum.traces_of(channel), expected[channel], set);
@@ -138,6 +139,15 @@ TEST_P(SpectrumAccuracy, InterleavedChannels) {
     check(device, {.format = Format::ri16, .fft_size = 30, .overlap = 0.3, .channels = 70}, 21);
     check(device, {.format = Format::cu8, .fft_size = 16, .channels = 2}, 2000);
     check(device, {.format = Format::ci16, .fft_size = 32768, .channels = 2}, 3);
+}
+
+TEST_P(SpectrumAccuracy, InterleavedChannelsAtSizesWhoseKernelsTheLibraryCarries) {
+    for (const Format format : {Format::ci16, Format::rf32}) {
+        const SpectrumOptions options{.format = format, .fft_size = 1024, .channels = 3};
+        check(device, options, 19);
+        check(device, options, 19, {.max_time = true});
+        check(device, options, 19, {.waterfall = {{.rows = 4}}});
+    }
 }
 
 TEST_P(SpectrumAccuracy, EveryFusedSizeAndFormatWithRaggedFrameCounts) {

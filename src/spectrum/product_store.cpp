@@ -120,7 +120,8 @@ std::uint64_t ProductStore::capacity() const {
 }
 
 void ProductStore::make_room(std::uint64_t frame, std::uint64_t taken) {
-    const std::size_t used = rows_of(taken);
+    // One row at least, so that the first push loads the kernel. Loading waits for the card.
+    const std::size_t used = std::max<std::size_t>(rows_of(taken), 1);
     std::size_t factor = 1;
     for (; frame >= capacity(); factor *= 2) {
         waterfall_.per_frame /= 2;

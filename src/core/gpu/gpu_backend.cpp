@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <map>
 
 #include "core/gpu/probe.hpp"
 #include "core/gpu/stream_queue.hpp"
@@ -132,9 +133,12 @@ Memory GpuBackend::allocate_pinned(std::size_t bytes) {
     const auto give_back = [this, size](std::byte* block) { release_pinned(block, size); };
     {
         const std::scoped_lock lock{pinned_mutex_};
-        if (auto idle = idle_pinned_.extract(size)) {
+        const auto idle = std::ranges::find(idle_pinned_, size, std::ranges::size);
+        if (idle != idle_pinned_.end()) {
+            std::byte* const block = idle->data();
+            idle_pinned_.erase(idle);
             idle_pinned_bytes_ -= size;
-            return {idle.mapped(), give_back};
+            return {block, give_back};
         }
     }
     const CurrentDevice current{index_};
@@ -146,16 +150,23 @@ Memory GpuBackend::allocate_pinned(std::size_t bytes) {
 }
 
 void GpuBackend::release_pinned(std::byte* address, std::size_t bytes) noexcept {
-    {
-        const std::scoped_lock lock{pinned_mutex_};
-        if (idle_pinned_bytes_ + bytes <= kept_bytes) {
-            idle_pinned_.emplace(bytes, address);
-            idle_pinned_bytes_ += bytes;
-            return;
-        }
-    }
     const RelaxedCapture relaxed;
-    cudaFreeHost(address);
+    if (bytes > kept_bytes) {
+        cudaFreeHost(address);
+        return;
+    }
+    // The oldest blocks make way, or the sizes of jobs long past would fill the store for good.
+    std::unique_lock lock{pinned_mutex_};
+    idle_pinned_.emplace_front(address, bytes);
+    idle_pinned_bytes_ += bytes;
+    while (idle_pinned_bytes_ > kept_bytes) {
+        const std::span<std::byte> oldest = idle_pinned_.back();
+        idle_pinned_.pop_back();
+        idle_pinned_bytes_ -= oldest.size();
+        lock.unlock();  // Freeing waits for the card.
+        cudaFreeHost(oldest.data());
+        lock.lock();
+    }
 }
 
 void GpuBackend::check_ownership(const void* address, std::size_t bytes) {

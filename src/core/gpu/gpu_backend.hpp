@@ -1,9 +1,10 @@
 #pragma once
 
 #include <cstddef>
-#include <map>
+#include <deque>
 #include <memory>
 #include <mutex>
+#include <span>
 
 #include "core/backend.hpp"
 #include "core/gpu/cuda.hpp"
@@ -43,7 +44,7 @@ private:
     Stream pool_stream_;            // holds no long work, so waiting for it is quick
 
     std::mutex pinned_mutex_;
-    std::multimap<std::size_t, std::byte*> idle_pinned_;
+    std::deque<std::span<std::byte>> idle_pinned_;  // the last to be released is first
     std::size_t idle_pinned_bytes_ = 0;
 };
 

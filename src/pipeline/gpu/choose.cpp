@@ -47,7 +47,9 @@ std::unique_ptr<Executor> make_gpu_executor(const List& list, const Target& targ
     };
     const std::vector<Forms> forms = list.forms();
     for (const FusedKernel& kernel : catalog.fused) {
-        const bool fits = kernel.size == list.size() && kernel.height == list.height();
+        // The catalogue's kernels know nothing of tracks, and would run them together.
+        const bool fits =
+            kernel.size == list.size() && kernel.height == list.height() && !list.has_tracks();
         if (const auto used = fits ? match(kernel, forms) : std::nullopt) {
             return or_staged(make_fused_executor(list, target, catalog.name, kernel, *used));
         }
