@@ -72,6 +72,8 @@ bool gains_from_bundles(const List& list) {
     // A real transform's bins are two floats more than its samples.
     const std::size_t most_floats =
         32 * detail::kibibyte / sizeof(float) / frame_kernels().bundled.frames + 2;
+    // Up to here a lone frame is too short to repay a transform that merges its ends.
+    constexpr std::size_t longest_before_merging = 128;
     bool transforms = false;
     const auto allows = [&](const Step& step) {
         const auto check = [&]<class Stage>(const Stage& stage) {
@@ -81,7 +83,7 @@ bool gains_from_bundles(const List& list) {
                 const auto size = static_cast<std::size_t>(stage.size(step.input));
                 transforms = true;
                 return cpu::BundleFft<float>::suits(size, Stage::is_real) &&
-                       (Stage::is_real || !merges_ends(size));
+                       (Stage::is_real || size <= longest_before_merging || !merges_ends(size));
             }
             return true;
         };
