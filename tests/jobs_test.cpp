@@ -4,6 +4,7 @@
 
 #include "support/devices.hpp"
 #include "support/reference.hpp"
+#include "twiddle/analysis.hpp"
 #include "twiddle/error.hpp"
 #include "twiddle/file_fft.hpp"
 #include "twiddle/ofdm_file.hpp"
@@ -139,6 +140,25 @@ TEST_P(FileJobs, ARecordingHasOneChannelOfOfdm) {
     EXPECT_THAT(error_from<ArgumentError>([&] { transmit(device, {.channels = 2}, 0, 1, folder); }),
                 HasSubstr("one channel"));
     EXPECT_FALSE(fs::exists(folder / "air.sigmf-data"));
+}
+
+TEST_P(FileJobs, SlowChannelsWhoseTotalsAreTooLargeTakeTurns) {
+    constexpr std::size_t size = 1 << 17;
+    RecordingInfo info;
+    info.format = parse_format("ri8");
+    info.channels = 256;
+    std::vector<std::int8_t> samples(info.channels * size);
+    for (std::size_t index = 0; index < samples.size(); ++index) {
+        samples[index] = static_cast<std::int8_t>(index % info.channels % 101);
+    }
+    Recording recording{info, std::as_bytes(std::span{samples})};
+    const Analysis analysis =
+        analyze(device, recording, {{.fft_size = size, .traces = TraceSet::max}});
+    ASSERT_EQ(analysis.spectra.size(), info.channels);
+    for (std::size_t channel = 0; channel < info.channels; ++channel) {
+        const double offset = static_cast<double>(channel % 101) / 128;
+        EXPECT_NEAR(analysis.spectra[channel].traces.max[0], offset * offset, 1e-6);
+    }
 }
 
 }  // namespace

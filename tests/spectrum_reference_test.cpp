@@ -5,7 +5,6 @@
 
 #include "support/devices.hpp"
 #include "support/reference.hpp"
-#include "twiddle/analysis.hpp"
 #include "twiddle/spectrum.hpp"
 
 namespace twiddle::test {
@@ -204,25 +203,6 @@ TEST_P(SpectrumAccuracy, SlowTheLargestSize) {
     const std::vector<double> max = spectrum.traces().max;
     EXPECT_NEAR(max[size * 3 / 4], 0.25, 1e-6);
     EXPECT_EQ(std::ranges::count_if(max, [](double power) { return power > 1e-12; }), 3);
-}
-
-TEST_P(SpectrumAccuracy, SlowChannelsWhoseTotalsAreTooLargeTakeTurns) {
-    constexpr std::size_t size = 1 << 17;
-    RecordingInfo info;
-    info.format = parse_format("ri8");
-    info.channels = 256;
-    std::vector<std::int8_t> samples(info.channels * size);
-    for (std::size_t index = 0; index < samples.size(); ++index) {
-        samples[index] = static_cast<std::int8_t>(index % info.channels % 101);
-    }
-    Recording recording{info, std::as_bytes(std::span{samples})};
-    const Analysis analysis =
-        analyze(device, recording, {{.fft_size = size, .traces = TraceSet::max}});
-    ASSERT_EQ(analysis.spectra.size(), info.channels);
-    for (std::size_t channel = 0; channel < info.channels; ++channel) {
-        const double offset = static_cast<double>(channel % 101) / 128;
-        EXPECT_NEAR(analysis.spectra[channel].traces.max[0], offset * offset, 1e-6);
-    }
 }
 
 TEST(CpuSpectrum, ThreadsShareEachOfAFewLongFrames) {
