@@ -5,7 +5,8 @@
 namespace twiddle::cli {
 
 std::string with_flags(std::string_view message) {
-    static const std::map<std::string_view, std::string_view> flags{{"dataset", "--dataset"},
+    static const std::map<std::string_view, std::string_view> flags{{"channels", "--channels"},
+                                                                    {"dataset", "--dataset"},
                                                                     {"dims", "--dims"},
                                                                     {"duration", "--duration"},
                                                                     {"fft_size", "--fft"},
