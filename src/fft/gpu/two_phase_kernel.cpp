@@ -65,7 +65,8 @@ TwoPhaseKernel::TwoPhaseKernel(const LoadedKernel& kernel, const detail::TwoPhas
       batch_(batch_rows(slot_bytes(), granule)),
       values_(card, queue),
       counters_(card, queue) {
-    const auto blocks = static_cast<std::size_t>(traits.first_tiles + traits.second_tiles);
+    const auto blocks = static_cast<std::size_t>(traits.first_tiles) +
+                        static_cast<std::size_t>(traits.second_tiles);
     const std::size_t groups = kernel.resident_rows() / blocks;
     groups_ = overlaps && 3 * groups * blocks >= 2 * kernel.resident_rows() ? groups : 0;
     slots_ =
