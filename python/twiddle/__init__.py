@@ -6,7 +6,7 @@ done, and let other threads run meanwhile. On a GPU's arrays, those of a `Pipeli
 `asynchronous` queue their work on the array library's current stream instead.
 """
 
-from . import fft, wifi
+from . import fft, signal, wifi
 from ._arrays import asynchronous
 from ._channels import Channel, SpectrumChannel
 from ._choices import set_threads
@@ -78,6 +78,7 @@ __all__ = [
     "read_snapshot",
     "receive_ofdm",
     "set_threads",
+    "signal",
     "simulate_ber",
     "spectra",
     "spectrum",
