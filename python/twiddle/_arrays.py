@@ -19,6 +19,17 @@ Array: TypeAlias = Any
 LEGACY_STREAM = 1
 PER_THREAD_STREAM = 2
 
+# The real and the complex type of the same precision as each type that is computed in.
+REALS = {
+    "float32": "float32",
+    "complex64": "float32",
+    "float64": "float64",
+    "complex128": "float64",
+}
+COMPLEXES = {
+    name: "complex64" if real == "float32" else "complex128" for name, real in REALS.items()
+}
+
 is_asynchronous = contextvars.ContextVar("twiddle.asynchronous", default=False)
 
 
@@ -60,6 +71,19 @@ class Library:
 
     def empty(self, shape: Sequence[int], dtype: Any) -> Array:
         return np.empty(shape, dtype)
+
+    def zeros(self, shape: Sequence[int], dtype: str) -> Array:
+        with self.current():
+            return self.module.zeros(tuple(shape), dtype)
+
+    def arange(self, count: int) -> Array:
+        """In double precision."""
+        with self.current():
+            return self.module.arange(count, dtype="float64")
+
+    def copy(self, array: Array) -> Array:
+        with self.current():
+            return array.copy()
 
     def packed(self, array: Array, dtype: str) -> Array:
         """The array itself if it is contiguous and of this type, and else such a copy."""
@@ -213,6 +237,15 @@ class Torch(Library):
     def empty(self, shape: Sequence[int], dtype: str) -> Array:
         return self.module.empty(tuple(shape), dtype=getattr(self.module, dtype), device=self.place)
 
+    def zeros(self, shape: Sequence[int], dtype: str) -> Array:
+        return self.empty(shape, dtype).zero_()
+
+    def arange(self, count: int) -> Array:
+        return self.module.arange(count, dtype=self.module.float64, device=self.place)
+
+    def copy(self, array: Array) -> Array:
+        return array.clone()
+
     def packed(self, array: Array, dtype: str) -> Array:
         if array.dtype == getattr(self.module, dtype) and self.is_plain(array):
             return array
@@ -300,3 +333,49 @@ def to_host(array: Array, dtype: str) -> Array:
     if library.dtype(array).kind == "c" and "complex" not in dtype:
         raise TypeError("these numbers must be real")
     return NUMPY.packed(library.to_numpy(array), dtype)
+
+
+def take_pair(names: str, first: Array, second: Array) -> tuple[Library, Array, Array]:
+    """Two arguments and the library of their result. One may be NumPy's, which `brought` moves."""
+    (library, first), (other, second) = take(first), take(second)
+    if library is not other and NUMPY not in (library, other):
+        raise _core.ArgumentError(f"{names} must be arrays of one library, on one device")
+    return other if library is NUMPY else library, first, second
+
+
+def brought(library: Library, array: Array, dtype: str) -> Array:
+    """An array of this library or of NumPy, as one of this library and of this type."""
+    if library is NUMPY or not isinstance(array, np.ndarray):
+        return library.strided(array, dtype)
+    return library.adopt(np.array(array, dtype, order="C", ndmin=1)).reshape(array.shape)
+
+
+def type_of(array: Array) -> np.dtype[Any]:
+    library, array = take(array)
+    return library.dtype(array)
+
+
+def float_type(is_single: bool, is_complex: bool) -> str:
+    if is_single:
+        return "complex64" if is_complex else "float32"
+    return "complex128" if is_complex else "float64"
+
+
+def axis_index(name: str, axis: int, rank: int) -> int:
+    """Counted from the first axis."""
+    if not -rank <= axis < rank:
+        raise _core.ArgumentError(f"{name} cannot be {axis} for an array of {rank} dimensions")
+    return int(axis) % rank
+
+
+def moved(library: Library, array: Array, source: int, target: int) -> Array:
+    """A view with one axis in another place. It costs no time if the axis is already there."""
+    if (source - target) % array.ndim == 0:
+        return array
+    return library.module.moveaxis(array, source, target)
+
+
+def along_last(library: Library, array: Array, axis: int, dtype: str) -> Array:
+    """`brought`, with this axis last."""
+    axis = axis_index("axis", axis, array.ndim)
+    return moved(library, brought(library, array, dtype), axis, -1)

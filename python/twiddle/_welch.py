@@ -1,140 +1,103 @@
-"""scipy.signal.welch."""
+"""scipy.signal's averages over frames: welch, csd and coherence."""
 
-import math
-import warnings
+import contextlib
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from . import _core, _plans, fft
-from ._arrays import Array, Library, take, to_host
+from . import _core, _dsp
+from ._arrays import (
+    COMPLEXES,
+    REALS,
+    Array,
+    Library,
+    along_last,
+    axis_index,
+    brought,
+    moved,
+    take,
+    take_pair,
+    type_of,
+)
 from ._choices import choose
+from ._extend import section
 from ._pipeline import Pipeline
+from ._segments import Detrend, Segments, density_rate, frame_size, kept, sample_type
 
-# SciPy's names for the windows that the core has.
-WINDOWS = {
-    "hann": "hann",
-    "hamming": "hamming",
-    "blackman": "blackman",
-    "blackmanharris": "blackman-harris",
-    "flattop": "flattop",
-    "boxcar": "rect",
-}
-MAX_FUSED = 2**24
-FUSED_DETRENDS = ("constant", False, None)
-# The other way transforms this many numbers at a time.
-PIECE = 2**22
-
-Detrend = str | bool | Callable[[Array], Array] | None
+AVERAGES = {"mean": False, "median": True}
 
 
-def _window_name(window: Any) -> str | None:
-    if isinstance(window, tuple) and len(window) == 2 and window[0] == "kaiser":
-        return f"kaiser:{float(window[1])}" if 0 <= window[1] <= 100 else None
-    return WINDOWS.get(window.removesuffix("_periodic")) if isinstance(window, str) else None
+def _on_each_frame(library: Library, detrend: Callable[[Array], Array], frames: Array) -> Array:
+    """SciPy gives a caller's function one frame at a time.
+
+    That is slow, so it gets them all if it then treats the first and the last as it does alone.
+    """
+
+    def alone(index: int) -> Array:
+        return detrend(library.copy(frames[..., index, :]))
+
+    ends = library.module.stack([alone(0), alone(-1)], -2)
+    with contextlib.suppress(ValueError, TypeError, IndexError, RuntimeError):
+        together = detrend(library.copy(frames))
+        error = library.module.stack([together[..., 0, :], together[..., -1, :]], -2) - ends
+        rounding = 16 * float(np.finfo(library.dtype(frames)).eps * float(abs(frames).max()))
+        if together.shape == frames.shape and float(abs(error).max()) <= rounding:
+            return together
+    return library.module.stack([alone(index) for index in range(frames.shape[-2])], -2)
 
 
-def _coefficients(window: Any, length: int) -> Array:
-    if not isinstance(window, str | tuple):
-        return to_host(window, "float64")
-    if (name := _window_name(window)) and length > 1:
-        return _core.window(name, length)
-    from scipy.signal import get_window  # which only the rarer windows need
-
-    return get_window(window, length)
-
-
-def _detrended(library: Library, frames: Array, detrend: Detrend) -> Array:
-    if callable(detrend):
-        return detrend(frames)
-    if not detrend:
-        return frames
-    frames = frames - frames.mean(-1)[..., None]
-    if choose("detrend", detrend, {"constant": False, "linear": True}) and frames.shape[-1] > 1:
-        ramp = np.arange(frames.shape[-1]) - (frames.shape[-1] - 1) / 2
-        ramp = library.adopt((ramp / np.linalg.norm(ramp)).astype(library.dtype(frames.real)))
-        frames = frames - (frames * ramp).sum(-1)[..., None] * ramp
-    return frames
-
-
-def _median(library: Library, powers: Array) -> Array:
+def _median(library: Library, products: Array) -> Array:
     """Over the frames, and corrected for lying under the mean of noise."""
-    count = powers.shape[-2]
-    evens = 2 * np.arange(1, (count - 1) // 2 + 1)
+    if library.dtype(products).kind == "c":
+        return _median(library, products.real) + 1j * _median(library, products.imag)
+    evens = 2 * np.arange(1, (products.shape[-2] - 1) // 2 + 1)
     bias = 1 + float(np.sum(1 / (evens + 1) - 1 / evens))
-    return library.adopt(np.median(library.to_numpy(powers), axis=-2) / bias)
+    return library.adopt(np.median(library.to_numpy(products), axis=-2) / bias)
 
 
 def _by_frames(
-    library: Library,
-    frames: Array,
-    weights: Array,
-    nfft: int,
-    one_sided: bool,
-    detrend: Detrend,
-    takes_median: bool,
-    device: str | None,
+    library: Library, segments: Segments, takes_median: bool, device: str | None, *signals: Array
 ) -> Array:
-    each = max(PIECE // (nfft * math.prod(frames.shape[:-2])), 1)
-    total, pieces = 0, []
-    for first in range(0, frames.shape[-2], each):
-        piece = _detrended(library, frames[..., first : first + each, :], detrend) * weights
-        powers = abs((fft.rfft if one_sided else fft.fft)(piece, nfft, device=device)) ** 2
+    """The average power of one signal, or the average cross spectrum of two."""
+    if callable(segments.detrend):
+        segments = segments._replace(detrend=partial(_on_each_frame, library, segments.detrend))
+    is_cross = len(signals) == 2
+    total, parts = 0, []
+    with library.current():
+        framed = [library.frames(each, segments.size, segments.hop) for each in signals]
+        for _, bins in segments.spectra(library, device, *framed):
+            products = bins[0].conj() * bins[1] if is_cross else abs(bins[0]) ** 2
+            if takes_median:
+                parts.append(products)
+            else:
+                wide = library.packed(products, "complex128" if is_cross else "float64")
+                total = total + wide.sum(-2)
         if takes_median:
-            pieces.append(powers)
-        else:
-            total = total + library.packed(powers, "float64").sum(-2)
-    if takes_median:
-        return _median(library, library.module.concatenate(pieces, -2))
-    return total / frames.shape[-2]
+            return _median(library, library.module.concatenate(parts, -2))
+        return total / framed[0].shape[-2]
 
 
-def _weights(window: Any, nperseg: int, rate: float | None) -> Array:
-    """For a density, given a rate, and else for powers."""
-    weights = _coefficients(window, nperseg)
-    return weights / (weights.sum() if rate is None else math.sqrt(rate * np.sum(weights**2)))
+def _finished(
+    library: Library, segments: Segments, average: Array, dtype: str, fs: float, axis: int
+) -> tuple[Array, Array]:
+    if segments.one_sided:
+        with library.current():
+            doubled = average[..., segments.mirrored]
+            doubled *= 2
+    average = moved(library, library.packed(average, dtype), -1, axis)
+    return segments.frequencies(library, fs), average
 
 
-def _pipeline(
-    window: Any, lengths: tuple[int, int, int], rate: float | None, one_sided: bool, detrends: bool
-) -> Pipeline:
-    """The window is a name, a tuple or the bytes of its coefficients."""
-    nperseg, noverlap, nfft = lengths
-    frames = Pipeline(nperseg, nperseg - noverlap)
-    frames = frames.detrend() if detrends else frames
-    window = np.frombuffer(window) if isinstance(window, bytes) else window
-    frames = frames.multiply(_weights(window, nperseg, rate))
-    frames = frames.pad(nfft) if nfft > nperseg else frames
-    return (frames.rfft() if one_sided else frames.fft()).power().reduce("mean")
-
-
-def _lengths(
-    samples: int, window: Any, nperseg: int | None, noverlap: int | None, nfft: int | None
-) -> tuple[int, int, int]:
-    if isinstance(window, str | tuple):
-        nperseg = 256 if nperseg is None else int(nperseg)
-        if nperseg > samples:
-            warnings.warn(
-                f"nperseg={nperseg} is greater than the signal's length; using {samples}",
-                stacklevel=3,
-            )
-            nperseg = samples
-    elif np.ndim(window) != 1 or len(window) > samples or nperseg not in (None, len(window)):
-        raise _core.ArgumentError("a window must have one axis, of nperseg, within the signal")
-    else:
-        nperseg = len(window)
-    noverlap = nperseg // 2 if noverlap is None else int(noverlap)
-    nfft = nperseg if nfft is None else int(nfft)
-    if nperseg < 1 or noverlap >= nperseg or nfft < nperseg:
-        raise _core.ArgumentError("nperseg must be positive, over noverlap and at most nfft")
-    return nperseg, noverlap, nfft
+def _mean_power(_: Segments, bins: Pipeline) -> Pipeline:
+    return bins.power().reduce("mean")
 
 
 def welch(
     x: Array,
     fs: float = 1.0,
-    window: Any = "hann",
+    window: Any = "hann_periodic",
     nperseg: int | None = None,
     noverlap: int | None = None,
     nfft: int | None = None,
@@ -152,36 +115,110 @@ def welch(
     `Pipeline`. Anything else goes through `twiddle.fft`, in the input's own precision.
     """
     library, x = take(x)
-    is_density = choose("scaling", scaling, {"density": True, "spectrum": False})
-    takes_median = choose("average", average, {"mean": False, "median": True})
+    rate, takes_median = density_rate(scaling, "density", fs), choose("average", average, AVERAGES)
     if 0 in x.shape:
         return library.empty(x.shape, "float64"), library.empty(x.shape, "float64")
-    is_complex = library.dtype(x).kind == "c"
-    is_single = np.result_type(library.dtype(x), np.complex64) == np.complex64
-    reals, complexes = ("float32", "complex64") if is_single else ("float64", "complex128")
-    x = library.packed(library.module.moveaxis(x, axis, -1), complexes if is_complex else reals)
-    nperseg, noverlap, nfft = _lengths(x.shape[-1], window, nperseg, noverlap, nfft)
-    one_sided = return_onesided and not is_complex
-
-    rate = float(fs) if is_density else None
-    fits = 2 <= nperseg <= nfft <= MAX_FUSED and nperseg - noverlap <= MAX_FUSED
-    if is_single and fits and not takes_median and detrend in FUSED_DETRENDS:
-        if not isinstance(window, str | tuple) or not all(map(np.isscalar, window)):
-            window = _coefficients(window, nperseg).tobytes()
-        key = (window, (nperseg, noverlap, nfft), rate, one_sided, bool(detrend))
-        pipeline = _plans.borrow(key, lambda: _pipeline(*key))
-        _plans.give_back(key, pipeline, 32 * nperseg)
-        power = pipeline(x, device=device)
+    dtype = sample_type(library.dtype(x))
+    x = library.packed(moved(library, x, axis_index("axis", axis, x.ndim), -1), dtype)
+    size, one_sided = frame_size(window, nperseg, x.shape[-1]), return_onesided and dtype[0] == "f"
+    segments = Segments.of(window, size, noverlap, nfft, one_sided, rate, detrend)
+    if segments.can_fuse(dtype) and not takes_median:
+        power = segments.pipeline(_mean_power)(x, device=device)
     else:
-        frames = library.frames(x, nperseg, nperseg - noverlap)
-        weights = library.adopt(_weights(window, nperseg, rate).astype(reals))
-        with library.current():
-            power = _by_frames(
-                library, frames, weights, nfft, one_sided, detrend, takes_median, device
-            )
-    if one_sided:
-        with library.current():
-            doubled = power[..., 1 : (nfft + 1) // 2]
-            doubled *= 2
-    frequency = (np.fft.rfftfreq if one_sided else np.fft.fftfreq)(nfft, 1 / fs)
-    return library.adopt(frequency), library.module.moveaxis(library.packed(power, reals), -1, axis)
+        power = _by_frames(library, segments, takes_median, device, x)
+    return _finished(library, segments, power, REALS[dtype], fs, axis)
+
+
+def csd(
+    x: Array,
+    y: Array,
+    fs: float = 1.0,
+    window: Any = "hann_periodic",
+    nperseg: int | None = None,
+    noverlap: int | None = None,
+    nfft: int | None = None,
+    detrend: Detrend = "constant",
+    return_onesided: bool = True,
+    scaling: str = "density",
+    axis: int = -1,
+    average: str = "mean",
+    *,
+    device: str | None = None,
+) -> tuple[Array, Array]:
+    """The frequencies and the cross spectral density, which averages conj(X) * Y over the frames.
+
+    The shorter signal is padded with zeros, and the other axes broadcast. It is fused where `welch`
+    is. If `y` is `x` itself, the result is that of `welch`, and so is real.
+    """
+    if y is x:
+        options = (
+            window,
+            nperseg,
+            noverlap,
+            nfft,
+            detrend,
+            return_onesided,
+            scaling,
+            axis,
+            average,
+        )
+        return welch(x, fs, *options, device=device)
+    library, x, y = take_pair("x and y", x, y)
+    rate, takes_median = density_rate(scaling, "density", fs), choose("average", average, AVERAGES)
+    dtype = sample_type(type_of(x), type_of(y))
+    x, y = along_last(library, x, axis, dtype), along_last(library, y, axis, dtype)
+    leading = _leading(x, y)
+    shorter, length = sorted((x.shape[-1], y.shape[-1]))
+    if shorter == 0 or 0 in leading:
+        nothing = moved(library, library.empty((*leading, shorter), "float64"), -1, axis)
+        return nothing, nothing
+    x, y = (section(library, each, 0, length) if shorter < length else each for each in (x, y))
+    size, one_sided = frame_size(window, nperseg, length), return_onesided and dtype[0] == "f"
+    segments = Segments.of(window, size, noverlap, nfft, one_sided, rate, detrend)
+    if segments.can_fuse(dtype) and not takes_median:
+        if x.shape != y.shape:
+            x, y = (library.module.broadcast_to(each, (*leading, length)) for each in (x, y))
+        weights = kept((segments, "weights"), segments.weights, 8 * size)
+        framing = (segments.hop, segments.nfft, segments.one_sided, bool(detrend))
+        cross = _dsp.cross_mean(library, x, y, weights, *framing, device)
+    else:
+        cross = _by_frames(library, segments, takes_median, device, x, y)
+    return _finished(library, segments, cross, COMPLEXES[dtype], fs, axis)
+
+
+def _leading(x: Array, y: Array) -> tuple[int, ...]:
+    shapes = tuple(x.shape[:-1]), tuple(y.shape[:-1])
+    try:
+        return shapes[0] if shapes[0] == shapes[1] else np.broadcast_shapes(*shapes)
+    except ValueError:
+        raise _core.ArgumentError(
+            f"the other axes of x and y do not broadcast: they are {shapes[0]} and {shapes[1]}"
+        ) from None
+
+
+def coherence(
+    x: Array,
+    y: Array,
+    fs: float = 1.0,
+    window: Any = "hann_periodic",
+    nperseg: int | None = None,
+    noverlap: int | None = None,
+    nfft: int | None = None,
+    detrend: Detrend = "constant",
+    axis: int = -1,
+    *,
+    device: str | None = None,
+) -> tuple[Array, Array]:
+    """The frequencies and the magnitude-squared coherence, from `csd` and each signal's `welch`."""
+    library, x, y = take_pair("x and y", x, y)
+    x, y = (brought(library, each, sample_type(type_of(each))) for each in (x, y))
+    one_sided = "c" not in (library.dtype(x).kind, library.dtype(y).kind)
+    options = (fs, window, nperseg, noverlap, nfft, detrend, one_sided, "density", axis)
+    frequency, cross = csd(x, y, *options, device=device)
+    (x_bins, x_power), (y_bins, y_power) = (welch(each, *options, device=device) for each in (x, y))
+    if x_bins.shape != y_bins.shape:
+        raise _core.ArgumentError("x and y must both have at least nperseg samples")
+    with library.current():
+        # Dividing first keeps the square of a faint signal's density from underflowing.
+        magnitude = abs(cross)
+        return frequency, magnitude / x_power * (magnitude / y_power)
