@@ -7,9 +7,7 @@ import argparse
 import importlib.util
 import json
 import os
-import statistics
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -20,38 +18,11 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 os.environ["MKL_NUM_THREADS"] = "1"
 
 import numpy as np
+import signal_cases
 import twiddle
+from harness import Work, cupy_noise, noise, print_row, race, require_agreement
 
-Work = Callable[[], Any]
 SIZE = 1024
-
-
-def race(
-    ours: Work, peer: Work, wait: Work = lambda: None, rounds: int = 11
-) -> tuple[float, float]:
-    """The median milliseconds of each, timed in turns by the clock."""
-
-    def once(work: Work) -> float:
-        wait()
-        start = time.perf_counter()
-        work()
-        wait()
-        return 1e3 * (time.perf_counter() - start)
-
-    pairs = [(once(ours), once(peer)) for _ in range(rounds)]
-    return statistics.median(pair[0] for pair in pairs), statistics.median(
-        pair[1] for pair in pairs
-    )
-
-
-def require_agreement(got: Any, expected: Any, limit: float = 1e-5) -> None:
-    error = float((abs(got - expected) ** 2).sum() / (abs(expected) ** 2).sum()) ** 0.5
-    if not error < limit:
-        raise RuntimeError(f"Twiddle and the peer differ by {error:g}")
-
-
-def noise(*shape: int) -> Any:
-    return np.random.default_rng(1).standard_normal((*shape, 2), np.float32).view("c8")[..., 0]
 
 
 def hann_for_int16() -> Any:
@@ -115,16 +86,9 @@ def lowest(cells: dict[str, Callable[[], tuple[float, float]]]) -> tuple[float, 
     for name, cell in cells.items():
         ours, peer = cell()
         free_cached_memory()
-        print(f"  {name:<30} {ours:9.4g} {peer:9.4g} {peer / ours:7.2f}", flush=True)
+        print_row(f"  {name}", ours, peer)
         times.append((ours, peer))
     return min(times, key=lambda pair: pair[1] / pair[0])
-
-
-def cupy_noise(shape: tuple[int, ...], is_real: bool) -> Any:
-    import cupy
-
-    numbers = cupy.random.standard_normal((*shape, 1 if is_real else 2), "f4")
-    return (numbers if is_real else numbers.view("c8"))[..., 0].copy()
 
 
 def welch_grid() -> tuple[float, float]:
@@ -307,9 +271,14 @@ CASES: list[tuple[str, str, Callable[[], tuple[float, float]]]] = [
     *((f"gpu/welch/cupy/2^{n}", "cupy", partial(welch_cupy, 2**n)) for n in (26, 28)),
     ("gpu/welch/worst", "cupy", welch_grid),
     ("gpu/fft/worst", "cupy torch", fft_grid),
+    ("gpu/resample", "cupy", signal_cases.resample_cupy),
+    ("gpu/csd", "cupy", signal_cases.csd_cupy),
+    ("gpu/oaconvolve", "cupy", signal_cases.oaconvolve_cupy),
     ("gpu/mel/400", "torch", mel_torch),
     ("cpu/mel/400", "scipy", mel_scipy),
     ("cpu/welch/scipy", "scipy", welch_scipy),
+    ("cpu/signal", "scipy", partial(signal_cases.signal_scipy, "complex64")),
+    ("cpu/doubles/signal", "scipy", partial(signal_cases.signal_scipy, "complex128")),
     *(
         (f"cpu/fft/{rows}x{length}", "scipy", partial(fft_scipy, rows, length))
         for rows, length in [
@@ -353,7 +322,7 @@ def main() -> None:
             twiddle.set_threads(None)
             ours, peer = case()
             free_cached_memory()
-            print(f"{name:<32} {ours:9.4g} {peer:9.4g} {peer / ours:7.2f}", flush=True)
+            print_row(name, ours, peer)
             times = {"ours": ours, "peer": peer, "unit": "ms", "ratio": peer / ours}
             results.append({"case": name, **times, "note": ""})
     if arguments.json:
