@@ -78,6 +78,10 @@ public:
     /// The table has an entry for each value of a frame. A table of K such rows gives K results for
     /// each frame, on a new axis before the last.
     [[nodiscard]] Pipeline multiply(const Table& table) const;
+    /// Shifts the signal up by `frequency`, in cycles per sample: value k of frame f is multiplied
+    /// by exp(2 pi i frequency (f * hop + k)). The phase does not drift, however long a stream
+    /// runs. It cannot follow a `reduce`.
+    [[nodiscard]] Pipeline mix(double frequency) const;
     /// Subtracts each frame's mean.
     [[nodiscard]] Pipeline detrend() const;
     /// Appends zeros, up to `size` values.

@@ -2,6 +2,7 @@
 #include "twiddle/pipeline.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "compose/expression.hpp"
@@ -146,6 +147,17 @@ Pipeline Pipeline::multiply(const Table& table) const {
         check_range("the product of the tables' rows", next.output.table_rows(), max_step);
     }
     return Pipeline{next.done()};
+}
+
+Pipeline Pipeline::mix(double frequency) const {
+    if (!std::isfinite(frequency)) {
+        throw ArgumentError(concat("the frequency of mix must be finite, not ", frequency));
+    }
+    Longer next{*stages_, Kind::mix, concat("mix(", frequency, ")")};
+    next.require(std::ranges::count(stages_->list, Kind::reduce, &Stage::kind) == 0,
+                 "takes frames that no reduce has joined");
+    next.stage.frequency = frequency;
+    return Pipeline{next.gives(false).done()};
 }
 
 Pipeline Pipeline::detrend() const {

@@ -47,16 +47,26 @@ class Steps {
 public:
     Steps(List& list, const Segment& segment) : list_(list), segment_(segment) {}
 
+    void add_all(std::span<const Stage* const> steps) {
+        for (std::size_t index = 0; index < steps.size(); ++index) {
+            add(*steps[index], index + 1 < steps.size() ? steps[index + 1] : nullptr);
+        }
+    }
+
+private:
     void add(const Stage& stage, const Stage* next) {
         const auto length = static_cast<int>(list_.length());
         const auto size = static_cast<int>(stage.layout.length);
         switch (stage.kind) {
             case Kind::multiply:
             case Kind::bands: add_table(stage, next); break;
+            case Kind::mix:
+                list_.then(stages::Mix{segment_.framing.hop, pipeline::phase_of(stage.frequency)});
+                break;
             case Kind::detrend: list_.then(stages::Detrend{}); break;
             case Kind::pad: list_.then(stages::Pad{length, size}); break;
             case Kind::crop: list_.then(stages::Crop{static_cast<int>(stage.number), size}); break;
-            case Kind::fold: list_.then(stages::Fold{length / size, size}); break;
+            case Kind::fold: list_.fold(stage.layout.length); break;
             case Kind::power: list_.then(stages::Power{}); break;
             case Kind::map:
                 list_.map(Code{*stage.function, list_.content().is_real}.formula());
@@ -70,7 +80,6 @@ public:
         }
     }
 
-private:
     static bool is_inverse(const Stage* stage) {
         return stage != nullptr && (stage->kind == Kind::ifft || stage->kind == Kind::irfft);
     }
@@ -214,11 +223,31 @@ List make_list(const PipelineStages& stages, const Segment& segment) {
         first = static_cast<int>(steps.back()->number);
         steps.pop_back();
     }
-    Steps adder{list, segment};
-    for (std::size_t index = 0; index < steps.size(); ++index) {
-        adder.add(*steps[index], index + 1 < steps.size() ? steps[index + 1] : nullptr);
-    }
+    Steps{list, segment}.add_all(steps);
     (segment.is_real ? add_sink<float> : add_sink<stages::Value>)(list, segment, reduction, first);
+    return list;
+}
+
+List make_cross_list(const PipelineStages& stages, const pipeline::SampleStream& input) {
+    const Segment segment = split(stages, input).front();
+    if (segment.sink != Sink::rows || segment.rows_after != 1 || segment.is_real ||
+        std::ranges::any_of(stages.list, [](const Stage& stage) {
+            return stage.kind == Kind::mix || stage.kind == Kind::functor;
+        })) {
+        throw ArgumentError(
+            "a pipeline for two inputs must give one complex frame for each that it takes, and "
+            "cannot have a mix or a device functor");
+    }
+    List list{segment.framing, input};
+    list.use_tracks(1).use_two_inputs();
+    std::vector<const Stage*> steps;
+    for (const Stage& stage : stages.list) {
+        steps.push_back(&stage);
+    }
+    Steps{list, segment}.add_all(steps);
+    list.into(stages::CrossSum{{.how = stages::Reduction::sum,
+                                .every = stages::Divisor{stages::Divisor::largest},
+                                .pitches = {segment.length}}});
     return list;
 }
 

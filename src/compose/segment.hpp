@@ -51,4 +51,9 @@ std::vector<Segment> split(const detail::PipelineStages& stages,
 /// Its source and its sink are still to be pointed at their data.
 pipeline::List make_list(const detail::PipelineStages& stages, const Segment& segment);
 
+/// The list that takes two inputs through the stages, and adds up their products in a row for each
+/// track. Throws ArgumentError unless the stages give one complex frame for each.
+pipeline::List make_cross_list(const detail::PipelineStages& stages,
+                               const pipeline::SampleStream& input);
+
 }  // namespace twiddle::compose

@@ -39,6 +39,7 @@ struct Layout {
 struct Stage {
     enum class Kind : std::uint8_t {
         multiply,
+        mix,
         detrend,
         pad,
         crop,
@@ -64,6 +65,7 @@ struct Stage {
     /// The start of a crop, the hop of an overlap_add, or the frames of a group, which are zero for
     /// all.
     std::size_t number = 0;
+    double frequency = 0;  ///< of a mix
     detail::stages::Reduction reduction{};
     bool is_mean = false;
     std::optional<Table> table{};

@@ -22,6 +22,17 @@ std::string sized_name(std::type_index stage, int first, int second) {
                   ">");
 }
 
+namespace {
+
+std::string typed_samples(const Format& format) {
+    return concat(
+        "twiddle::detail::stages::TypedSamples<",
+        detail::visit_component(format.component, [](auto zero) { return name_of(typeid(zero)); }),
+        ", ", std::boolalpha, format.is_complex, ", ", format.big_endian, ">");
+}
+
+}  // namespace
+
 Forms forms_of(const stages::Samples& samples) {
     Forms forms;
     if (samples.stride == samples.sample_bytes && !samples.is_padded) {
@@ -33,18 +44,29 @@ Forms forms_of(const stages::Samples& samples) {
         });
     }
     if (!samples.is_padded) {
-        const Format& format = samples.format;
-        forms.push_back(
-            concat("twiddle::detail::stages::TypedSamples<",
-                   detail::visit_component(format.component,
-                                           [](auto zero) { return name_of(typeid(zero)); }),
-                   ", ", std::boolalpha, format.is_complex, ", ", format.big_endian, ">"));
+        forms.push_back(typed_samples(samples.format));
     }
     if (!samples.format.is_complex) {
         forms.push_back(name_of(typeid(stages::RealSamples)));
     }
     forms.push_back(name_of(typeid(stages::Samples)));
     return forms;
+}
+
+Forms forms_of(const stages::Polyphase& source) {
+    std::string samples = typed_samples(source.format);
+    if (source.is_packed() && !source.is_corrected()) {
+        stages::visit_common_format(source.format,
+                                    [&](const auto& plain) { samples = name_of(typeid(plain)); });
+    }
+    const auto size = static_cast<std::size_t>(source.size);
+    return {concat("twiddle::detail::stages::PolyphaseOf<", samples, ", ", source.taps, ", ",
+                   size % source.hop == 0 ? size / source.hop : 0, ">")};
+}
+
+Forms forms_of(const stages::InStep& source) {
+    return {concat("twiddle::detail::stages::InStepOf<",
+                   forms_of(static_cast<const stages::Samples&>(source)).front(), ">")};
 }
 
 /// Real values have imaginary parts of zero, and a later stage uses only the bins that it has.

@@ -6,8 +6,10 @@
 #include <vector>
 
 #include "twiddle/detail/stages/accumulate.hpp"
+#include "twiddle/detail/stages/cross.hpp"
 #include "twiddle/detail/stages/histogram.hpp"
 #include "twiddle/detail/stages/maps.hpp"
+#include "twiddle/detail/stages/polyphase.hpp"
 #include "twiddle/detail/stages/reduce.hpp"
 #include "twiddle/detail/stages/reshapes.hpp"
 #include "twiddle/detail/stages/samples.hpp"
@@ -32,6 +34,8 @@ Forms forms_of(const Stage& /*stage*/) {
     return names_of<Stage>();
 }
 Forms forms_of(const stages::Samples& samples);
+Forms forms_of(const stages::Polyphase& source);
+Forms forms_of(const stages::InStep& source);
 Forms forms_of(const stages::Rfft& transform);
 Forms forms_of(const stages::Formula& formula);
 Forms forms_of(const stages::Pad& pad);

@@ -129,7 +129,7 @@ std::optional<LongSource> LongSource::of(const List& list) {
         }
         const bool fits =
             step == transform ||
-            is_one_of<Multiply<float>, Multiply<Value>, Power, Formula>(*step) ||
+            is_one_of<Multiply<float>, Multiply<Value>, Mix, Power, Formula>(*step) ||
             (step < transform ? is_one_of<Pad>(*step) : is_one_of<SkipNonFinite, HalveEnds>(*step));
         if (!fits || !split) {
             return std::nullopt;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <utility>
 
 #include "core/cpu_backend.hpp"
@@ -32,6 +33,16 @@ stages::Samples make_samples(std::size_t hop, const SampleStream& stream) {
             .hop = hop,
             .offset = zero - corrections.zero.value_or(zero),
             .scale = 1 / corrections.full_scale.value_or(full_scale)};
+}
+
+stages::Phase phase_of(long double turns) {
+    // It is rounded to an even number of units, so that half a turn fits a signed integer.
+    return 2 * static_cast<stages::Phase>(std::llround((turns - std::round(turns)) * 0x1p63L));
+}
+
+std::complex<double> phasor_of(stages::Phase phase) {
+    const auto units = static_cast<double>(static_cast<std::int64_t>(phase));
+    return std::polar(1.0, units * 0x1p-63 * std::numbers::pi);
 }
 
 List::List(Framing framing, const SampleStream& stream)
@@ -89,6 +100,22 @@ List& List::bands_of(std::span<const Exact> matrix) {
                                      .weights = keep_table<Entry>(matrix, take_scale())});
 }
 
+List& List::fold(std::size_t size) {
+    const stages::Fold fold{static_cast<int>(length() / size), static_cast<int>(size)};
+    const auto* const table =
+        steps_.size() == 1 ? std::get_if<stages::Multiply<float>>(&steps_[0].stage) : nullptr;
+    if (source_.type != typeid(stages::Samples) || table == nullptr || table->rows.value() != 1 ||
+        fold.blocks > stages::Fold::float_sum_blocks) {
+        return then(fold);
+    }
+    source_ =
+        erase_source(stages::Polyphase{*samples_, table->table, fold.blocks, fold.size}, size);
+    steps_.clear();
+    size_ = size;
+    content_.length = fold.size;
+    return *this;
+}
+
 List& List::map(stages::Formula formula) {
     const std::span code{formula.code, static_cast<std::size_t>(formula.count)};
     auto* const copy = detail::as<stages::Instruction>(
@@ -102,6 +129,11 @@ List& List::use_tracks(std::size_t per_row) {
     get<stages::Samples>().tracks_per_row = stages::Divisor{per_row};
     has_tracks_ = true;
     return *this;
+}
+
+List& List::use_two_inputs() {
+    source_ = erase_source(stages::InStep{get<stages::Samples>()}, size_);
+    return set_granule(2);
 }
 
 List& List::set_granule(std::size_t frames) {

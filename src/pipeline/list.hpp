@@ -23,6 +23,7 @@
 #include "twiddle/detail/stages/bands.hpp"
 #include "twiddle/detail/stages/detrend.hpp"
 #include "twiddle/detail/stages/maps.hpp"
+#include "twiddle/detail/stages/mix.hpp"
 #include "twiddle/detail/stages/skip_non_finite.hpp"
 #include "twiddle/detail/stages/transforms.hpp"
 #include "twiddle/format.hpp"
@@ -41,10 +42,11 @@ struct DeviceStep {
 
 struct Step {
     /// Tables are in host memory, and belong to the list. The weights of Bands are a plain matrix.
-    std::variant<stages::Multiply<float>, stages::Multiply<Value>, stages::Detrend, stages::Power,
-                 stages::HalveEnds, stages::SkipNonFinite, stages::Formula, DeviceStep, stages::Pad,
-                 stages::Crop, stages::Fold, stages::Bands<float>, stages::Bands<Value>,
-                 stages::Fft, stages::Ifft, stages::Rfft, stages::Irfft, stages::OddIrfft>
+    std::variant<stages::Multiply<float>, stages::Multiply<Value>, stages::Mix, stages::Detrend,
+                 stages::Power, stages::HalveEnds, stages::SkipNonFinite, stages::Formula,
+                 DeviceStep, stages::Pad, stages::Crop, stages::Fold, stages::Bands<float>,
+                 stages::Bands<Value>, stages::Fft, stages::Ifft, stages::Rfft, stages::Irfft,
+                 stages::OddIrfft>
         stage;
     Content input;
     Content output;
@@ -69,6 +71,11 @@ struct SampleStream {
 
 /// Throws ArgumentError for corrections that the format cannot take.
 stages::Samples make_samples(std::size_t hop, const SampleStream& stream);
+
+/// The angle nearest to so many turns.
+stages::Phase phase_of(long double turns);
+/// exp(i phase).
+std::complex<double> phasor_of(stages::Phase phase);
 
 class List {
 public:
@@ -98,6 +105,9 @@ public:
     List& inverse_real_fft(std::size_t size) {
         return size % 2 == 0 ? then(stages::Irfft{}) : then(stages::OddIrfft{});
     }
+    /// Adds up the frame's blocks of `size` values. Straight after a list's first table, if that is
+    /// one real row, both steps may become part of the source, as a `stages::Polyphase`.
+    List& fold(std::size_t size);
     /// The formula's code is copied.
     List& map(stages::Formula formula);
     List& then(decltype(Step::stage) stage);
@@ -113,6 +123,8 @@ public:
 
     /// Has each run take the same frames of several tracks, `per_row` for each row of the samples.
     List& use_tracks(std::size_t per_row);
+    /// Makes the source a `stages::InStep`, whose frames come in pairs.
+    List& use_two_inputs();
     /// Has one thread or team take each so many frames together. Runs are then multiples of it.
     List& set_granule(std::size_t frames);
 
@@ -120,8 +132,15 @@ public:
     /// runs.
     template <class Stage>
     [[nodiscard]] Stage& get() const {
+        if constexpr (std::is_same_v<Stage, stages::Samples>) {
+            if (has_samples()) {
+                return *samples_;
+            }
+        }
         return *static_cast<Stage*>(find(typeid(Stage)));
     }
+    /// Whether the source is `stages::Samples`, or derives from it.
+    [[nodiscard]] bool has_samples() const { return samples_ != nullptr; }
 
     /// Of the source's frames.
     [[nodiscard]] std::size_t size() const { return size_; }
@@ -153,11 +172,15 @@ private:
           granule_(other.granule_),
           has_tracks_(other.has_tracks_),
           content_(content),
+          samples_(other.samples_),
           source_(other.source_) {}
 
     template <class Source>
-    static End<Reader> erase_source(const Source& source, std::size_t size) {
+    End<Reader> erase_source(const Source& source, std::size_t size) {
         const auto stage = std::make_shared<Source>(source);
+        if constexpr (std::is_base_of_v<stages::Samples, Source>) {
+            samples_ = stage.get();
+        }
         return {typeid(Source), stage, [stage] { return forms_of(*stage); },
                 [stage, size] { return make_reader(*stage, size); }};
     }
@@ -178,6 +201,7 @@ private:
     std::size_t granule_ = 1;
     bool has_tracks_ = false;
     Content content_;
+    stages::Samples* samples_ = nullptr;  // in the source
     End<Reader> source_;
     std::vector<Step> steps_;
     std::vector<End<Writer>> sinks_;

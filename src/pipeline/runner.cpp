@@ -10,10 +10,16 @@ namespace twiddle::pipeline {
 Target::Target(detail::Backend& device, detail::Queue& work_queue)
     : Target(device, work_queue, device.is_gpu() ? nullptr : &detail::pool_of(device)) {}
 
-Runner::Runner(List list, const Target& target, GetCatalog catalog)
-    : list_(std::move(list)),
-      executor_(target.backend.is_gpu() ? make_gpu_executor(list_, target, catalog())
-                                        : make_cpu_executor(list_, target.pool)) {}
+Runner::Runner(List list, const Target& target, GetCatalog catalog) : list_(std::move(list)) {
+    if (target.backend.is_gpu() && list_.source().type == typeid(stages::Polyphase)) {
+        auto& source = get<stages::Polyphase>();
+        weights_ = target.backend.upload(
+            std::as_bytes(std::span{source.weights, source.weights + source.taps * source.size}));
+        source.weights = detail::as<float>(weights_);
+    }
+    executor_ = target.backend.is_gpu() ? make_gpu_executor(list_, target, catalog())
+                                        : make_cpu_executor(list_, target.pool);
+}
 
 void Runner::run(Frames frames, std::size_t tracks) {
     if (frames.count == 0 || tracks == 0) {

@@ -75,6 +75,7 @@ public:
 
 private:
     List list_;
+    detail::Memory weights_;  // of the source, on a card
     std::unique_ptr<Executor> executor_;
 };
 

@@ -78,20 +78,23 @@ TWIDDLE_INLINE constexpr int teams_to_fill_warps(int team_threads) {
 }
 
 /// How teams of threads, each of which takes a row, are laid over a block. Teams that share a warp
-/// evenly fill a block of `Threads`.
-template <int TeamThreads, int Threads = 128>
+/// evenly fill a block of `Threads`. So do `Joint` teams of whole warps. Joint teams all take as
+/// many rows as each other, and may use the block's barrier.
+template <int TeamThreads, int Threads = 128, bool Joint = false>
 struct Teams {
     static constexpr int team_threads = TeamThreads;
     static constexpr bool shares_warp = warp_size % TeamThreads == 0;
+    static constexpr bool is_joint = Joint;
     /// A team of whole warps has a block to itself, so that its barriers hold up no other. Teams of
     /// other sizes may straddle the warps, and so keep step as a block, which is kept small.
-    static constexpr int teams = shares_warp                    ? Threads / TeamThreads
-                                 : TeamThreads % warp_size == 0 ? 1
-                                                                : teams_to_fill_warps(TeamThreads);
+    static constexpr int teams = shares_warp ? Threads / TeamThreads
+                                 : TeamThreads % warp_size == 0
+                                     ? maximum(Joint ? Threads / TeamThreads : 1, 1)
+                                     : teams_to_fill_warps(TeamThreads);
     static constexpr int block_threads = teams * TeamThreads;
     /// The teams that meet at one barrier.
-    static constexpr int teams_in_step = shares_warp ? warp_size / TeamThreads : teams;
-    static constexpr bool is_within_warp = teams_in_step * TeamThreads <= warp_size;
+    static constexpr int teams_in_step = shares_warp && !Joint ? warp_size / TeamThreads : teams;
+    static constexpr bool is_within_warp = shares_warp || block_threads <= warp_size;
     /// The mask of the lanes of a block's first warp.
     static constexpr unsigned lanes = ~0U >> (warp_size - minimum(block_threads, warp_size));
 

@@ -36,8 +36,8 @@ public:
     }
 
     [[nodiscard]] std::size_t bytes() const {
-        std::size_t total =
-            line_.span().size_bytes() + bundle_.span().size_bytes() + work_.span().size_bytes();
+        std::size_t total = line_.span().size_bytes() + bundle_.span().size_bytes() +
+                            work_.span().size_bytes() + reader_->bytes();
         for (const std::unique_ptr<Writer>& writer : writers_) {
             total += writer->bytes();
         }
@@ -47,6 +47,7 @@ public:
     void run(std::uint64_t first, std::uint64_t last, const stages::Tracks& tracks,
              ThreadPool* pool) {
         reader_->share_with(pool);
+        reader_->start_run();
         for (const std::unique_ptr<Writer>& writer : writers_) {
             writer->share_with(pool);
         }

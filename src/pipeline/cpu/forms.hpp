@@ -8,8 +8,10 @@
 #include <span>
 
 #include "core/thread_pool.hpp"
+#include "twiddle/detail/stages/cross.hpp"
 #include "twiddle/detail/stages/histogram.hpp"
 #include "twiddle/detail/stages/peak.hpp"
+#include "twiddle/detail/stages/polyphase.hpp"
 #include "twiddle/detail/stages/reduce.hpp"
 #include "twiddle/detail/stages/samples.hpp"
 #include "twiddle/detail/stages/store.hpp"
@@ -33,6 +35,8 @@ public:
 
     /// The threads that may share the work on each frame from now on, or null.
     void share_with(detail::ThreadPool* pool) { pool_ = pool; }
+    /// About how much memory it takes, where that grows with the frame.
+    [[nodiscard]] virtual std::size_t bytes() const { return 0; }
 
 protected:
     /// Calls `body(first, last)` on ranges that cover so many values.
@@ -48,6 +52,8 @@ private:
 
 class Reader : public Form {
 public:
+    /// Is called before each run of frames, since the stage may point at other samples by then.
+    virtual void start_run() {}
     /// Gives a frame, in `line` unless it lies ready somewhere else. If the caller `takes_integers`
     /// those of 8 or 16 bits count as ready.
     virtual Stored read(FrameId frame, float* line, bool takes_integers) = 0;
@@ -69,13 +75,13 @@ public:
     virtual bool write_bundle(unsigned /*track*/, const float* /*bundle*/) { return false; }
     /// Hands over all that it has gathered.
     virtual void flush() {}
-    /// About how much memory it takes, where that grows with the frame.
-    [[nodiscard]] virtual std::size_t bytes() const { return 0; }
 };
 
 // A form refers to its stage, which must outlive it. `length` counts the values of a frame.
 
 std::unique_ptr<Reader> make_reader(const detail::stages::Samples& stage, std::size_t length);
+std::unique_ptr<Reader> make_reader(const detail::stages::Polyphase& stage, std::size_t length);
+std::unique_ptr<Reader> make_reader(const detail::stages::InStep& stage, std::size_t length);
 template <class T, bool Adds>
 std::unique_ptr<Writer> make_writer(const detail::stages::Output<T, Adds>& stage,
                                     std::size_t length);
@@ -83,6 +89,7 @@ std::unique_ptr<Writer> make_writer(const detail::stages::Reduce& stage, std::si
 std::unique_ptr<Writer> make_writer(const detail::stages::Histogram& stage, std::size_t length);
 template <class T>
 std::unique_ptr<Writer> make_writer(const detail::stages::Accumulate<T>& stage, std::size_t length);
+std::unique_ptr<Writer> make_writer(const detail::stages::CrossSum& stage, std::size_t length);
 std::unique_ptr<Writer> make_writer(const detail::stages::Peak& stage, std::size_t length);
 
 }  // namespace twiddle::pipeline

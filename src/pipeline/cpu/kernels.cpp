@@ -91,6 +91,47 @@ void multiply_complex(const float* in, const std::complex<float>* table, float* 
     });
 }
 
+void filter(const float* in, const float* weights, float* out, std::size_t count,
+            std::size_t taps) {
+    for_each_vector<Wide>(0, count, [=](auto d, std::size_t index) HWY_ATTR {
+        auto sum = hn::Zero(d);
+        for (std::size_t place = index; place < taps * count; place += count) {
+            sum = hn::MulAdd(hn::LoadU(d, in + place), hn::LoadU(d, weights + place), sum);
+        }
+        hn::StoreU(sum, d, out + index);
+    });
+}
+
+/// The oscillator is a short table times a number for each block, and both are made in double.
+void mix(const float* in, std::complex<double> first, std::complex<double> step, float* out,
+         std::size_t count) {
+    constexpr std::size_t block = 32;
+    std::array<std::complex<float>, block> within;
+    std::complex<double> across = 1;
+    for (std::complex<float>& entry : within) {
+        entry = std::complex<float>{across};
+        across *= step;
+    }
+    for (std::size_t start = 0; start < count; start += block, first *= across) {
+        for_each_vector<Wide>(
+            0, std::min(block, count - start), [&](auto d, std::size_t index) HWY_ATTR {
+                const auto value =
+                    load_pairs(d, as_pairs(in) + start + index) *
+                    (load_pairs(d, within.data() + index) * spread(d, std::complex<float>{first}));
+                hn::StoreInterleaved2(value.re, value.im, d, out + 2 * (start + index));
+            });
+    }
+}
+
+void cross(float* first, const float* second, std::size_t count) {
+    for_each_vector<Wide>(0, count, [=](auto d, std::size_t index) HWY_ATTR {
+        auto value = load_pairs(d, as_pairs(first) + index);
+        value.im = negate(value.im);
+        value = value * load_pairs(d, as_pairs(second) + index);
+        hn::StoreInterleaved2(value.re, value.im, d, first + 2 * index);
+    });
+}
+
 void make_complex(const float* in, float* out, std::size_t count) {
     for (std::size_t index = count; index-- > 0;) {
         reinterpret_cast<std::complex<float>*>(out)[index] = in[index];
@@ -313,6 +354,9 @@ const pipeline::FrameKernels* choose_frame_kernels() {
          OnBundles::power, 1, bands<true>},
         find_decoder,
         reorder,
+        filter,
+        mix,
+        cross,
         detrend,
         untangle_as_power,
         {reduce<Keep::max>, reduce<Keep::traces>, reduce<Keep::times>},

@@ -49,6 +49,15 @@ struct FrameKernels {
     Decoder (*find_decoder)(const detail::stages::Samples& stage);
     /// out[i] = in[i ^ flips], for whole samples
     void (*reorder)(const std::byte* in, std::size_t flips, std::byte* out, std::size_t bytes);
+    /// `out` is apart from `in`, and is the sum of so many `taps`: blocks of `count` floats, each
+    /// times its weights.
+    void (*filter)(const float* in, const float* weights, float* out, std::size_t count,
+                   std::size_t taps);
+    /// Multiplies a lone frame by an oscillator that starts at `first`, and turns by `step`.
+    void (*mix)(const float* in, std::complex<double> first, std::complex<double> step, float* out,
+                std::size_t count);
+    /// The conjugate of `first` times `second`, in place of `first`.
+    void (*cross)(float* first, const float* second, std::size_t count);
     /// Each of the `width` numbers of a value has a mean of its own. `width` divides 32.
     void (*detrend)(float* numbers, std::size_t count, std::size_t width);
     /// From the transform of `half` pairs of real samples to the power of their half + 1 bins.

@@ -67,7 +67,7 @@ bool merges_ends(std::size_t length) {
 }
 
 /// Bundles gain where a lone frame leaves lanes idle or spends its time between passes. Their
-/// frames may belong to different tracks, so they cannot take a table of several rows.
+/// frames may belong to different tracks, so they cannot take a table of several rows or a mixer.
 bool gains_from_bundles(const List& list) {
     // A real transform's bins are two floats more than its samples.
     const std::size_t most_floats =
@@ -85,7 +85,7 @@ bool gains_from_bundles(const List& list) {
                 return cpu::BundleFft<float>::suits(size, Stage::is_real) &&
                        (Stage::is_real || size <= longest_before_merging || !merges_ends(size));
             }
-            return true;
+            return !std::is_same_v<Stage, stages::Mix>;
         };
         return std::visit(check, step.stage) && floats_of(step.input) <= most_floats &&
                floats_of(step.output) <= most_floats;
@@ -295,6 +295,14 @@ private:
         make_complex();
         add([stage, count = length(), multiply = kernels_.multiply_complex](const PassCall& call) {
             multiply(call.floats(), as_pairs(stage.row_of(call.track())), call.out, count);
+        });
+    }
+
+    void plan(const stages::Mix& stage) {
+        make_complex();
+        add([stage, count = length(), mix = frame_kernels().mix](const PassCall& call) {
+            mix(call.floats(), phasor_of(stage.phase_at(call.frames[0], 0)),
+                phasor_of(stage.step_of(call.track())), call.out, count);
         });
     }
 

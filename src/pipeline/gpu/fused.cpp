@@ -33,7 +33,7 @@ public:
           kernel_(kernel),
           longest_(list.longest()),
           granule_(list.granule()),
-          prefetches_(list.source().type == typeid(stages::Samples)),
+          prefetches_(list.has_samples()),
           parameters_(list, target.backend, fused.stages.size(), used,
                       [&](std::size_t place) -> Parameters::Holders {
                           return {traits_.team_threads, (traits_.paired >> place & 1) != 0};

@@ -38,8 +38,9 @@ const Catalog& own_kernels() {
     static const Catalog catalog = [] {
         using namespace stages;
         Catalog kernels{"pipeline"};
-        add_staged<Samples, Store<float>, Store<Value>, OverlapAdd<float>, OverlapAdd<Value>,
-                   Reduce, Histogram, Accumulate<float>, Accumulate<Value>>(kernels);
+        add_staged<Samples, Polyphase, InStep, CrossSum, Store<float>, Store<Value>,
+                   OverlapAdd<float>, OverlapAdd<Value>, Reduce, Histogram, Accumulate<float>,
+                   Accumulate<Value>>(kernels);
         kernels.staged.push_back({typeid(Peak), find_peaks});
         return kernels;
     }();
@@ -218,6 +219,12 @@ private:
     void plan(const stages::Formula& formula) {
         add_writing_pass(place_, [this, stage = tables_.upload(formula)](Tile& from, Tile& to) {
             for_each("map frames", to, to.length, ApplyFormula{stage, from, to});
+        });
+    }
+
+    void plan(const stages::Mix& stage) {
+        add_writing_pass(place_, [this, stage](Tile& from, Tile& to) {
+            for_each("mix frames", to, to.length, ApplyMix{stage, from, to});
         });
     }
 

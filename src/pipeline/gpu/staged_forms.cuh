@@ -52,6 +52,18 @@ struct ApplyFormula {
     }
 };
 
+struct ApplyMix {
+    stages::Mix stage;
+    Tile from;
+    Tile to;
+
+    __device__ void operator()(unsigned row, int index) const {
+        to.write(
+            row, index,
+            stages::Mix::turned(from.read(row, index), stage.phase_at(from.frame(row), index)));
+    }
+};
+
 /// A thread adds up one of a row's `shares` interleaved sets of values.
 struct SumRows {
     Tile tile;
@@ -215,6 +227,31 @@ private:
                 total = stages::combine<How>(total, read(row));
             }
             stage.template publish<How>(group, number, total);
+        }
+    }
+};
+
+/// A thread for each value of each run of frames.
+template <>
+struct Staged<stages::CrossSum> {
+    static constexpr unsigned run_frames = 32;
+
+    stages::CrossSum stage;
+    Tile tile;
+
+    [[nodiscard]] unsigned rows() const { return (tile.rows + run_frames - 1) / run_frames; }
+    [[nodiscard]] int tasks() const { return tile.length; }
+
+    __device__ void operator()(unsigned run, int index) const {
+        const unsigned end = min((run + 1) * run_frames, tile.rows);
+        for (unsigned row = run * run_frames; row < end;) {
+            const std::size_t totals = stage.row_of(tile.frame(row));
+            Value sum{0, 0};
+            for (; row < end && stage.row_of(tile.frame(row)) == totals; row += 2) {
+                sum = sum + stage.product(tile.read(row, index), tile.read(row + 1, index));
+            }
+            stage.publish<stages::Reduction::sum>(totals, 2 * index, sum.re);
+            stage.publish<stages::Reduction::sum>(totals, 2 * index + 1, sum.im);
         }
     }
 };

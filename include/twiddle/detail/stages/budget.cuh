@@ -5,12 +5,22 @@
 
 namespace twiddle::detail::stages {
 
+/// Teams that take runs, or frames of different tracks, have no loads to share.
+TWIDDLE_INLINE constexpr bool joins_teams(const Demand& demand) {
+    return demand.shares_loads && !demand.needs_runs && !demand.has_tracks;
+}
+
+/// Teams that take runs need every register that they can have, and share one large block. So do
+/// teams that share their loads.
+template <int Threads, class Needs>
+using ListTeams = Teams<Threads, Needs::demand.needs_runs || joins_teams(Needs::demand) ? 256 : 128,
+                        joins_teams(Needs::demand)>;
+
 /// `Needs` has a list's `demand`, the most `points` and `registers` that a thread's share of a
 /// frame takes, and the `Transformer` of its first transform.
 template <int Threads, class Needs>
-struct ListLayout : Teams<Threads, Needs::demand.needs_runs ? 256 : 128> {
-    /// Teams that take runs need every register that they can have, and share one large block.
-    using Base = Teams<Threads, Needs::demand.needs_runs ? 256 : 128>;
+struct ListLayout : ListTeams<Threads, Needs> {
+    using Base = ListTeams<Threads, Needs>;
     using Fft = typename Needs::Transformer;
 
     static constexpr bool spans_blocks = false;

@@ -23,6 +23,8 @@ struct Demand {
     bool computes = false;    ///< it writes so little that arithmetic, not memory, is the limit
     bool is_finite = false;   ///< a source that gives no NaN and no infinity
     bool has_tracks = false;
+    bool shares_loads =
+        false;  ///< a source that could load the consecutive frames of a block at once
 
     TWIDDLE_INLINE constexpr Demand operator+(const Demand& other) const {
         return {accumulators + other.accumulators, next_frame + other.next_frame,
@@ -30,7 +32,8 @@ struct Demand {
                 maximum(scratch, other.scratch),   shared_bytes + other.shared_bytes,
                 maximum(points, other.points),     maximum(passes, other.passes),
                 needs_runs || other.needs_runs,    computes || other.computes,
-                is_finite || other.is_finite,      has_tracks || other.has_tracks};
+                is_finite || other.is_finite,      has_tracks || other.has_tracks,
+                shares_loads || other.shares_loads};
     }
 };
 

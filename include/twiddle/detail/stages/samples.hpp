@@ -214,16 +214,6 @@ public:
         }
     }
 
-private:
-    template <class Read>
-    __device__ __forceinline__ void read_each(const Read& read_word) {
-#pragma unroll
-        for (int word = 0; word < count; ++word) {
-            const int point = word * Team::width;
-            words_[word] = Team::holds(point) ? read_word(Team::offset(point)) : Word{};
-        }
-    }
-
     template <bool Reorders, bool ByAdding>
     __device__ static Value decode(Word word, unsigned flips, bool unsigned_bytes) {
         if constexpr (bytes == 8) {
@@ -241,6 +231,16 @@ private:
             const float zero = unsigned_bytes ? 32768 + 127.5F : 32768 + 128;
             return {__uint_as_float(pick_bytes(pair, two_to_15, 0x7404 ^ (flips & 0x10))) - zero,
                     __uint_as_float(pick_bytes(pair, two_to_15, 0x7414 ^ (flips & 0x10))) - zero};
+        }
+    }
+
+private:
+    template <class Read>
+    __device__ __forceinline__ void read_each(const Read& read_word) {
+#pragma unroll
+        for (int word = 0; word < count; ++word) {
+            const int point = word * Team::width;
+            words_[word] = Team::holds(point) ? read_word(Team::offset(point)) : Word{};
         }
     }
 
@@ -294,6 +294,16 @@ struct Fused<PlainSamples<Stored, IsComplex>, Team> : FusedForm<Samples, Team> {
             words_.read(this->stage, frame);
         }
         words_.template decode<Reorders, by_adding>(this->stage, data);
+    }
+
+    /// The sample that lies so many after an address.
+    __device__ __forceinline__ static Value read_one(const Samples& samples, const std::byte* first,
+                                                     int offset) {
+        using Lone = StoredPoints<PlainSamples<Stored, IsComplex>,
+                                  typename Team::template With<Content{Team::length, !IsComplex}>>;
+        return Lone::template decode<false, true>(
+            __ldg(reinterpret_cast<const typename Lone::Word*>(first) + offset), 0,
+            samples.format.component == Component::u8);
     }
 
 private:
@@ -399,15 +409,19 @@ struct Fused<TypedSamples<Stored, IsComplex, IsBigEndian>, Team> : Fused<Samples
     using Fused<Samples, Team>::Fused;
 
     __device__ __forceinline__ void load(FrameId frame, typename Team::Points& data) const {
-        Samples samples = this->stage;
-        samples.format = {samples.format.component, IsComplex, IsBigEndian};
-        samples.swap_iq = IsComplex && samples.swap_iq;
+        const Samples& samples = this->stage;
         const std::byte* const first = samples.address_of(samples.start_of(frame));
 #pragma unroll
         for (int point = 0; point < Team::points; ++point) {
-            data[point] = samples.decode<Stored>(first + std::size_t{samples.stride} *
-                                                             Team::index_within(point));
+            data[point] = read_one(samples, first, Team::index_within(point));
         }
+    }
+
+    __device__ __forceinline__ static Value read_one(Samples samples, const std::byte* first,
+                                                     int offset) {
+        samples.format = {samples.format.component, IsComplex, IsBigEndian};
+        samples.swap_iq = IsComplex && samples.swap_iq;
+        return samples.decode<Stored>(first + std::size_t{samples.stride} * offset);
     }
 };
 

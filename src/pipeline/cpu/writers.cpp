@@ -1,5 +1,4 @@
-#include "pipeline/cpu/forms.hpp"
-
+// The sinks of the layer on the CPU.
 #include <algorithm>
 #include <array>
 #include <limits>
@@ -9,7 +8,7 @@
 #include <utility>
 
 #include "core/cpu_backend.hpp"
-#include "pipeline/cpu/fft_ends.hpp"
+#include "pipeline/cpu/forms.hpp"
 #include "pipeline/cpu/kernels.hpp"
 
 namespace twiddle::pipeline {
@@ -28,104 +27,6 @@ std::mutex& lock_for(const void* address) {
     constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
     return locks.at(reinterpret_cast<std::uintptr_t>(address) * golden_ratio >> 56).mutex;
 }
-
-/// The stage that reads the same samples once their bytes are in the machine's order, with I first.
-/// Only samples that lie side by side are put in that order.
-Samples in_order(Samples stage) {
-    if (stage.stride == stage.sample_bytes) {
-        stage.format.big_endian = false;
-        stage.swap_iq = false;
-    }
-    return stage;
-}
-
-class SampleReader final : public Reader {
-public:
-    SampleReader(const Samples& stage, std::size_t length)
-        : stage_(stage),
-          length_(static_cast<int>(length)),
-          ordered_(in_order(stage)),
-          flips_((stage.format.big_endian != ordered_.format.big_endian
-                      ? stage.format.component_bytes() - 1
-                      : 0) |
-                 (stage.swap_iq != ordered_.swap_iq ? stage.format.component_bytes() : 0)),
-          is_plain_(ordered_.is_packed() && !ordered_.is_corrected()),
-          decode_(frame_kernels().find_decoder(ordered_)) {}
-
-    Stored read(FrameId frame, float* line, bool takes_integers) override {
-        return read_from(stage_.start_of(frame), length_, line, takes_integers);
-    }
-
-    /// The samples that frames share are decoded once.
-    bool read_many(FrameId first, std::span<const float*> frames, float* line) override {
-        if (stage_.hop > static_cast<std::size_t>(length_)) {
-            return false;
-        }
-        const int span = length_ + static_cast<int>((frames.size() - 1) * stage_.hop);
-        const auto* numbers =
-            static_cast<const float*>(read_from(stage_.start_of(first), span, line, false).data);
-        for (std::size_t index = 0; index < frames.size(); ++index) {
-            frames[index] = numbers + index * stage_.hop * stage_.format.components();
-        }
-        return true;
-    }
-
-private:
-    Stored read_from(std::int64_t start, int length, float* line, bool takes_integers) {
-        const Component component = stage_.format.component;
-        if (is_plain_ && stage_.holds(start, length) &&
-            (component == Component::f32 || (takes_integers && has_gather(component)))) {
-            if (flips_ == 0) {
-                return {stage_.address_of(start), component};
-            }
-            for_values(static_cast<std::size_t>(length), [&](std::size_t first, std::size_t last) {
-                const std::size_t offset = first * stage_.sample_bytes;
-                reorder_(stage_.address_of(start) + offset, flips_,
-                         reinterpret_cast<std::byte*>(line) + offset,
-                         (last - first) * stage_.sample_bytes);
-            });
-            return {line, component};
-        }
-        const auto parts = static_cast<std::int64_t>(stage_.format.components());
-        const auto first = std::clamp<std::int64_t>(stage_.piece.begin - start, 0, length);
-        const auto last = stage_.is_padded
-                              ? std::clamp<std::int64_t>(stage_.piece.end - start, first, length)
-                              : length;
-        std::fill(line, line + first * parts, 0.0F);
-        if (first != last) {
-            for_values(
-                static_cast<std::size_t>(last - first), [&](std::size_t from, std::size_t to) {
-                    const std::int64_t place = first + static_cast<std::int64_t>(from);
-                    decode(stage_.address_of(start + place), line + place * parts, to - from);
-                });
-        }
-        std::fill(line + last * parts, line + length * parts, 0.0F);
-        return {line};
-    }
-
-    void decode(const std::byte* samples, float* out, std::size_t count) {
-        if (flips_ == 0) {
-            decode_(ordered_, samples, out, count);
-            return;
-        }
-        alignas(detail::memory_alignment) std::array<std::byte, 4096> block;
-        const std::size_t each = block.size() / stage_.sample_bytes;
-        for (std::size_t first = 0; first < count; first += each) {
-            const std::size_t taken = std::min(each, count - first);
-            reorder_(samples + first * stage_.sample_bytes, flips_, block.data(),
-                     taken * stage_.sample_bytes);
-            decode_(ordered_, block.data(), out + first * stage_.format.components(), taken);
-        }
-    }
-
-    const Samples& stage_;
-    int length_;
-    Samples ordered_;
-    std::size_t flips_;  // the bits of a byte's place that differ between the two orders
-    bool is_plain_;
-    Decoder decode_;
-    decltype(FrameKernels::reorder) reorder_ = frame_kernels().reorder;
-};
 
 template <class T, bool Adds>
 class OutputWriter final : public Writer {
@@ -411,6 +312,29 @@ private:
     unsigned gathered_ = 0;
 };
 
+class CrossWriter final : public Writer {
+public:
+    CrossWriter(const CrossSum& stage, std::size_t length)
+        : sum_(stage, length), held_(2 * length) {}
+
+    void write(FrameId frame, const float* values) override {
+        if (frame.index % 2 != 0) {
+            cross_(held_.data(), values, held_.span().size() / 2);
+            sum_.write(frame, held_.data());
+        } else {
+            std::copy_n(values, held_.span().size(), held_.data());
+        }
+    }
+
+    void flush() override { sum_.flush(); }
+    [[nodiscard]] std::size_t bytes() const override { return 2 * sum_.bytes(); }
+
+private:
+    AccumulateWriter<Value> sum_;
+    HostArray<float> held_;
+    decltype(FrameKernels::cross) cross_ = frame_kernels().cross;
+};
+
 class PeakWriter final : public Writer {
 public:
     PeakWriter(const Peak& stage, std::size_t length) : stage_(stage), length_(length) {}
@@ -427,10 +351,6 @@ private:
 };
 
 }  // namespace
-
-std::unique_ptr<Reader> make_reader(const Samples& stage, std::size_t length) {
-    return std::make_unique<SampleReader>(stage, length);
-}
 
 template <class T, bool Adds>
 std::unique_ptr<Writer> make_writer(const Output<T, Adds>& stage, std::size_t length) {
@@ -457,6 +377,10 @@ std::unique_ptr<Writer> make_writer(const Accumulate<T>& stage, std::size_t leng
 
 template std::unique_ptr<Writer> make_writer(const Accumulate<float>&, std::size_t);
 template std::unique_ptr<Writer> make_writer(const Accumulate<Value>&, std::size_t);
+
+std::unique_ptr<Writer> make_writer(const CrossSum& stage, std::size_t length) {
+    return std::make_unique<CrossWriter>(stage, length);
+}
 
 std::unique_ptr<Writer> make_writer(const Peak& stage, std::size_t length) {
     return std::make_unique<PeakWriter>(stage, length);

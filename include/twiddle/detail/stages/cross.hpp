@@ -1,0 +1,93 @@
+// The source that takes two inputs in step, and the sink that adds up their products.
+#pragma once
+
+#include "twiddle/detail/stages/accumulate.hpp"
+#include "twiddle/detail/stages/samples.hpp"
+
+namespace twiddle::detail::stages {
+
+/// Frame 2f is frame f of the samples, and frame 2f + 1 is the same frame of a second input. So the
+/// steps of a list take both inputs, and need not know that there are two.
+struct InStep : Samples {
+    const std::byte* second = nullptr;  ///< laid out as the piece's data is
+
+    [[nodiscard]] TWIDDLE_INLINE const std::byte* data_of(FrameId frame) const {
+        return frame.index % 2 == 0 ? piece.data : second;
+    }
+    TWIDDLE_INLINE static FrameId in_its_input(FrameId frame) {
+        return {frame.index / 2, frame.track};
+    }
+
+    [[nodiscard]] TWIDDLE_INLINE Value load(FrameId frame, int index) const {
+        Samples input = static_cast<const Samples&>(*this);
+        input.piece.data = data_of(frame);
+        return input.load(in_its_input(frame), index);
+    }
+};
+
+/// In the list of a fused kernel, an InStep whose samples have this form.
+template <class Form>
+struct InStepOf : InStep {
+    TWIDDLE_INLINE static constexpr Content after(Content before) {
+        return content_after(Form{}, before);
+    }
+};
+
+/// Adds up the product of each pair of frames, in `totals`. The list's granule must be 2.
+struct CrossSum : Accumulate<Value> {
+    TWIDDLE_INLINE static Value product(Value first, Value second) {
+        return conjugate(first) * second;
+    }
+};
+
+#ifdef __CUDACC__
+
+template <class Form, class Team>
+struct Fused<InStepOf<Form>, Team> {
+    static constexpr Demand demand = Fused<Form, Team>::demand;
+
+    __device__ Fused(const InStep& arguments, const Launch& launch)
+        : stage_(arguments), input_(arguments), form_(input_, launch) {}
+
+    __device__ __forceinline__ void fetch(FrameId frame) {
+        input_.piece.data = stage_.data_of(frame);
+        form_.fetch(InStep::in_its_input(frame));
+    }
+
+    __device__ __forceinline__ void load(FrameId frame, typename Team::Points& data) {
+        input_.piece.data = stage_.data_of(frame);
+        form_.load(InStep::in_its_input(frame), data);
+    }
+
+private:
+    const InStep& stage_;
+    Samples input_;
+    Fused<Form, Team> form_;
+};
+
+/// A team's run holds whole pairs, and the first frame of each waits in registers.
+template <class Team>
+struct Fused<CrossSum, Team> : Fused<AccumulateBy<Value, Reduction::sum, false>, Team> {
+    using Sum = Fused<AccumulateBy<Value, Reduction::sum, false>, Team>;
+    using Sum::Sum;
+
+    static constexpr Demand demand = Sum::demand + Demand{.accumulators = Team::registers};
+
+    __device__ __forceinline__ void store(const Frame& frame, const typename Team::Points& data) {
+        const bool is_first = frame.step % 2 == 0;
+#pragma unroll
+        for (int point = 0; point < Team::points; ++point) {
+            held_[point] = is_first ? data[point] : CrossSum::product(held_[point], data[point]);
+        }
+        if (!is_first) {
+            Sum::store(frame, held_);
+        }
+    }
+
+private:
+    typename Team::Points held_{};
+};
+
+#endif
+
+}  // namespace twiddle::detail::stages
