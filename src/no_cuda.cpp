@@ -2,7 +2,8 @@
 // are never asked for.
 #include "core/backend.hpp"
 #include "core/profiler.hpp"
-#include "dsp/stream_plan.hpp"
+#include "dsp/catalog.hpp"
+#include "dsp/loops.hpp"
 #include "fft/engine.hpp"
 #include "fft/strided.hpp"
 #include "modem/engine.hpp"
@@ -56,6 +57,10 @@ void split_on_gpu(Queue& /*queue*/, const std::byte* /*interleaved*/, std::byte*
 }
 
 void write_levels_on_gpu(Queue& /*queue*/, const WriteLevels& /*write*/) {
+    refuse();
+}
+
+void run_loop_on_gpu(Queue& /*queue*/, const Loop& /*loop*/, std::size_t /*count*/) {
     refuse();
 }
 

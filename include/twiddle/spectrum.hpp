@@ -26,6 +26,7 @@ enum class TraceSet : std::uint8_t {
 struct SpectrumOptions {
     static constexpr std::size_t min_fft_size = 2;
     static constexpr std::size_t max_fft_size = std::size_t{1} << 24;
+    static constexpr std::size_t max_taps = 64;
 
     Format format = Format::cf32;
     std::size_t fft_size = 1024;
@@ -42,7 +43,14 @@ struct SpectrumOptions {
     /// Interleaved sample by sample, each with a spectrum of its own. Their number times the FFT
     /// size is at most `max_fft_size`.
     std::size_t channels = 1;
+    /// With more than 1, the transform has a polyphase filter bank's front, and far less leakage.
+    /// A frame is then so many times `fft_size` samples, under the window times a sinc, and its
+    /// blocks are added up. The hop is unchanged. It times the size and the channels is at most
+    /// `max_fft_size`.
+    std::size_t taps = 1;
 
+    /// The samples that one frame takes.
+    [[nodiscard]] std::size_t frame_samples() const { return taps * fft_size; }
     /// Samples from the start of one frame to the start of the next.
     [[nodiscard]] std::size_t hop() const;
     /// Throws ArgumentError if a Spectrum cannot be made with these options.

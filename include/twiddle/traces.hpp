@@ -34,10 +34,11 @@ struct Traces {
     std::size_t hop = 0;
     Window window{};
     Scale scale = Scale::power;
+    std::size_t taps = 1;
 };
 
 /// Adds the frames of `other` to `traces`. Throws ArgumentError unless both have the same bins,
-/// window, scale and set of traces.
+/// window, taps, scale and set of traces.
 void merge(Traces& traces, const Traces& other);
 
 inline constexpr double decibel_floor = -300;

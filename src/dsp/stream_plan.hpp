@@ -1,12 +1,10 @@
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 
+#include "core/plan_queue.hpp"
 #include "pipeline/runner.hpp"
-#include "twiddle/view.hpp"
 
 namespace twiddle::detail {
 
@@ -17,13 +15,11 @@ public:
     /// `what` names the product in errors.
     StreamPlan(const Device& device, CudaStream stream, const char* what, pipeline::List list);
 
-    struct Ends {
-        const std::byte* input;
-        std::byte* output;
-    };
-    /// Checks the views of a call that writes `count` values, and orders the call after other work
-    /// on them. A call with no input gives a default Region.
-    Ends begin_call(const Region& input, const Region& output, std::uint64_t count);
+    using Ends = PlanQueue::Ends;
+    /// As `PlanQueue::begin_push`, for a call that writes `count` values.
+    Ends begin_call(const Region& input, const Region& output, std::uint64_t count) {
+        return work_.begin_push(input, {output, count, is_real_ ? Format::rf32 : Format::cf32});
+    }
 
     /// Has later runs write the positions of the output from `begin` up to `end` at `data`.
     template <bool Adds = false>
@@ -38,25 +34,15 @@ public:
     void run(const pipeline::StoredPiece& piece, pipeline::Frames frames);
 
     /// Of the output.
-    [[nodiscard]] bool is_real() const { return is_real_; }
     [[nodiscard]] std::size_t value_bytes() const { return (is_real_ ? 1 : 2) * sizeof(float); }
 
-    [[nodiscard]] Backend& backend() const { return *backend_; }
-    [[nodiscard]] Queue& queue() const { return *queue_; }
+    [[nodiscard]] Backend& backend() const { return work_.backend(); }
+    [[nodiscard]] Queue& queue() const { return work_.queue(); }
 
 private:
-    const char* what_;
     bool is_real_;
-    std::shared_ptr<Backend> backend_;
-    std::shared_ptr<Queue> queue_;
+    PlanQueue work_;
     pipeline::Runner pipeline_;
 };
-
-inline constexpr std::size_t smallest_fused_filter = 1024;
-inline constexpr std::size_t largest_fused_filter = 16384;
-
-/// The kernels of the filter and the STFT. A build has it from dsp/gpu or, without CUDA, from
-/// no_cuda.cpp.
-const pipeline::Catalog& dsp_catalog();
 
 }  // namespace twiddle::detail

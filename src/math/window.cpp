@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/text.hpp"
+#include "math/sinc.hpp"
 #include "twiddle/error.hpp"
 
 namespace twiddle {
@@ -100,6 +101,16 @@ std::vector<double> window_coefficients(const Window& window, std::size_t size) 
                 ? bessel_i0(2 * window.beta * std::sqrt(position * (1 - position))) / kaiser_peak
                 : cosine_sum(cosine_sums.at(static_cast<std::size_t>(window.kind)), position);
         values[(size - index) % size] = values[index];
+    }
+    return values;
+}
+
+std::vector<double> detail::windowed_sinc(const Window& window, std::size_t size, double cutoff) {
+    std::vector<double> values = window_coefficients(window, size);
+    for (std::size_t index = 0; index < size; ++index) {
+        const double angle = std::numbers::pi * cutoff *
+                             (2 * static_cast<double>(index) - static_cast<double>(size));
+        values[index] *= angle == 0 ? 1 : std::sin(angle) / angle;
     }
     return values;
 }

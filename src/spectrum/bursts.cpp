@@ -73,8 +73,8 @@ Burst describe_patch(const Traces& traces, const Waterfall& waterfall,
     const double half = traces.bin_spacing * static_cast<double>(waterfall.bins_per_column) / 2;
     const std::uint64_t start = waterfall.first_sample[first / waterfall.columns()];
     return {start,
-            waterfall.first_sample[last / waterfall.columns() + 1] - start + traces.fft_size -
-                traces.hop,
+            waterfall.first_sample[last / waterfall.columns() + 1] - start +
+                traces.taps * traces.fft_size - traces.hop,
             {waterfall.frequency[column(left)] - half, waterfall.frequency[column(right)] + half},
             decibels(peak)};
 }
@@ -107,9 +107,9 @@ BurstSearch search_bursts(const Traces& traces, const Waterfall& waterfall, doub
     for (const Burst& burst : found) {
         const auto hides = [&](const Burst& other) {
             return other.level > burst.level + splatter &&
-                   other.first_sample <= burst.first_sample + traces.fft_size &&
+                   other.first_sample <= burst.first_sample + traces.taps * traces.fft_size &&
                    burst.first_sample + burst.samples <=
-                       other.first_sample + other.samples + traces.fft_size;
+                       other.first_sample + other.samples + traces.taps * traces.fft_size;
         };
         if (std::ranges::none_of(bursts, hides)) {
             bursts.push_back(burst);

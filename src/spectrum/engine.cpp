@@ -23,6 +23,9 @@ pipeline::List make_list(const SpectrumSetup& setup, SpectrumEngine::Channels ch
         list.then(stages::Detrend{});
     }
     list.multiply(setup.window);
+    if (options.taps > 1) {
+        list.fold(setup.size);
+    }
     options.format.is_complex ? list.then(stages::Fft{}) : list.then(stages::Rfft{});
     list.then(stages::SkipNonFinite{totals.skipped_frames}).then(stages::Power{});
     if (!options.format.is_complex) {

@@ -4,6 +4,7 @@
 #include <numbers>
 #include <set>
 
+#include "math/sinc.hpp"
 #include "twiddle/measure.hpp"
 
 namespace twiddle {
@@ -36,8 +37,8 @@ std::vector<double> valleys_before(const std::vector<double>& levels, bool earli
 class ToneFit {
 public:
     explicit ToneFit(const Traces& traces)
-        : window_(window_coefficients(traces.window,
-                                      std::clamp<std::size_t>(traces.fft_size, 2, 128))) {
+        : size_(std::clamp<std::size_t>(traces.fft_size, 2, 128)),
+          window_(detail::frame_weights(traces.window, size_, traces.taps)) {
         for (int step = 0; step <= steps; ++step) {
             const double offset = 0.5 * step / steps;
             gains_.push_back(response(offset) / response(0));
@@ -61,7 +62,7 @@ private:
 
     [[nodiscard]] double response(double bins) const {
         const std::complex<double> turn =
-            std::polar(1.0, 2 * std::numbers::pi * bins / static_cast<double>(window_.size()));
+            std::polar(1.0, 2 * std::numbers::pi * bins / static_cast<double>(size_));
         std::complex<double> sum;
         for (const double weight : window_) {
             sum = sum * turn + weight;
@@ -69,6 +70,7 @@ private:
         return std::abs(sum);
     }
 
+    std::size_t size_;
     std::vector<double> window_;  // its main lobe hardly depends on its length
     std::vector<double> gains_;
     std::vector<double> tilts_;

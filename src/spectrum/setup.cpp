@@ -6,6 +6,7 @@
 
 #include "core/cpu_backend.hpp"
 #include "core/text.hpp"
+#include "math/sinc.hpp"
 #include "spectrum/levels.hpp"
 #include "twiddle/error.hpp"
 
@@ -27,6 +28,11 @@ void SpectrumOptions::validate() const {
     if (channels == 0 || channels > max_fft_size / fft_size) {
         throw ArgumentError(concat("with an FFT size of ", fft_size, " there may be from 1 to ",
                                    max_fft_size / fft_size, " `channels`, not ", channels));
+    }
+    if (const std::size_t most = std::min(max_taps, max_fft_size / fft_size / channels);
+        taps == 0 || taps > most) {
+        throw ArgumentError(concat("with an FFT size of ", fft_size, " there may be from 1 to ",
+                                   most, " `taps`, not ", taps));
     }
     if (std::isnan(overlap) || overlap < 0 || overlap >= 1 || hop() == 0) {
         throw ArgumentError(concat("the overlap must be at least 0 and under 1, not ", overlap));
@@ -83,8 +89,8 @@ SpectrumSetup::SpectrumSetup(const SpectrumOptions& wanted, const ProductOptions
       hop(options.hop()),
       bins(options.format.is_complex ? size : size / 2 + 1),
       sample_bytes(options.format.sample_bytes()),
-      framing{size, hop},
-      window(window_coefficients(options.window, size)) {
+      framing{options.frame_samples(), hop},
+      window(frame_weights(options.window, size, options.taps)) {
     const double sum = std::accumulate(window.begin(), window.end(), 0.0);
     for (double& value : window) {
         value /= sum;
@@ -113,6 +119,7 @@ Traces SpectrumSetup::traces(const PackedTotals& totals, std::uint64_t frames,
     result.hop = hop;
     result.window = options.window;
     result.scale = options.scale;
+    result.taps = options.taps;
     const double rate = options.sample_rate.value_or(1);
     result.bin_spacing = rate / static_cast<double>(size);
     result.resolution_bandwidth = noise_bandwidth * result.bin_spacing;

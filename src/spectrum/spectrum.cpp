@@ -202,6 +202,7 @@ void Spectrum::merge(Spectrum& other) {
     const SpectrumOptions& theirs = source->setup.options;
     for (const auto& [what, same] : {
              std::pair{"FFT size", ours.fft_size == theirs.fft_size},
+             std::pair{"taps", ours.taps == theirs.taps},
              {"kind of sample, real or complex",
               ours.format.is_complex == theirs.format.is_complex},
              {"number of channels", ours.channels == theirs.channels},

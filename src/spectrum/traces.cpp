@@ -9,9 +9,11 @@ namespace twiddle {
 
 void merge(Traces& traces, const Traces& other) {
     if (traces.frequency != other.frequency || traces.window != other.window ||
-        traces.scale != other.scale || traces.mean.size() != other.mean.size()) {
+        traces.taps != other.taps || traces.scale != other.scale ||
+        traces.mean.size() != other.mean.size()) {
         throw ArgumentError(
-            "traces cannot be merged unless they have the same bins, window, scale and traces");
+            "traces cannot be merged unless they have the same bins, window, taps, scale and "
+            "traces");
     }
     if (other.frames != 0) {
         const double weight =

@@ -98,10 +98,10 @@ MakeProcessor fft_processor(const FftChannelOptions& options, bool real_input, b
 }
 
 MakeProcessor spectrum_processor(const SpectrumChannelOptions& options) {
-    if (options.block_samples < options.spectrum.fft_size) {
-        throw ArgumentError(concat("a block of ", options.block_samples,
-                                   " samples is shorter than the ", options.spectrum.fft_size,
-                                   " of one frame; raise block_samples"));
+    if (options.block_samples < options.spectrum.frame_samples()) {
+        throw ArgumentError(
+            concat("a block of ", options.block_samples, " samples is shorter than the ",
+                   options.spectrum.frame_samples(), " of one frame; raise block_samples"));
     }
     if (options.spectrum.channels != 1) {
         throw ArgumentError(

@@ -84,8 +84,8 @@ private:
             options.center = capture.center.value_or(0);
             options.validate();
         }
-        if (length() < options.fft_size) {
-            refuse_short(length(), options.fft_size);
+        if (length() < options.frame_samples()) {
+            refuse_short(length(), options.frame_samples());
         }
         return options;
     }
@@ -255,8 +255,8 @@ private:
         Analysis analysis{{}, samples_, reader_.levels().clipped(), reader_.dropped(), {}};
         const auto longest =
             static_cast<std::uint64_t>(options_.share.max(static_cast<double>(longest_capture_)));
-        if (longest < setup_.size) {
-            refuse_short(longest, setup_.size);
+        if (longest < setup_.framing.size) {
+            refuse_short(longest, setup_.framing.size);
         }
         std::uint64_t skipped = 0;
         std::unique_ptr<ProductStore> store;

@@ -18,7 +18,8 @@ public:
           info_(recording.info()),
           is_seekable_(recording.is_seekable()),
           threads_(threads),
-          engine_bytes_(setup.size * (setup.products.any() ? 80 : 48)),
+          engine_bytes_(setup.size * (setup.products.any() ? 80 : 48) +
+                        (setup.framing.size - setup.size) * 48),
           totals_bytes_(PackedTotals::bytes(setup.bins, info_.channels)),
           chunk_copies_((is_gpu ? 3U : 1U) + (info_.channels > 1 ? 1 : 0)) {
         if (const auto& persistence = setup.products.persistence;
@@ -72,7 +73,7 @@ private:
     /// At least a few if they overlap, since the samples that two chunks share are read twice.
     [[nodiscard]] std::size_t frames_in(std::size_t bytes) const {
         return std::max(setup_.framing.frames_in(bytes / info_.stride()),
-                        std::min<std::size_t>(setup_.size / setup_.hop, 4));
+                        std::min<std::size_t>(setup_.framing.size / setup_.hop, 4));
     }
 
     [[nodiscard]] std::size_t lane_bytes(const LanePlan& plan) const {
