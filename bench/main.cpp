@@ -49,7 +49,7 @@ int run(const std::string& filter, const std::optional<std::string>& json_path) 
         cli::warn(list.gpu_problem);
     } else {
 #ifdef TWIDDLE_HAS_CUDA
-        for (const auto cases : {gpu_spectrum, gpu_products, gpu_file, gpu_fft, gpu_dsp,
+        for (const auto cases : {gpu_spectrum, gpu_products, gpu_file, gpu_fft, gpu_dsp, gpu_banks,
                                  gpu_pipeline, gpu_stream, gpu_ofdm, gpu_render, commands}) {
             cases(suite);
         }
@@ -59,8 +59,8 @@ int run(const std::string& filter, const std::optional<std::string>& json_path) 
 #endif
 #endif
     }
-    for (const auto cases : {cpu_spectrum, cpu_spectrum_grid, cpu_fft, cpu_dsp, cpu_ofdm, cpu_wifi,
-                             cpu_render, ranks}) {
+    for (const auto cases : {cpu_spectrum, cpu_spectrum_grid, cpu_fft, cpu_dsp, cpu_extract,
+                             cpu_ofdm, cpu_wifi, cpu_render, ranks}) {
         cases(suite);
     }
 #ifdef TWIDDLE_HAS_PEERS

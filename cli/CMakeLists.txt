@@ -30,9 +30,13 @@ endforeach()
 file(CONFIGURE OUTPUT pages.inc CONTENT "@entries@" @ONLY)
 
 add_library(twiddle_subcommands STATIC
+  channelize.cpp
   check.cpp
   common_options.cpp
+  correlate.cpp
+  correlate/picture.cpp
   devices.cpp
+  extract.cpp
   fft.cpp
   generate.cpp
   generate/halo.cpp
@@ -50,6 +54,7 @@ add_library(twiddle_subcommands STATIC
   render/page.cpp
   render/picture.cpp
   render/summary.cpp
+  sample_jobs.cpp
   spectrum.cpp
   spectrum/feed.cpp
   spectrum/heat_maps.cpp

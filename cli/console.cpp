@@ -112,6 +112,10 @@ Json json_result(std::string_view device) {
     return {{"schema", 1}, {"device", device}};
 }
 
+Json optional_json(const std::optional<double>& value) {
+    return value ? Json(*value) : Json();
+}
+
 std::string to_line(const Json& json) {
     return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
 }

@@ -31,6 +31,8 @@ void print_errors_only();
 
 /// The start of every JSON result.
 Json json_result(std::string_view device);
+/// Null, if there is no value.
+Json optional_json(const std::optional<double>& value);
 /// The object on one line.
 std::string to_line(const Json& json);
 

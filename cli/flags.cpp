@@ -5,22 +5,37 @@
 namespace twiddle::cli {
 
 std::string with_flags(std::string_view message) {
-    static const std::map<std::string_view, std::string_view> flags{{"channels", "--channels"},
-                                                                    {"dataset", "--dataset"},
-                                                                    {"dims", "--dims"},
-                                                                    {"duration", "--duration"},
-                                                                    {"fft_size", "--fft"},
-                                                                    {"format", "--format"},
-                                                                    {"full_scale", "--full-scale"},
-                                                                    {"iq", "--iq"},
-                                                                    {"iq=False", "--real"},
-                                                                    {"iq=True", "--iq"},
-                                                                    {"length", "--length"},
-                                                                    {"overlap", "--overlap"},
-                                                                    {"real", "--real"},
-                                                                    {"sample_rate", "--rate"},
-                                                                    {"start", "--start"},
-                                                                    {"types", "--types"}};
+    static const std::map<std::string_view, std::string_view> flags{
+        {"band", "--band"},
+        {"channel", "--channel"},
+        {"channels", "--channels"},
+        {"dataset", "--dataset"},
+        {"dims", "--dims"},
+        {"doppler", "--doppler"},
+        {"duration", "--duration"},
+        {"fft_size", "--fft"},
+        {"format", "--format"},
+        {"full_scale", "--full-scale"},
+        {"integrate", "--integrate"},
+        {"into", "--into"},
+        {"iq", "--iq"},
+        {"iq=False", "--real"},
+        {"iq=True", "--iq"},
+        {"length", "--length"},
+        {"output_rate", "--output-rate"},
+        {"overlap", "--overlap"},
+        {"oversample", "--oversample"},
+        {"pick", "--pick"},
+        {"real", "--real"},
+        {"sample_rate", "--rate"},
+        {"start", "--start"},
+        {"taps", "--taps"},
+        {"template_format", "--template-format"},
+        {"template_iq", "--template-iq"},
+        {"template_iq=False", "--template-real"},
+        {"template_iq=True", "--template-iq"},
+        {"threshold", "--threshold"},
+        {"types", "--types"}};
     constexpr std::size_t none = std::string::npos;
     std::string text{message};
     for (std::size_t open = text.find('`'); open != none; open = text.find('`', open + 1)) {

@@ -38,6 +38,9 @@ public:
             options.window, parse_window);
         command.option({"--overlap", "SHARE", "Of a frame with the next, from 0 to under 1 (0.5)"},
                        options.overlap, parse_number);
+        command.option({"--taps", "N",
+                        "Of a polyphase filter bank, which leaks far less; 4 or 8 is usual (1)"},
+                       options.taps, count_between(1, SpectrumOptions::max_taps));
         command.flag("--detrend", "Take each frame's mean off it, which removes a spike at DC",
                      options.detrend);
         command.option({"--scale", "KIND", "power or density (power)"}, options.scale,
@@ -194,8 +197,8 @@ private:
             samples += static_cast<double>(info.samples.value_or(0) * info.channels) *
                        (info.channels > 1 ? 1.5 : 1);
         }
-        return samples * size / static_cast<double>(options.hop()) * for_factors * for_length /
-               points_per_second;
+        return samples * size / static_cast<double>(options.hop()) * for_factors * for_length *
+               (1 + static_cast<double>(options.taps - 1) / 10) / points_per_second;
     }
 
     /// Brings the start of the first input into the page cache, while a card starts.

@@ -9,6 +9,9 @@
 namespace twiddle::cli {
 
 void add_spectrum(Command& program);
+void add_extract(Command& program);
+void add_channelize(Command& program);
+void add_correlate(Command& program);
 void add_fft(Command& program);
 void add_ofdm(Command& program);
 void add_wifi(Command& program);
@@ -19,8 +22,8 @@ void add_devices(Command& program);
 void add_check(Command& program);
 
 inline void add_subcommands(Command& program) {
-    for (const auto add : {add_spectrum, add_fft, add_ofdm, add_wifi, add_render, add_generate,
-                           add_devices, add_check}) {
+    for (const auto add : {add_spectrum, add_extract, add_channelize, add_correlate, add_fft,
+                           add_ofdm, add_wifi, add_render, add_generate, add_devices, add_check}) {
         add(program);
     }
 }

@@ -9,6 +9,8 @@ endif()
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS
   bindings/channels.cpp
+  bindings/dsp.cpp
+  bindings/extraction.cpp
   bindings/fft.cpp
   bindings/files.cpp
   bindings/jobs.cpp

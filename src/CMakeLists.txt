@@ -23,6 +23,7 @@ target_compile_definitions(twiddle_internal INTERFACE "HWY_DISABLED_TARGETS=(~($
 
 add_library(twiddle STATIC
   check/check.cpp
+  compose/cross_plan.cpp
   compose/expression.cpp
   compose/pipeline.cpp
   compose/plan.cpp
@@ -33,6 +34,7 @@ add_library(twiddle STATIC
   core/cuda_libraries.cpp
   core/device.cpp
   core/disk_cache.cpp
+  core/plan_queue.cpp
   core/queue.cpp
   core/shape.cpp
   core/share.cpp
@@ -40,9 +42,23 @@ add_library(twiddle STATIC
   core/text.cpp
   core/thread_pool.cpp
   core/view.cpp
+  dsp/channelizer.cpp
+  dsp/correlator.cpp
   dsp/filter.cpp
+  dsp/fir.cpp
+  dsp/float_range.cpp
+  dsp/forms.cpp
+  dsp/loops.cpp
+  dsp/match_finder.cpp
+  dsp/matched_bank.cpp
+  dsp/overlap_save.cpp
+  dsp/rate_step.cpp
+  dsp/resampler.cpp
   dsp/stft.cpp
   dsp/stream_plan.cpp
+  dsp/tuner.cpp
+  dsp/tuner_plan.cpp
+  dsp/upfirdn.cpp
   fft/chirp.cpp
   fft/cpu/axis_fft.cpp
   fft/cpu/bundle_fft.cpp
@@ -79,10 +95,11 @@ add_library(twiddle STATIC
   modem/tables.cpp
   pipeline/cpu/executor.cpp
   pipeline/cpu/fft_ends.cpp
-  pipeline/cpu/forms.cpp
   pipeline/cpu/formula.cpp
   pipeline/cpu/kernels.cpp
   pipeline/cpu/passes.cpp
+  pipeline/cpu/readers.cpp
+  pipeline/cpu/writers.cpp
   pipeline/chirps.cpp
   pipeline/form_names.cpp
   pipeline/framing.cpp
@@ -176,11 +193,13 @@ if(TWIDDLE_IO)
     io/particles/tipsy.cpp
     io/recoder.cpp
     io/recording.cpp
+    io/recording_writer.cpp
     io/sdriq.cpp
     io/sigmf.cpp
     io/sigmf_writer.cpp
     io/source.cpp
     io/text/cells.cpp
+    io/text/number_list.cpp
     io/text/samples.cpp
     io/text/stated_rate.cpp
     io/text/table.cpp
@@ -192,6 +211,12 @@ if(TWIDDLE_IO)
     jobs/ofdm/receive.cpp
     jobs/ofdm/transmission.cpp
     jobs/ofdm/transmit.cpp
+    jobs/signal/channelize.cpp
+    jobs/signal/correlate.cpp
+    jobs/signal/extract.cpp
+    jobs/signal/number_files.cpp
+    jobs/signal/piece_reader.cpp
+    jobs/signal/sample_sink.cpp
     jobs/snapshot.cpp
     jobs/spectrum/analysis.cpp
     jobs/spectrum/chunk_reader.cpp
@@ -208,7 +233,9 @@ if(TWIDDLE_IO)
     PkgConfig::matio PkgConfig::sndfile PkgConfig::zlib)
   twiddle_compile_quickly(twiddle_io)
   if(NOT TWIDDLE_SANITIZE)
-    set_source_files_properties(jobs/fft/batches.cpp jobs/fft/lines.cpp PROPERTIES COMPILE_OPTIONS -O2)
+    set_source_files_properties(jobs/fft/batches.cpp jobs/fft/lines.cpp
+      jobs/signal/channelize.cpp jobs/signal/extract.cpp jobs/signal/piece_reader.cpp
+      PROPERTIES COMPILE_OPTIONS -O2)
     set_source_files_properties(io/npy.cpp jobs/spectrum/clipping.cpp PROPERTIES COMPILE_OPTIONS -O3)
   endif()
 endif()
@@ -239,7 +266,8 @@ foreach(name IN ITEMS block_fft.cuh block_passes.hpp butterflies.inl complex.hpp
                       rtc_std.hpp sample_types.hpp scalar_math.hpp two_phase.cuh two_phase.hpp)
   list(APPEND kernel_headers include/twiddle/detail/${name})
 endforeach()
-list(APPEND kernel_headers include/twiddle/sample_format.hpp src/fft/gpu/arguments.hpp
+list(APPEND kernel_headers include/twiddle/sample_format.hpp src/dsp/cells.hpp
+     src/dsp/pick_channels.hpp src/dsp/stages.hpp src/fft/gpu/arguments.hpp
      src/fft/gpu/long_kernel.cuh src/fft/gpu/plain_io.cuh src/modem/alphabet.hpp
      src/modem/gpu/forms.cuh src/modem/gpu/team_symbol.cuh src/modem/packing.hpp
      src/modem/stages.hpp src/modem/symbol.hpp)
@@ -261,6 +289,7 @@ add_library(twiddle_gpu OBJECT
   core/gpu/shared_library.cpp
   core/gpu/stream_queue.cpp
   dsp/gpu/catalog.cu
+  dsp/gpu/loops.cu
   fft/gpu/cluster_kernels.cu
   fft/gpu/cufft_library.cpp
   fft/gpu/cufft_transform.cpp

@@ -25,6 +25,7 @@ add_executable(twiddle-tests
   support/devices.cpp
   support/particles.cpp
   support/reference.cpp
+  tuner_test.cpp
   waveform_test.cpp
   wifi_test.cpp
 )

@@ -5,6 +5,7 @@
 
 #include "compose/segment.hpp"
 #include "core/gpu/kernel_headers.hpp"
+#include "dsp/forms.hpp"
 #include "fft/gpu/transform.hpp"
 #include "modem/cpu/forms.hpp"
 #include "pipeline/gpu/catalog.hpp"
@@ -96,6 +97,21 @@ TEST(GeneratedKernels, TheModem) {
     expect_compiles(list.into(DemapValues{stage}), hopper, "modem/gpu/forms.cuh");
 }
 
+TEST(GeneratedKernels, AFilterBankWithAMixerAndTheSinksOfASearch) {
+    List list{{4 * 64, 32}, {Format::ci16, {}, 1, true}};
+    list.multiply(std::vector(4 * 64, 1.0)).fold(64).then(Mix{}).then(detail::stages::Fft{});
+    expect_compiles(list.into(PickChannels{}), hopper, "dsp/stages.hpp");
+    List powers{{3 * 60, 7}, {parse_format("ru16_be")}};
+    powers.multiply(std::vector(3 * 60, 1.0)).fold(60).then(Rfft{}).then(Power{});
+    expect_compiles(powers.into(Cells{}).into(Cells{.cell_shift = 0}), oldest_card,
+                    "dsp/stages.hpp");
+}
+
+TEST(GeneratedKernels, TwoInputsInStep) {
+    expect_compiles(
+        compose::make_cross_list(Pipeline{64}.detrend().rfft().stages(), {Format::rf32}));
+}
+
 TEST(GeneratedKernels, TheChannelsOfASizeWithALargePrime) {
     List list{{53, 26}, {Format::cu8}};
     list.use_tracks(1).then(detail::stages::Fft{}).then(SkipNonFinite{}).then(Power{});
@@ -107,7 +123,7 @@ TEST(GeneratedKernels, LongFrames) {
     const TemporaryCache cache;
     List list{{20000, 100}, {Format::ri16}};
     list.use_tracks(1).then(Detrend{}).multiply(std::vector(20000, 1.0)).then(Pad{20000, 44100});
-    list.then(Rfft{}).then(SkipNonFinite{}).then(Power{}).then(HalveEnds{44100});
+    list.then(Rfft{}).then(Mix{}).then(SkipNonFinite{}).then(Power{}).then(HalveEnds{44100});
     list.into(Reduce{Keep::times}).into(Histogram{});
     const gpu::Program fused = long_program(pipeline::LongSource::of(list).value()).program;
     EXPECT_THAT(gpu::compile(fused, oldest_card).kernel, HasSubstr("long_kernel"));

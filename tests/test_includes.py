@@ -29,9 +29,9 @@ STARTS = {
     "fft/ twiddle/fft. twiddle/detail/block_ twiddle/detail/mixed_": "fft",
     "twiddle/detail/two_phase.": "fft",
     "twiddle/detail/": "core",
-    "io/ twiddle/npy. twiddle/output_file. twiddle/recording.": "io",
+    "io/ twiddle/npy. twiddle/output_file. twiddle/recording. twiddle/recording_writer.": "io",
     "jobs/ twiddle/analysis. twiddle/file_fft. twiddle/ofdm_file. twiddle/snapshot.": "jobs",
-    "twiddle/twiddle.": "jobs",
+    "twiddle/extraction. twiddle/twiddle.": "jobs",
 }
 # The readers of snapshots take and fill the plain structs that these declare.
 EXCEPTIONS = {("io", "twiddle/particles.hpp"), ("io", "twiddle/snapshot.hpp")}

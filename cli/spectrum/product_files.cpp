@@ -62,7 +62,8 @@ std::uint64_t first_frame_in(const RecordingInfo& info, const RecordingSpectrum&
             capture->first_sample + (offset + traces.hop - 1) / traces.hop * traces.hop;
         const auto next = std::next(capture);
         if (capture->center == spectrum.center &&
-            (next == info.captures.end() || first + traces.fft_size <= next->first_sample)) {
+            (next == info.captures.end() ||
+             first + traces.taps * traces.fft_size <= next->first_sample)) {
             return first;
         }
     }

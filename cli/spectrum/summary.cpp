@@ -116,9 +116,10 @@ std::string describe_spectrum(const SpectrumReport& report, const InputReport& i
 }  // namespace
 
 std::string describe_frames(const SpectrumOptions& options) {
-    return fmt::format("{}-point {}, {:.4g}% overlap{}", options.fft_size,
-                       to_string(options.window), 100 * options.overlap,
-                       options.detrend ? ", detrended" : "");
+    return fmt::format("{}-point {}{}, {:.4g}% overlap{}", options.fft_size,
+                       to_string(options.window),
+                       options.taps > 1 ? fmt::format(" with {} taps", options.taps) : "",
+                       100 * options.overlap, options.detrend ? ", detrended" : "");
 }
 
 std::string describe_frequency(const RecordingInfo& info, double frequency, int digits) {

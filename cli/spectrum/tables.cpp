@@ -12,10 +12,6 @@
 namespace twiddle::cli {
 namespace {
 
-Json optional_json(const std::optional<double>& value) {
-    return value ? Json(*value) : Json();
-}
-
 /// Adds when a sample was taken, if the recording says.
 void add_datetime(Json& json, const RecordingInfo& info, std::uint64_t sample) {
     if (const std::optional<std::string> datetime = info.datetime(sample)) {
@@ -150,6 +146,7 @@ std::string to_json(const SpectrumReport& report) {
                           {"window", to_string(options.window)},
                           {"overlap", options.overlap},
                           {"hop", options.hop()},
+                          {"taps", options.taps},
                           {"detrend", options.detrend},
                           {"scale", options.scale == Scale::power ? "power" : "density"},
                           {"calibration", optional_json(report.calibration)},

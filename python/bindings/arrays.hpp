@@ -145,6 +145,8 @@ void bind_modem(nb::module_& module);
 void bind_wifi(nb::module_& module);
 void bind_render(nb::module_& module);
 void bind_jobs(nb::module_& module);
+void bind_dsp(nb::module_& module);
+void bind_extraction(nb::module_& module);
 void bind_pipeline(nb::module_& module);
 void bind_pipeline_plan(nb::module_& module);
 

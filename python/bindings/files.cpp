@@ -57,13 +57,15 @@ void open_recording(Recording* self, const std::filesystem::path& path,
 using Captures = std::vector<std::pair<std::uint64_t, std::optional<double>>>;
 
 Recording recording_of(const InArray& samples, std::string_view format, std::size_t channels,
-                       std::optional<double> rate, const Captures& captures) {
+                       std::optional<double> rate, const Captures& captures,
+                       std::uint64_t skipped_samples) {
     RecordingInfo info;
     info.name = "recording";
     info.format = parse_format(format);
     info.stored_format = format;
     info.channels = channels;
     info.sample_rate = rate;
+    info.skipped_samples = skipped_samples;
     for (const auto& [first_sample, center] : captures) {
         info.captures.push_back({first_sample, center});
     }
@@ -102,7 +104,7 @@ void bind_files(nb::module_& module) {
              "full_scale"_a = nb::none(), "zero"_a = nb::none(), "swap_iq"_a = false,
              "start"_a = 0.0, "duration"_a = nb::none(), "dataset"_a = nb::none())
         .def_static("of", recording_of, "samples"_a, "format"_a, "channels"_a, "rate"_a.none(),
-                    "captures"_a, nb::keep_alive<0, 1>())
+                    "captures"_a, "skipped_samples"_a, nb::keep_alive<0, 1>())
         .def_prop_ro("format", [](const Recording& self) { return self.info().stored_format; })
         .def_prop_ro("rate", [](const Recording& self) { return self.info().sample_rate; })
         .def_prop_ro("channels", [](const Recording& self) { return self.info().channels; })

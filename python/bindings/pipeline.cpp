@@ -55,6 +55,7 @@ void bind_pipeline(nb::module_& module) {
         .def_prop_ro("takes_complex", &Pipeline::takes_complex)
         .def("multiply", [](const Pipeline& self,
                             const InArray& table) { return self.multiply(table_of(table)); })
+        .def("mix", &Pipeline::mix)
         .def("detrend", &Pipeline::detrend)
         .def("pad", &Pipeline::pad)
         .def("crop", &Pipeline::crop)

@@ -29,7 +29,8 @@ void bind_options(nb::module_& module) {
             "__init__",
             [](SpectrumOptions* self, std::string_view format, std::size_t fft,
                std::string_view window, double overlap, bool density, bool max_only,
-               std::optional<double> rate, double center, double calibration, bool detrend) {
+               std::optional<double> rate, double center, double calibration, bool detrend,
+               std::size_t taps) {
                 new (self) SpectrumOptions{parse_format(format),
                                            fft,
                                            parse_window(window),
@@ -40,10 +41,11 @@ void bind_options(nb::module_& module) {
                                            center,
                                            calibration,
                                            detrend};
+                self->taps = taps;
                 self->validate();
             },
             "format"_a, "fft"_a, "window"_a, "overlap"_a, "density"_a, "max_only"_a,
-            "rate"_a.none(), "center"_a, "calibration"_a, "detrend"_a);
+            "rate"_a.none(), "center"_a, "calibration"_a, "detrend"_a, "taps"_a);
     using Levels = std::tuple<std::size_t, double, std::optional<double>>;
     nb::class_<ProductOptions>(module, "ProductOptions")
         .def(
@@ -83,7 +85,7 @@ void bind_traces(nb::module_& module) {
                   return std::tie(self.frequency, self.max, self.mean, self.min, self.frames,
                                   self.skipped_frames, self.unused_samples, self.bin_spacing,
                                   self.resolution_bandwidth, self.fft_size, self.hop,
-                                  self.window.kind, self.window.beta, self.scale);
+                                  self.window.kind, self.window.beta, self.scale, self.taps);
               })
         .def("frequency", array_of(&Traces::frequency))
         .def("max", array_of(&Traces::max))

@@ -24,7 +24,9 @@ from ._core import (
     devices,
 )
 from ._core import version as __version__
+from ._correlator import Correlation, Correlator, Match, correlate
 from ._cuda_libraries import add_folders as _add_cuda_library_folders
+from ._extraction import Channels, channelize, channelize_file, extract, extract_file
 from ._files import Recording, read, read_recording, read_snapshot
 from ._jobs import FileFftResult, OfdmReception, fft_file, receive_ofdm
 from ._modem import BerPoint, Modem, simulate_ber
@@ -34,6 +36,7 @@ from ._plans import clear_cache
 from ._render import Particles, Renderer, make_halo
 from ._spectrum import Spectrum, spectra, spectrum
 from ._traces import Burst, Persistence, Traces, Waterfall, decibels
+from ._tuner import Channelizer, Tuner
 from ._welch import welch
 
 _add_cuda_library_folders()
@@ -44,11 +47,16 @@ __all__ = [
     "Burst",
     "Channel",
     "ChannelStats",
+    "Channelizer",
+    "Channels",
+    "Correlation",
+    "Correlator",
     "DeviceError",
     "DeviceInfo",
     "Error",
     "FileError",
     "FileFftResult",
+    "Match",
     "Modem",
     "OfdmLayout",
     "OfdmReception",
@@ -64,12 +72,18 @@ __all__ = [
     "SpectrumChannel",
     "StateError",
     "Traces",
+    "Tuner",
     "Waterfall",
     "__version__",
     "asynchronous",
+    "channelize",
+    "channelize_file",
     "clear_cache",
+    "correlate",
     "decibels",
     "devices",
+    "extract",
+    "extract_file",
     "fft",
     "fft_file",
     "make_halo",

@@ -82,6 +82,7 @@ class SpectrumOptions:
         center: float,
         calibration: float,
         detrend: bool,
+        taps: int,
     ) -> None: ...
 
 class ProductOptions:
@@ -160,6 +161,7 @@ class Recording:
         channels: int,
         rate: float | None,
         captures: Sequence[tuple[int, float | None]],
+        skipped_samples: int,
     ) -> Recording: ...
     def captures(self) -> list[tuple[int, float | None]]: ...
     def read(self) -> _Array: ...
@@ -206,6 +208,7 @@ class Pipeline:
     takes_complex: bool
     def __init__(self, size: int, hop: int, /) -> None: ...
     def multiply(self, table: _Array, /) -> Pipeline: ...
+    def mix(self, frequency: float, /) -> Pipeline: ...
     def detrend(self) -> Pipeline: ...
     def pad(self, size: int, /) -> Pipeline: ...
     def crop(self, start: int, stop: int, /) -> Pipeline: ...
@@ -397,3 +400,113 @@ class Renderer:
 
 def neighbor_radii(positions: _Array, neighbors: int, box: Sequence[float] | None) -> _Array: ...
 def make_halo(count: int, seed: int, /) -> tuple[_Array, _Array, _Array]: ...
+
+class TunerOptions:
+    keeps_real: bool
+    def __init__(
+        self,
+        format: str,
+        rate: float,
+        center: float,
+        band: tuple[float, float] | None,
+        output_rate: float | None,
+        taps: _Array,
+        first_sample: int,
+    ) -> None: ...
+    def checked_output_rate(self) -> float: ...
+
+class ChannelizerOptions:
+    def __init__(
+        self,
+        format: str,
+        into: int,
+        oversample: int,
+        taps: int,
+        prototype: _Array,
+        pick: Sequence[int],
+        /,
+    ) -> None: ...
+    def prototype(self) -> _Array: ...
+    def frequencies(self, rate: float, /) -> _Array: ...
+
+class CorrelatorOptions:
+    def __init__(
+        self,
+        format: str,
+        rate: float,
+        doppler: tuple[float, float, float],
+        integrate: bool,
+        threshold: float | None,
+        has_map: bool,
+    ) -> None: ...
+
+class _Filter:
+    is_real: bool
+    def max_outputs(self, samples: int, /) -> int: ...
+    def push(self, *samples_and_output: Any) -> int: ...
+    def flush(self, *output: Any) -> int: ...
+    def reset(self) -> None: ...
+
+class Tuner(_Filter):
+    def __init__(self, device: Device, options: TunerOptions, /) -> None: ...
+
+class Channelizer(_Filter):
+    def __init__(self, device: Device, options: ChannelizerOptions, /) -> None: ...
+
+class Correlator:
+    def __init__(self, device: Device, rows: _Array, options: CorrelatorOptions, /) -> None: ...
+    def push(self, *samples: Any) -> None: ...
+    def finish(self) -> tuple[Any, ...]: ...
+    def reset(self) -> None: ...
+
+class Upfirdn:
+    def __init__(
+        self,
+        device: Device,
+        taps: _Array,
+        format: str,
+        up: int,
+        down: int,
+        first: int,
+        stream: Any,
+        handle: int,
+    ) -> None: ...
+    def run(self, samples: Any, output: Any, rows: int, /) -> None: ...
+
+class CrossPlan:
+    length: int
+    def __init__(
+        self, device: Device, pipeline: Pipeline, options: PipelineOptions, stream: Any, handle: int
+    ) -> None: ...
+    def run(self, first: Any, second: Any, mean: Any, rows: int, /) -> None: ...
+
+def extract(
+    device: Device,
+    recording: Recording,
+    channel: int | None,
+    output: _Path | None,
+    format: str | None,
+    keep: Sequence[_Path],
+    tuning: TunerOptions,
+    annotations: _Path | None,
+) -> tuple[Any, ...]: ...
+def channelize(
+    device: Device,
+    recording: Recording,
+    channel: int | None,
+    output: _Path | None,
+    format: str | None,
+    keep: Sequence[_Path],
+    bank: ChannelizerOptions,
+) -> tuple[Any, ...]: ...
+def correlate(
+    device: Device,
+    recording: Recording,
+    channel: int | None,
+    templates: _Array,
+    search: CorrelatorOptions,
+) -> tuple[Any, ...]: ...
+def read_taps(path: _Path, /) -> _Array: ...
+def read_templates(
+    path: _Path, format: str | None, iq: bool | None, rate: float | None
+) -> tuple[_Array, list[str]]: ...

@@ -55,6 +55,13 @@ class Pipeline:
         """
         return self._then("multiply", copy_table(table))
 
+    def mix(self, frequency: float) -> "Pipeline":
+        """Shifts the signal up by a frequency in cycles per sample, with a phase that never drifts.
+
+        Value k of frame f is multiplied by exp(2j pi frequency (f * hop + k)).
+        """
+        return self._then("mix", float(frequency))
+
     def detrend(self) -> "Pipeline":
         """Subtracts each frame's mean."""
         return self._then("detrend")
@@ -175,6 +182,14 @@ class Pipeline:
         """
         corrections = Corrections.of(full_scale, zero, swap_iq)
         return _pipeline_run.run(self._stages, samples, iq, device, corrections)
+
+    def cross(self, x: Array, y: Array, *, iq: bool = False, device: str | None = None) -> Array:
+        """Takes two inputs in step, and gives the mean over frames of conj(self(x)) * self(y).
+
+        The inputs have one shape and type, and [..., n] becomes [..., values] in complex64. The
+        stages must give one complex frame for each that they take, and cannot have a `mix`.
+        """
+        return _pipeline_run.cross(self._stages, x, y, iq, device)
 
     def stream(
         self,

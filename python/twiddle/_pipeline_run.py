@@ -76,6 +76,15 @@ def returned(results: Sequence[Array]) -> Any:
     return results[0] if len(results) == 1 else tuple(results)
 
 
+def on_stream(handle: int) -> Hashable:
+    """The part of a plan's key that stands for its stream.
+
+    Threads whose calls met on one key would each make a plan and drop one, which waits for its
+    stream. So on a stream each has its own.
+    """
+    return (handle, threading.get_ident()) if handle else None
+
+
 def _borrow(
     stages: Stages,
     device: _core.Device,
@@ -88,10 +97,7 @@ def _borrow(
         options = _core.PipelineOptions(sample_format, *corrections)
         return _core.PipelinePlan(device, stages.core, options, library.stream()[0], handle)
 
-    # Threads whose calls met on one key would each make a plan and drop one, which waits for its
-    # stream. So on a stream each has its own.
-    queue = (handle, threading.get_ident()) if handle else None
-    key = (stages.core, device, sample_format, corrections, queue)
+    key = (stages.core, device, sample_format, corrections, on_stream(handle))
     return key, _plans.borrow(key, make)
 
 
@@ -164,6 +170,27 @@ def run(
         return returned(results)
     finally:
         _plans.give_back(key, plan, stages.plan_bytes)
+
+
+def cross(stages: Stages, x: Array, y: Array, iq: bool, device: str | None) -> Array:
+    (library, x), (other_library, y) = take(x), take(y)
+    layout = Layout.of(library, x, iq)
+    if other_library is not library or Layout.of(library, y, iq) != layout:
+        raise _core.ArgumentError("the two inputs must be arrays of one kind, shape and type")
+    chosen, handle = choose_device(device, library), library.stream_handle()
+
+    def make() -> _core.CrossPlan:
+        options = _core.PipelineOptions(layout.format, *Corrections())
+        return _core.CrossPlan(chosen, stages.core, options, library.stream()[0], handle)
+
+    key = ("cross", stages.core, chosen, layout.format, on_stream(handle))
+    plan = _plans.borrow(key, make)
+    mean = library.empty((*layout.leading, plan.length), "complex64")
+    if rows := math.prod(layout.leading):
+        lent = library.lend_on(handle, layout.packed(library, x), layout.packed(library, y), mean)
+        plan.run(lent[0], lent[1], lent[2], rows)
+    _plans.give_back(key, plan, stages.plan_bytes)
+    return mean
 
 
 def explain(

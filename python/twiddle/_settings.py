@@ -28,6 +28,7 @@ class Settings:
     rows: int | None = None
     persistence: bool | tuple[float, float, float] = False
     max_time: bool = False
+    taps: int = 1
 
     @classmethod
     def of(cls, options: dict[str, Any], others: Sequence[str]) -> "Settings":
@@ -48,7 +49,7 @@ class Settings:
         if not isinstance(self.persistence, bool):
             low, step, high = self.persistence
             levels = round((high - low) / step)
-        per_bin = 128 + 12 * ((self.rows or 0) + levels)
+        per_bin = 80 + 48 * self.taps + 12 * ((self.rows or 0) + levels)
         return _plans.transform_bytes((self.fft,), False) + per_bin * self.fft
 
     def options(self, sample_format: str) -> _core.SpectrumOptions:
@@ -67,6 +68,7 @@ class Settings:
             self.center or 0,
             self.calibration,
             self.detrend,
+            max(self.taps, 0),
         )
 
     def products(self) -> _core.ProductOptions:

@@ -9,22 +9,12 @@ from ._arrays import NUMPY, Array, Library, take
 from ._choices import check_place, choose_device
 from ._files import Recording, open_recording, warn_of
 from ._settings import Settings, flat_samples, format_of, stored_type
+from ._sources import FOR_FILES, in_memory
 from ._traces import Traces
 
 # Samples go to the core this many at a time, so that Ctrl-C is heard between them.
 CPU_PIECE = 2**22
 GPU_PIECE = 2**30
-_FOR_FILES = (
-    "format",
-    "channels",
-    "iq",
-    "full_scale",
-    "zero",
-    "swap_iq",
-    "start",
-    "duration",
-    "dataset",
-)
 
 
 def _push(core: _core.Spectrum, library: Library, samples: Array, overlap: float) -> None:
@@ -53,6 +43,7 @@ class Spectrum:
         fft: The samples in a frame (1024).
         window: rect, hann, hamming, blackman, blackman-harris, flattop or kaiser:BETA (hann).
         overlap: The fraction by which consecutive frames overlap (0.5).
+        taps: Of a polyphase filter bank, which leaks far less. A frame is then taps * fft long (1).
         scale: "power", in which a tone of amplitude 1 reads 1, or "density".
         traces: "all", or "max" for max-hold alone, which is faster.
         detrend: Subtracts each frame's mean.
@@ -124,28 +115,6 @@ def of_array(samples: Array, settings: Settings, iq: bool, device: str | None) -
     return traces
 
 
-def _in_memory(recording: Recording, settings: Settings) -> _core.Recording:
-    """A centre that is given replaces the first, and the others move with it."""
-    library, samples = take(recording.samples)
-    samples = NUMPY.packed(library.to_numpy(samples), stored_type(library.dtype(samples)))
-    if samples.ndim not in (1, 2):
-        raise _core.ArgumentError(f"a recording's samples cannot have the shape {samples.shape}")
-    captures = recording.captures
-    if settings.center is not None:
-        first = next((center for _, center in captures if center is not None), 0)
-        captures = [
-            (start, settings.center + (0 if center is None else center - first))
-            for start, center in captures
-        ]
-    return _core.Recording.of(
-        samples,
-        format_of(samples.dtype, False),
-        samples.shape[1] if samples.ndim == 2 else 1,
-        recording.rate if settings.rate is None else settings.rate,
-        captures,
-    )
-
-
 def spectra(
     path: str | os.PathLike[str] | Recording, *, device: str | None = None, **options: Any
 ) -> list[Traces]:
@@ -156,9 +125,12 @@ def spectra(
     """
     if isinstance(path, Recording):
         settings = Settings.of(options, ())
-        recording, skipped_samples = _in_memory(path, settings), path.skipped_samples
+        recording, skipped_samples = (
+            in_memory(path, settings.rate, settings.center),
+            path.skipped_samples,
+        )
     else:
-        settings = Settings.of(options, _FOR_FILES)
+        settings = Settings.of(options, FOR_FILES)
         recording = open_recording(path, rate=settings.rate, center=settings.center, **options)
         skipped_samples = recording.skipped_samples
     found, messages = recording.analyze(
@@ -224,7 +196,7 @@ def spectrum(
         cause = (
             "every frame holds a NaN or an infinity"
             if traces.skipped_frames
-            else f"there are fewer than the {settings.fft} samples of one frame"
+            else f"there are fewer than the {settings.fft * settings.taps} samples of one frame"
         )
         raise _core.ArgumentError(cause)
     _check_range(traces, source, settings)

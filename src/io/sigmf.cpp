@@ -82,15 +82,16 @@ private:
     const std::string& file_;
 };
 
-/// Each capture goes to `take` as it ends, and is not kept. The parser looks through a list each
-/// time that it ends one of its objects, so a long list of them would take quadratic time.
-json parse(Source& file, const std::function<void(const json&)>& take) {
+/// Each entry of one `list` goes to `take` as it ends, and is not kept. The parser looks through a
+/// list each time that it ends one of its objects, so a long list of them would take quadratic
+/// time.
+json parse(Source& file, const char* list, const std::function<void(const json&)>& take) {
     if (file.size() > SigmfMetadata::max_bytes || !file.size()) {
         reject(file.name(), concat("it must be a file of at most ",
                                    detail::describe_bytes(SigmfMetadata::max_bytes)));
     }
     const std::string text = to_utf8(file.read_text(0, file.size().value_or(0)), file.name());
-    bool is_in_captures = false;
+    bool is_in_list = false;
     const auto keep = [&](int depth, json::parse_event_t event, const json& value) {
         using Event = json::parse_event_t;
         constexpr int deepest = 64;
@@ -98,13 +99,13 @@ json parse(Source& file, const std::function<void(const json&)>& take) {
             reject(file.name(), "it is nested too deeply");
         }
         if (depth == 1 && event == Event::key) {
-            is_in_captures = value == "captures";
-            return is_in_captures || value == "global";
+            is_in_list = value == list;
+            return is_in_list || value == "global";
         }
-        if (depth == 2 && is_in_captures && event == Event::key) {
-            reject(file.name(), "captures must be a list");
+        if (depth == 2 && is_in_list && event == Event::key) {
+            reject(file.name(), concat(list, " must be a list"));
         }
-        if (depth == 2 && is_in_captures && event != Event::object_start) {
+        if (depth == 2 && is_in_list && event != Event::object_start) {
             take(value);
             return false;
         }
@@ -248,7 +249,7 @@ fs::path sibling(const fs::path& path, std::string_view extension) {
 
 SigmfMetadata::SigmfMetadata(Source& file) : name(file.name()) {
     bool has_bad_date = false;
-    const json document = parse(file, [&](const json& capture) {
+    const json document = parse(file, "captures", [&](const json& capture) {
         segments.push_back(read_segment(capture, *this, has_bad_date));
     });
     const Fields top{document, name, "the file"};
@@ -347,6 +348,48 @@ void SigmfMetadata::apply(std::unique_ptr<Source> data, Layout& layout) const {
         layout.center.offer(segment.frequency, Origin::metadata);
     }
     layout.samples = join_extents(std::move(data), std::move(extents));
+}
+
+std::vector<Annotation> read_annotations(const fs::path& path, RecordingInfo& info) {
+    const bool names_data = detail::lower_case(path.extension().string()) == data_extension;
+    const std::unique_ptr<Source> file =
+        open_file(names_data ? sibling(path, meta_extension) : path);
+    const SigmfMetadata metadata{*file};
+    if (metadata.sample_rate && info.sample_rate &&
+        std::abs(*metadata.sample_rate / *info.sample_rate - 1) > 1e-9) {
+        throw FileError(concat(metadata.name, " describes a recording at ", *metadata.sample_rate,
+                               " Hz, but ", detail::quote(info.name), " is read at ",
+                               *info.sample_rate, " Hz"));
+    }
+    info.sample_rate = info.sample_rate ? info.sample_rate : metadata.sample_rate;
+    if (info.captures.size() == 1 && !info.captures[0].center) {
+        info.captures[0].center = metadata.segments.front().frequency;
+    }
+    const std::uint64_t origin = metadata.first_index + info.skipped_samples;
+    const auto within = [=](std::uint64_t index) { return index - std::min(index, origin); };
+    std::vector<Annotation> annotations;
+    parse(*file, "annotations", [&](const json& entry) {
+        const Fields fields{entry, metadata.name, "each annotation"};
+        const std::optional<std::uint64_t> start = fields.count("core:sample_start");
+        fields.require(start.has_value(), "core:sample_start", "in each annotation");
+        const std::uint64_t first = within(start.value_or(0));
+        // One with no count lasts to the end of its capture.
+        const auto next =
+            std::ranges::upper_bound(info.captures, first, {}, &Capture::first_sample);
+        const std::optional<std::uint64_t> count = fields.count("core:sample_count");
+        const std::uint64_t end = count                         ? within(start.value_or(0) + *count)
+                                  : next != info.captures.end() ? next->first_sample
+                                                                : UINT64_MAX;
+        const std::optional<double> low = fields.number("core:freq_lower_edge");
+        const std::optional<double> high = fields.number("core:freq_upper_edge");
+        Annotation& annotation = annotations.emplace_back();
+        annotation.first_sample = first;
+        annotation.samples = end - first;
+        if (low && high) {
+            annotation.frequencies = std::minmax(*low, *high);
+        }
+    });
+    return annotations;
 }
 
 std::optional<fs::path> find_sigmf_metadata(const fs::path& path) {

@@ -48,4 +48,9 @@ struct SigmfMetadata {
     std::vector<Segment> segments;  ///< in order, the first at sample 0
 };
 
+/// The annotations in a SigMF metadata file, in its order. Their samples are those within the part
+/// of the recording that is read, and count from its start. The file gives `info` a sample rate and
+/// a centre, if it has none. Throws FileError if the two rates differ.
+std::vector<Annotation> read_annotations(const std::filesystem::path& path, RecordingInfo& info);
+
 }  // namespace twiddle::io

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "core/text.hpp"
@@ -42,6 +43,9 @@ Json describe(const RecordingInfo& info, std::string_view description) {
         }
         if (const std::optional<std::string> datetime = info.datetime(capture.first_sample)) {
             entry["core:datetime"] = *datetime;
+        } else if (info.sample_rate && info.timestamps.size() > 1) {
+            entry["core:global_index"] =
+                std::llround(std::max(info.elapsed(capture.first_sample), 0.0) * *info.sample_rate);
         }
     }
     document["annotations"] = Json::array();

@@ -108,7 +108,7 @@ std::optional<std::uint64_t> FileFft::rows() const {
 
 void FileFft::check_output(const OutputFile& output) const {
     const jobs::LineFormat& format = detail::alive(state_).reader->format();
-    jobs::protect_inputs(output, format.files);
+    jobs::protect_inputs(output.path(), format.files);
     if (format.is_stream && output.is_pipe()) {
         throw ArgumentError(
             "a stream's length goes into the .npy header last, so the output must be a file");

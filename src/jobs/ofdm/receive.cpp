@@ -54,7 +54,7 @@ OfdmReception receive_ofdm(const Device& device, Recording& recording,
     const OfdmTransmission& sent = result.sent = OfdmTransmission::read(recording.info());
     result.unused_samples = check_samples(recording.info(), sent);
     if (options.output != nullptr) {
-        jobs::protect_inputs(*options.output, recording.info().files);
+        jobs::protect_inputs(options.output->path(), recording.info().files);
     }
     Modem modem{device, sent.modem};
     const OfdmLayout& layout = sent.modem.layout;

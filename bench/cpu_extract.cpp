@@ -1,0 +1,93 @@
+// The peer is liquid-dsp's mixer and its multi-stage resampler, set for 80 dB. Both sides read the
+// same file from the page cache, on one thread, and keep their outputs in memory.
+#include <fmt/core.h>
+
+#include <complex>
+#include <fstream>
+#include <numbers>
+// It takes its complex type from <complex>, if that comes first.
+#include <liquid/liquid.h>
+
+#include "command.hpp"
+#include "harness.hpp"
+#include "twiddle/extraction.hpp"
+#include "twiddle/signal.hpp"
+
+namespace twiddle::bench {
+namespace {
+
+using Sample = std::complex<float>;
+
+constexpr double rate = 20e6;
+constexpr Band band{2.9e6, 3.1e6};
+constexpr double output_rate = 250e3;
+constexpr std::size_t samples = std::size_t{1} << 25;
+
+std::vector<Sample> by_twiddle(const std::filesystem::path& path) {
+    std::vector<Sample> outputs;
+    const auto keep = [&](std::span<const std::byte> bytes) {
+        const auto* const first = reinterpret_cast<const Sample*>(bytes.data());
+        outputs.insert(outputs.end(), first, first + bytes.size() / sizeof(Sample));
+    };
+    Recording recording{path, {.format = Format::ci16, .sample_rate = rate}};
+    extract(Device::cpu(1), recording, {.band = band, .output = {.on_samples = keep}});
+    return outputs;
+}
+
+TWIDDLE_EVERY_WIDTH void widen(const std::int16_t* stored, float* numbers, std::size_t count) {
+    for (std::size_t index = 0; index < count; ++index) {
+        numbers[index] = static_cast<float>(stored[index]) / 32768;
+    }
+}
+
+std::vector<Sample> by_liquid(const std::filesystem::path& path) {
+    constexpr unsigned piece = 8192;
+    const std::unique_ptr<nco_crcf_s, int (*)(nco_crcf)> mixer{nco_crcf_create(LIQUID_VCO),
+                                                               nco_crcf_destroy};
+    const std::unique_ptr<msresamp_crcf_s, int (*)(msresamp_crcf)> resampler{
+        msresamp_crcf_create(static_cast<float>(output_rate / rate), 80), msresamp_crcf_destroy};
+    nco_crcf_set_frequency(mixer.get(),
+                           static_cast<float>(std::numbers::pi * (band.low + band.high) / rate));
+    std::vector<std::int16_t> stored(std::size_t{2} * piece);
+    std::vector<Sample> values(piece);
+    std::vector<Sample> fewer(piece);
+    std::vector<Sample> outputs;
+    for (std::ifstream file{path, std::ios::binary};
+         file.read(reinterpret_cast<char*>(stored.data()), std::ssize(stored) * 2);) {
+        unsigned count = 0;
+        widen(stored.data(), reinterpret_cast<float*>(values.data()), stored.size());
+        nco_crcf_mix_block_down(mixer.get(), values.data(), values.data(), piece);
+        msresamp_crcf_execute(resampler.get(), values.data(), piece, fewer.data(), &count);
+        outputs.insert(outputs.end(), fewer.begin(), fewer.begin() + count);
+    }
+    return outputs;
+}
+
+/// The two have different delays, so each is checked by the level and the frequency of a tone.
+void check_tone(const std::vector<Sample>& outputs) {
+    const std::size_t middle = outputs.size() / 2;
+    const Sample turn = outputs[middle + 1] * std::conj(outputs[middle]);
+    const Sample expected{std::polar(0.01, 2 * std::numbers::pi * 20e3 / output_rate)};
+    require_agreement(std::abs(turn / expected - 1.0F), 0.02);
+}
+
+}  // namespace
+
+void cpu_extract(Suite& suite) {
+    suite.add("cpu/extract", [] {
+        const NoiseFile file{0};
+        std::vector<std::byte> stored(4 * samples);
+        generate({{{3.02e6 / rate, 0.1}, {3.4e6 / rate, 0.5}}}, Format::ci16, 0, stored);
+        std::ofstream{file.path(), std::ios::binary}.write(
+            reinterpret_cast<const char*>(stored.data()), std::ssize(stored));
+        check_tone(by_twiddle(file.path()));
+        check_tone(by_liquid(file.path()));
+        Result result =
+            race(wall_time, [&] { by_twiddle(file.path()); }, [&] { by_liquid(file.path()); }, 7);
+        result.note = fmt::format("{:.0f} MS/s, and liquid-dsp {:.0f}", samples / result.ours / 1e3,
+                                  samples / result.peer / 1e3);
+        return result;
+    });
+}
+
+}  // namespace twiddle::bench

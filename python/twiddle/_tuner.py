@@ -1,0 +1,203 @@
+"""The tuner and the channelizer, for samples that come in pieces."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any, Generic, TypeVar
+
+from . import _core
+from ._arrays import NUMPY, Array, Library, take, to_host
+from ._choices import check_place, choose_device
+from ._pipeline_run import Layout
+from ._settings import flat_samples
+from ._stages import whole
+
+Taps = str | os.PathLike[str] | Array
+Plan = TypeVar("Plan", _core.Tuner, _core.Channelizer, _core.Correlator)
+
+
+def taps_of(taps: Taps | None) -> Array:
+    """From an array or a file, as complex doubles. None gives none."""
+    if isinstance(taps, str | os.PathLike):
+        return _core.read_taps(taps)
+    array = to_host([] if taps is None else taps, "complex128")
+    if taps is not None and (array.ndim != 1 or array.size == 0):
+        raise _core.ArgumentError(f"a filter's taps cannot have the shape {array.shape}")
+    return array
+
+
+def bank_of(
+    sample_format: str,
+    into: int,
+    oversample: int,
+    taps: int,
+    prototype: Array,
+    pick: Sequence[int] | None,
+) -> _core.ChannelizerOptions:
+    if prototype.imag.any():
+        raise _core.ArgumentError("a channelizer's filter must be real")
+    if pick is not None and len(pick) == 0:
+        raise _core.ArgumentError("pick names no channel; leave it out to have them all")
+    channels = () if pick is None else pick
+    picked = [whole("a picked channel", k + into if k < 0 else k) for k in channels]
+    sizes = whole("into", into), whole("oversample", oversample), whole("taps", taps)
+    return _core.ChannelizerOptions(sample_format, *sizes, prototype.real.copy(), picked)
+
+
+class SampleStream(Generic[Plan]):
+    """The first piece sets the sample type and, unless one is named, the device."""
+
+    def __init__(self, iq: bool, device: str | None) -> None:
+        self._iq = iq
+        self._device_name = device
+        self._library = NUMPY
+        self._state: tuple[Plan, _core.Device, str] | None = None
+
+    def _make(self, device: _core.Device, sample_format: str) -> Plan:
+        raise NotImplementedError
+
+    def _started(self) -> Plan:
+        if self._state is None:
+            raise _core.StateError(f"this {type(self).__name__} has had no samples")
+        return self._state[0]
+
+    def _take(self, samples: Array, host_piece: int) -> tuple[int, Iterator[Array]]:
+        """The number of samples, and their pieces, between which Ctrl-C is heard."""
+        library, samples = take(samples)
+        layout = Layout.of(library, flat_samples(library, samples, self._iq), self._iq)
+        if self._state is None:
+            device = choose_device(self._device_name, library)
+            self._state = (self._make(device, layout.format), device, layout.format)
+        _, device, first_format = self._state
+        if layout.format != first_format:
+            raise TypeError(f"this {type(self).__name__} takes {first_format}, not {layout.format}")
+        check_place(device, library)
+        self._library = library
+        step = host_piece * layout.parts if library.gpu is None else max(len(samples), 1)
+        firsts = range(0, len(samples), step)
+        return layout.length, (layout.packed(library, samples[at : at + step]) for at in firsts)
+
+    def reset(self) -> None:
+        """Forgets all samples. The sample type and the device stay."""
+        if self._state is not None:
+            self._started().reset()
+
+
+def run_filter(
+    stream: "Tuner | Channelizer", samples: Array | None, finishes: bool, row: tuple[int, ...]
+) -> Array:
+    count, pieces = (0, iter(())) if samples is None else stream._take(samples, 2**22)
+    core, library = stream._started(), stream._library
+    shape = (core.max_outputs(count), *row)
+    results = library.empty(shape, "float32" if core.is_real else "complex64")
+    written = 0
+    for piece in pieces:
+        written += core.push(*_lend(library, piece, results[written:]))
+    if finishes:
+        written += core.flush(*_lend(library, results[written:]))
+    return results[:written]
+
+
+def _lend(library: Library, *arrays: Array) -> Sequence[Any]:
+    return library.lend_on(library.stream_handle(), *arrays)
+
+
+class Tuner(SampleStream[_core.Tuner]):
+    """Moves the middle of a band to zero frequency, filters, and resamples by any ratio.
+
+    The band is flat to 0.1 dB, and whatever could alias into it is 80 dB down. Output m is at the
+    time m / output_rate after the first sample. It serves one thread at a time. The first piece
+    sets the sample type and, unless one is named, the device.
+
+    Args:
+        rate, center: The input's sample rate and centre frequency, in hertz.
+        band: The low and the high edge, in hertz. Without a band it only resamples.
+        output_rate: By default the lowest whole division of `rate` that is 1.25 times the band.
+        filter: Your own low-pass taps at the input's rate, or the path of a file of them.
+        first_sample: The index of the first sample in a longer stream, for the oscillator's phase.
+        iq: Reads real numbers as I and Q, either interleaved or in two columns.
+
+    Attributes:
+        output_rate: In hertz.
+    """
+
+    def __init__(
+        self,
+        rate: float = 1,
+        *,
+        center: float = 0,
+        band: tuple[float, float] | None = None,
+        output_rate: float | None = None,
+        filter: Taps | None = None,
+        first_sample: int = 0,
+        iq: bool = False,
+        device: str | None = None,
+    ) -> None:
+        super().__init__(iq, device)
+        first_sample = whole("first_sample", first_sample)
+        self._settings = (rate, center, band, output_rate, taps_of(filter), first_sample)
+        self.output_rate = _core.TunerOptions("cf32", *self._settings).checked_output_rate()
+
+    def _make(self, device: _core.Device, sample_format: str) -> _core.Tuner:
+        return _core.Tuner(device, _core.TunerOptions(sample_format, *self._settings))
+
+    def push(self, samples: Array) -> Array:
+        """Returns the outputs that these samples complete, in complex64 or float32."""
+        return run_filter(self, samples, False, ())
+
+    def finish(self) -> Array:
+        """Returns the last outputs, as if zeros came next. The next push starts a new stream."""
+        return run_filter(self, None, True, ())
+
+
+class Channelizer(SampleStream[_core.Channelizer]):
+    """A polyphase filter bank, which splits samples into equal channels.
+
+    Channel k is centred on k / into of the sample rate, in the order of an FFT's bins. Row m of the
+    output is at the time of the input's sample m * into / oversample. It serves one thread at a
+    time. The first piece sets the sample type and, unless one is named, the device.
+
+    Args:
+        into: The number of channels.
+        oversample: 1, or 2 for twice the rate and channels that are flat to their edges.
+        taps: The default prototype's length, as a multiple of `into`.
+        filter: Your own real prototype at the input's rate, or the path of a file of its taps.
+        pick: The channels to give, in this order. Negative ones count from the end.
+        iq: Reads real numbers as I and Q, either interleaved or in two columns.
+    """
+
+    def __init__(
+        self,
+        into: int,
+        *,
+        oversample: int = 1,
+        taps: int = 16,
+        filter: Taps | None = None,
+        pick: Sequence[int] | None = None,
+        iq: bool = False,
+        device: str | None = None,
+    ) -> None:
+        super().__init__(iq, device)
+        self._settings = (into, oversample, taps, taps_of(filter), pick)
+        self._options = bank_of("cf32", *self._settings)
+        self._row = (into if pick is None else len(pick),)
+
+    def _make(self, device: _core.Device, sample_format: str) -> _core.Channelizer:
+        self._options = bank_of(sample_format, *self._settings)
+        return _core.Channelizer(device, self._options)
+
+    @property
+    def prototype(self) -> Array:
+        """The taps of the filter that it uses. Tap (size - 1) // 2 is the middle."""
+        return self._options.prototype()
+
+    def frequencies(self, rate: float = 1) -> Array:
+        """How far each column's centre is from the input's, in the unit of the rate."""
+        return self._options.frequencies(rate)
+
+    def push(self, samples: Array) -> Array:
+        """Returns the rows that these samples complete, as [time, channels] in complex64."""
+        return run_filter(self, samples, False, self._row)
+
+    def finish(self) -> Array:
+        """Returns the last rows, as if zeros came next. The next push starts a new stream."""
+        return run_filter(self, None, True, self._row)

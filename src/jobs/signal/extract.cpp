@@ -1,0 +1,303 @@
+#include <algorithm>
+#include <cmath>
+#include <deque>
+
+#include "core/text.hpp"
+#include "io/sigmf.hpp"
+#include "jobs/signal/piece_reader.hpp"
+#include "jobs/signal/sample_sink.hpp"
+#include "twiddle/error.hpp"
+
+namespace twiddle {
+namespace {
+
+using namespace jobs;
+using detail::concat;
+using detail::quote;
+
+/// What one output is made of.
+struct Selection {
+    std::vector<Run> runs;
+    std::optional<Band> band;
+    std::size_t number = 0;
+};
+
+bool is_tuned(const Selection& selection, const ExtractOptions& options, const RecordingInfo& info) {
+    return selection.band || !options.taps.empty() ||
+           (options.output_rate && options.output_rate != info.sample_rate);
+}
+
+TunerOptions tuning_of(const std::optional<Band>& band, const Run& run, const ExtractOptions& options,
+                       const RecordingInfo& info) {
+    return {.format = info.format,
+            .sample_rate = info.sample_rate.value_or(1),
+            .center = run.center.value_or(0),
+            .band = band,
+            .output_rate = options.output_rate,
+            .taps = options.taps,
+            .first_sample = info.skipped_samples + run.first};
+}
+
+Band held_by(const Run& run, const RecordingInfo& info) {
+    const double half = info.sample_rate.value_or(1) / 2;
+    const double center = run.center.value_or(0);
+    return {center - (info.format.is_complex ? half : 0), center + half};
+}
+
+/// Drops the runs that do not hold the band, and returns how many. If none holds it, the first
+/// stays, so that the tuner says why.
+std::size_t keep_runs_with_band(Selection& selection, const RecordingInfo& info) {
+    const auto misses = [&](const Run& run) {
+        const Band held = held_by(run, info);
+        return selection.band && (selection.band->low < held.low || selection.band->high > held.high);
+    };
+    return std::ranges::all_of(selection.runs, misses) ? 0 : std::erase_if(selection.runs, misses);
+}
+
+/// The part of an annotation's band that the run holds, or nothing if that is nearly all of it.
+std::optional<Band> band_of(const Annotation& annotation, const Run& run, const RecordingInfo& info) {
+    if (!annotation.frequencies || !info.sample_rate) {
+        return std::nullopt;
+    }
+    const Band held = held_by(run, info);
+    const auto [low, high] = *annotation.frequencies;
+    if (high < held.low || low > held.high) {
+        return Band{low, high};
+    }
+    const double least = *info.sample_rate / TunerOptions::max_decimation;
+    const double extra = high - low < least ? least : 0;
+    const Band band{std::max(low - extra, held.low), std::min(high + extra, held.high)};
+    constexpr double widest = 0.9;
+    return band.high - band.low <= widest * *info.sample_rate ? std::optional{band} : std::nullopt;
+}
+
+std::vector<Selection> select_annotated(const std::vector<Annotation>& annotations,
+                                        const ExtractOptions& options, const RecordingInfo& info,
+                                        std::vector<std::string>& warnings) {
+    std::vector<Selection> selections;
+    for (std::size_t number = 0; number < annotations.size(); ++number) {
+        const Annotation& annotation = annotations[number];
+        const std::uint64_t first = annotation.first_sample;
+        std::vector<Run> runs = runs_of(info, first, first + std::min(annotation.samples, no_end - first));
+        if (!runs.empty()) {
+            const auto band = options.band ? options.band : band_of(annotation, runs.front(), info);
+            keep_runs_with_band(selections.emplace_back(Selection{std::move(runs), band, number}), info);
+        }
+    }
+    if (selections.empty()) {
+        throw FileError(annotations.empty() ? "there are no annotations, so there is nothing to extract"
+                                            : "no annotation lies within the samples that are read of " +
+                                                  quote(info.name));
+    }
+    if (selections.size() != annotations.size()) {
+        warnings.push_back(concat(annotations.size() - selections.size(),
+                                  " annotation(s) lie outside the samples that are read"));
+    }
+    std::ranges::stable_sort(selections, {}, [](const Selection& each) { return each.runs[0].first; });
+    return selections;
+}
+
+/// Each open output takes files and a tuner's memory.
+void check_overlaps(const std::vector<Selection>& selections) {
+    std::vector<std::uint64_t> ends;
+    for (const Selection& selection : selections) {
+        std::erase_if(ends, [&](std::uint64_t end) { return end <= selection.runs.front().first; });
+        ends.push_back(selection.runs.back().end);
+        if (ends.size() > ExtractOptions::max_overlapping) {
+            throw ArgumentError(concat("at most ", ExtractOptions::max_overlapping,
+                                       " annotations of a stream may overlap; save it to a file"));
+        }
+    }
+}
+
+struct Job {
+    const Device& device;
+    const ExtractOptions& options;
+    const Destination& destination;
+    PieceReader& reader;
+    std::vector<std::size_t> channels;
+    Outputs<float> reals{device};
+    Outputs<std::complex<float>> complexes{device};
+};
+
+class Cut final : public Consumer {
+public:
+    Cut(Job& job, const Selection& selection, const std::filesystem::path& path)
+        : Consumer(selection.runs),
+          job_(job),
+          input_(job.destination.input),
+          band_(selection.band),
+          is_tuned_(is_tuned(selection, job.options, input_)),
+          sink_(job.destination, path, selection.number, describe_output()) {}
+
+    void open() { sink_.open(); }
+
+    void begin(const Run& run) override {
+        sink_.begin_capture(run.first, band_ ? (band_->low + band_->high) / 2 : run.center);
+        if (!is_tuned_) {
+            return;
+        }
+        TunerOptions tuning = tuning_of(band_, run, job_.options, input_);
+        tuning.format = job_.reader.format();
+        tuning.corrections = job_.reader.corrections();
+        while (tuners_.size() < job_.channels.size()) {
+            tuners_.emplace_back(job_.device, tuning);
+        }
+    }
+
+    void take(std::span<const std::byte> samples) override {
+        const Format& format = job_.reader.format();
+        if (!is_tuned_) {
+            const auto channel = job_.options.reading.channel;
+            sink_.write(channel ? job_.reader.channel_of(samples, *channel) : samples, format);
+            return;
+        }
+        write_each(samples.size() / format.sample_bytes() / input_.channels,
+                   [&](std::size_t place, const auto& output) {
+                       return tuners_[place].push(job_.reader.on_device(samples, job_.channels[place]),
+                                                  output);
+                   });
+    }
+
+    void end_run() override {
+        if (is_tuned_) {
+            write_each(0, [&](std::size_t place, const auto& output) {
+                return tuners_[place].flush(output);
+            });
+        }
+        tuners_.clear();
+    }
+
+    void close() override { sink_.close(band_ ? "A band" : "Samples"); }
+
+private:
+    [[nodiscard]] RecordingInfo describe_output() const {
+        RecordingInfo info;
+        info.format = input_.format;
+        info.channels = job_.channels.size();
+        double ratio = 1;
+        if (is_tuned_) {
+            const TunerOptions tuning = tuning_of(band_, runs.front(), job_.options, input_);
+            const double rate = tuning.checked_output_rate();
+            ratio = rate / tuning.sample_rate;
+            info.format = tuning.gives_real() ? Format::rf32 : Format::cf32;
+            info.sample_rate = input_.sample_rate ? std::optional{rate} : std::nullopt;
+            constexpr double most_outputs = 1 << 23;
+            job_.reader.limit_pieces(
+                static_cast<std::size_t>(most_outputs / ratio / static_cast<double>(info.channels)));
+        } else {
+            info.sample_rate = input_.sample_rate;
+        }
+        double samples = 0;
+        for (const Run& run : runs) {
+            samples += input_.samples ? static_cast<double>(run.end - run.first) * ratio : 0;
+        }
+        info.samples = static_cast<std::uint64_t>(std::min(samples, 0x1p50));
+        return info;
+    }
+
+    template <class Write>
+    void write_each(std::size_t samples, const Write& write) {
+        const std::size_t most = tuners_.front().max_outputs(samples);
+        tuners_.front().is_real() ? write_as(job_.reals, most, write)
+                                  : write_as(job_.complexes, most, write);
+    }
+
+    /// `write(place, view)` gives the outputs of one channel.
+    template <class T, class Write>
+    void write_as(Outputs<T>& outputs, std::size_t most, const Write& write) {
+        const std::size_t channels = tuners_.size();
+        std::vector<T> joined;
+        for (std::size_t place = 0; place < channels; ++place) {
+            const std::span<const T> own = outputs.from(most, std::bind_front(write, place));
+            if (channels == 1) {
+                sink_.write(own);
+                return;
+            }
+            joined.resize(own.size() * channels);
+            for (std::size_t index = 0; index < own.size(); ++index) {
+                joined[index * channels + place] = own[index];
+            }
+        }
+        sink_.write(std::span<const T>{joined});
+    }
+
+    Job& job_;
+    const RecordingInfo& input_;
+    std::optional<Band> band_;
+    bool is_tuned_;
+    SampleSink sink_;
+    std::vector<Tuner> tuners_;  // one for each channel, during a run
+};
+
+std::vector<Selection> select(const std::vector<Annotation>& annotations, const ExtractOptions& options, const RecordingInfo& info,
+                              std::vector<std::string>& warnings) {
+    if ((options.band || options.output_rate) && !info.sample_rate) {
+        throw ArgumentError(concat("a band or an output rate needs the sample rate of ",
+                                   quote(info.name), "; give `sample_rate`"));
+    }
+    if (options.annotations) {
+        return select_annotated(annotations, options, info, warnings);
+    }
+    Selection all{runs_of(info), options.band};
+    if (const std::size_t dropped = keep_runs_with_band(all, info); dropped != 0) {
+        warnings.push_back(concat(dropped, " capture(s) do not hold the band, and are left out"));
+    }
+    return {all};
+}
+
+}  // namespace
+
+Extraction extract(const Device& device, Recording& recording, const ExtractOptions& options) {
+    RecordingInfo info = recording.info();
+    std::vector<Annotation> annotations;
+    if (options.annotations) {
+        annotations = io::read_annotations(*options.annotations, info);
+        info.files.push_back(*options.annotations);
+    }
+    Extraction result;
+    const std::vector<Selection> selections = select(annotations, options, info, result.warnings);
+    if (!recording.is_seekable()) {
+        check_overlaps(selections);
+    }
+    const Destination destination{info, options.output, options.reading, result};
+    PieceReader reader{device, recording, options.reading,
+                       std::ranges::all_of(selections, [&](const Selection& selection) {
+                           return is_tuned(selection, options, info);
+                       })};
+    Job job{device, options, destination, reader, choose_channels(info, options.reading, true)};
+    std::deque<Cut> cuts;
+    std::vector<Consumer*> consumers;
+    for (const Selection& selection : selections) {
+        if (!options.annotations) {
+            consumers.push_back(&cuts.emplace_back(job, selection, options.output.path));
+            continue;
+        }
+        const auto path = destination.numbered(selection.number, annotations.size() - 1);
+        try {
+            consumers.push_back(&cuts.emplace_back(job, selection, path));
+        } catch (const ArgumentError& error) {
+            throw ArgumentError(concat("for annotation ", selection.number, ", ", error.what()));
+        }
+    }
+    if (options.annotations) {
+        destination.make_folder();
+    }
+    cuts.front().open();
+    // A file is read again for each output, so that only one is open at a time.
+    const std::size_t each = recording.is_seekable() ? 1 : consumers.size();
+    for (std::size_t first = 0; first < consumers.size() && !reader.was_stopped(); first += each) {
+        reader.feed(std::span{consumers}.subspan(first, each));
+    }
+    std::ranges::sort(result.outputs, {}, &WrittenRecording::number);
+    result.samples = reader.samples_read();
+    result.was_stopped = reader.was_stopped();
+    destination.conclude();
+    if (!result.was_stopped && result.outputs.size() < cuts.size()) {
+        result.warnings.push_back(concat(cuts.size() - result.outputs.size(),
+                                         " annotation(s) start after the end of the stream"));
+    }
+    return result;
+}
+
+}  // namespace twiddle

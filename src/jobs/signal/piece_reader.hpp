@@ -1,0 +1,95 @@
+// Reads a recording in pieces, and gives each piece to the consumers whose samples it holds.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/backend.hpp"
+#include "twiddle/extraction.hpp"
+
+namespace twiddle::jobs {
+
+/// The end of a stream, which is not known.
+inline constexpr std::uint64_t no_end = UINT64_MAX;
+
+/// Samples that lie within one capture.
+struct Run {
+    std::uint64_t first;
+    std::uint64_t end;
+    std::optional<double> center;
+};
+
+/// Those from `first` up to `end`, or to the end of the recording.
+std::vector<Run> runs_of(const RecordingInfo& info, std::uint64_t first = 0,
+                         std::uint64_t end = no_end);
+
+/// The channels that a job takes. Throws ArgumentError if there is no such one or, unless the job
+/// `takes_all`, if there are several and none is named.
+std::vector<std::size_t> choose_channels(const RecordingInfo& info, const ReadingOptions& options,
+                                         bool takes_all);
+
+class Consumer {
+public:
+    explicit Consumer(std::vector<Run> its_runs) : runs(std::move(its_runs)) {}
+    virtual ~Consumer() = default;
+
+    virtual void begin(const Run& run) = 0;
+    /// Takes whole samples of all the recording's channels.
+    virtual void take(std::span<const std::byte> samples) = 0;
+    virtual void end_run() = 0;
+    /// Follows the last run that it has begun, unless the reading of a file is stopped.
+    virtual void close() = 0;
+
+    const std::vector<Run> runs;  ///< in order, and at least one
+};
+
+class PieceReader {
+public:
+    /// If it `leaves_corrections`, it gives the samples as they are stored. Throws FileError if
+    /// the recording is known to have none.
+    PieceReader(const Device& device, Recording& recording, const ReadingOptions& options,
+                bool leaves_corrections);
+
+    [[nodiscard]] const Format& format() const { return stored_.first.info().format; }
+    [[nodiscard]] const Corrections& corrections() const { return stored_.second; }
+    [[nodiscard]] std::uint64_t samples_read() const { return read_; }
+    [[nodiscard]] bool was_stopped() const { return was_stopped_; }
+
+    /// Keeps each piece to so many samples. Call it before `feed`.
+    void limit_pieces(std::size_t samples);
+    /// Reads once through all their runs. They are in the order of their first samples. A stream
+    /// can be fed only once.
+    void feed(std::span<Consumer* const> consumers);
+    void feed(Consumer& consumer) { feed(std::array{&consumer}); }
+
+    /// One channel of some samples, until the next call.
+    std::span<const std::byte> channel_of(std::span<const std::byte> samples, std::size_t channel);
+    /// The same on the device.
+    View<const std::byte> on_device(std::span<const std::byte> samples, std::size_t channel);
+
+private:
+    /// Gives the samples from the position on, up to `end` at most, or none if there are no more.
+    std::span<const std::byte> read(std::uint64_t end);
+    std::size_t read_stream(std::span<std::byte> buffer);
+    bool goes_on();
+
+    Device device_;
+    Device readers_;
+    std::pair<Recording&, Corrections> stored_;
+    const ReadingOptions& options_;
+    std::size_t stride_;
+    std::size_t piece_samples_;
+    detail::Memory buffer_;
+    std::vector<std::byte> partial_sample_;
+    std::vector<std::byte> one_channel_;
+    Buffer<std::byte> on_card_;
+    std::uint64_t position_ = 0;
+    std::uint64_t read_ = 0;
+    bool was_stopped_ = false;
+};
+
+}  // namespace twiddle::jobs
