@@ -15,6 +15,9 @@ namespace twiddle::detail {
 /// i lies (remainder + i * down) / up samples after the position `start`.
 template <class Real, int Parts>
 struct Interpolate {
+    /// The CPU has each weight once for each part of a sample, so that its vectors need no shuffle.
+    TWIDDLE_INLINE static constexpr int copies(bool on_gpu) { return on_gpu ? 1 : Parts; }
+
     const Real* samples;  ///< rows of `length`, with zeros outside each
     std::int64_t length;
     std::int64_t start;
@@ -47,50 +50,58 @@ struct Interpolate {
         const double place = static_cast<double>(static_cast<std::int64_t>(part)) * phases_per_part;
         const auto phase = phases_per_part == 0 ? static_cast<std::int64_t>(part)
                                                 : static_cast<std::int64_t>(place);
-        const Real* const own = weights + phase * width + minimum(first, width);
+        const Real* const own =
+            weights + (phase * width + minimum(first, width)) * copies(is_on_gpu);
         Real* const output = outputs + (row * pitch + index) * Parts;
         if (phases_per_part == 0) {
-            add_up(window, terms, output, [=](int term) { return own[term]; });
+            add_up(window, terms, output, [=](int at) { return own[at]; });
         } else {
             const auto share = static_cast<Real>(place - static_cast<double>(phase));
-            add_up(window, terms, output, [=, next = own + width](int term) {
-                return own[term] + share * (next[term] - own[term]);
+            add_up(window, terms, output, [=, next = own + width * copies(is_on_gpu)](int at) {
+                return own[at] + share * (next[at] - own[at]);
             });
         }
     }
 
 private:
+#ifdef __CUDA_ARCH__
+    static constexpr bool is_on_gpu = true;
+#else
+    static constexpr bool is_on_gpu = false;
+#endif
+
     template <class Weight>
     TWIDDLE_INLINE static void add_up(const Real* window, int terms, Real* output,
-                                      const Weight& weight_of) {
-#ifdef __CUDA_ARCH__
-        constexpr int lanes = 4;
-        window = static_cast<const Real*>(__builtin_assume_aligned(window, Parts * sizeof(Real)));
-#else
-        constexpr int lanes = 8;
-#endif
-        Real sums[lanes * Parts] = {};
-        int term = 0;
-        for (; term + lanes <= terms; term += lanes) {
+                                      const Weight& weight_at) {
+        constexpr int lanes = is_on_gpu ? 4 * Parts : 16;
+        constexpr int shared_by = Parts / copies(is_on_gpu);
+        window =
+            static_cast<const Real*>(__builtin_assume_aligned(window, shared_by * sizeof(Real)));
+        Real sums[lanes] = {};
+        const int whole = terms * Parts / lanes;
+        for (int block = 0; block < whole; ++block) {
             TWIDDLE_UNROLL
-            for (int number = 0; number < lanes * Parts; ++number) {
-                sums[number] += window[term * Parts + number] * weight_of(term + number / Parts);
-            }
-        }
-        Real totals[Parts] = {};
-        for (; term < terms; ++term) {
-            TWIDDLE_UNROLL
-            for (int part = 0; part < Parts; ++part) {
-                totals[part] += window[term * Parts + part] * weight_of(term);
+            for (int lane = 0; lane < lanes; ++lane) {
+                sums[lane] += window[block * lanes + lane] *
+                              weight_at(block * (lanes / shared_by) + lane / shared_by);
             }
         }
         TWIDDLE_UNROLL
-        for (int number = 0; number < lanes * Parts; ++number) {
-            totals[number % Parts] += sums[number];
+        for (int half = lanes / 2; half >= Parts; half /= 2) {
+            TWIDDLE_UNROLL
+            for (int lane = 0; lane < half; ++lane) {
+                sums[lane] += sums[lane + half];
+            }
+        }
+        for (int number = whole * lanes; number < terms * Parts; number += Parts) {
+            TWIDDLE_UNROLL
+            for (int part = 0; part < Parts; ++part) {
+                sums[part] += window[number + part] * weight_at(number / shared_by);
+            }
         }
         TWIDDLE_UNROLL
         for (int part = 0; part < Parts; ++part) {
-            output[part] = totals[part];
+            output[part] = sums[part];
         }
     }
 };

@@ -16,6 +16,9 @@ __extension__ using Wide = unsigned __int128;
 constexpr std::uint64_t largest_term = std::uint64_t{1} << 40;
 
 RateStep::Geometry geometry_of(std::size_t width, const Format& format) {
+    // A few zeros cost the CPU less than the terms that would be left after its vectors.
+    const std::size_t block = 16 / format.components();
+    width = 2 * width > block ? round_up(width, block) : width;
     return {{width, 1},
             static_cast<std::int64_t>(width) - 1,
             format.sample_bytes(),
@@ -23,15 +26,29 @@ RateStep::Geometry geometry_of(std::size_t width, const Format& format) {
 }
 
 /// A row for each phase, in the order of the window's samples.
-template <class Real>
+template <class Real, int Parts>
 Memory upload_weights(Backend& backend, std::span<const double> taps, std::size_t phases,
                       std::size_t width) {
-    std::vector<Real> weights((phases + 1) * width);
-    for (std::size_t index = 0; index < weights.size(); ++index) {
+    const auto copies =
+        static_cast<std::size_t>(Interpolate<Real, Parts>::copies(backend.is_gpu()));
+    std::vector<Real> weights;
+    weights.reserve((phases + 1) * width * copies);
+    for (std::size_t index = 0; index < (phases + 1) * width; ++index) {
         const std::size_t tap = index / width + (width - 1 - index % width) * phases;
-        weights[index] = tap < taps.size() ? static_cast<Real>(taps[tap]) : 0;
+        weights.insert(weights.end(), copies, tap < taps.size() ? static_cast<Real>(taps[tap]) : 0);
     }
     return upload_table(backend, weights);
+}
+
+/// Calls `visit.template operator()<Real, Parts>()` for a format of floats or doubles.
+template <class Visit>
+auto visit_type(const Format& format, const Visit& visit) {
+    if (format.component == Component::f64) {
+        return format.is_complex ? visit.template operator()<double, 2>()
+                                 : visit.template operator()<double, 1>();
+    }
+    return format.is_complex ? visit.template operator()<float, 2>()
+                             : visit.template operator()<float, 1>();
 }
 
 }  // namespace
@@ -71,18 +88,15 @@ Resampler::Resampler(const pipeline::Target& target, const Format& format, const
       format_(format),
       ratio_(ratio),
       phases_(phases),
-      weights_((format.component == Component::f64
-                    ? upload_weights<double>
-                    : upload_weights<float>)(target.backend, taps, phases, geometry.framing.size)) {
-}
+      weights_(visit_type(format, [&]<class Real, int Parts> {
+          return upload_weights<Real, Parts>(target.backend, taps, phases, geometry.framing.size);
+      })) {}
 
 void Resampler::run_rows(const pipeline::StoredPiece& piece, std::size_t rows, std::uint64_t first,
                          std::uint64_t last, std::byte* output) {
-    const auto run_typed =
-        format_.component == Component::f64
-            ? (format_.is_complex ? &Resampler::run_as<double, 2> : &Resampler::run_as<double, 1>)
-            : (format_.is_complex ? &Resampler::run_as<float, 2> : &Resampler::run_as<float, 1>);
-    (this->*run_typed)(piece, rows, first, last, output);
+    visit_type(format_, [&]<class Real, int Parts> {
+        run_as<Real, Parts>(piece, rows, first, last, output);
+    });
 }
 
 template <class Real, int Parts>

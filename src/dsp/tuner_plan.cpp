@@ -67,7 +67,9 @@ void plan_steps(TunerPlan& plan, double rate, double edge, bool must_filter) {
     // A step's frames then have at most 4096 samples, which keep to the CPU's first cache.
     constexpr std::size_t most_reach = 512;
     constexpr std::size_t most_decimation = 64;
-    constexpr std::size_t most_phases = 1024;
+    // Past this the filter is interpolated between fewer phases, with errors 95 dB down.
+    constexpr std::size_t most_exact_phases = 512;
+    constexpr std::size_t interpolated_phases = 256;
     const double output_rate = plan.output_rate;
     const double lowest = std::min(output_rate, usual_margin * 2 * edge) * (1 - rounding);
     const auto is_output = [&](double other) {
@@ -93,7 +95,7 @@ void plan_steps(TunerPlan& plan, double rate, double edge, bool must_filter) {
     if (!is_output(rate)) {
         Ratio ratio = nearest_ratio(rate, output_rate);
         ratio.first = reach * ratio.up;
-        const std::size_t phases = std::min(ratio.up, most_phases);
+        const std::size_t phases = ratio.up <= most_exact_phases ? ratio.up : interpolated_phases;
         const auto each = static_cast<double>(phases);
         plan.fraction = {ratio, real_parts(low_pass(cutoff / each, reach * phases, each)), phases};
     } else if (must_filter) {

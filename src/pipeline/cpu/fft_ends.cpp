@@ -15,6 +15,7 @@ HWY_BEFORE_NAMESPACE();
 namespace twiddle::cpu::HWY_NAMESPACE {
 namespace {
 
+using pipeline::FoldedProduct;
 using pipeline::Product;
 using pipeline::WindowedSource;
 
@@ -84,6 +85,16 @@ struct ProductStages {
     }
 };
 
+struct FoldedStore {
+    template <class D>
+    TWIDDLE_INLINE static void store(D d, const FoldedProduct& folded, std::size_t index,
+                                     const Vector<D>& value) {
+        float* const sums = folded.sums + 2 * (index & (folded.size - 1));
+        store_split(d, load_split(d, sums, 0) + value * load_split(d, folded.table + 2 * index, 0),
+                    sums, 0);
+    }
+};
+
 template <class D, class Stored>
 constexpr void set_gather(pipeline::FftEnds& ends, Component component) {
     pipeline::WindowedGather& table = ends.gather.at(static_cast<std::size_t>(component));
@@ -96,6 +107,7 @@ constexpr pipeline::FftEnds make_ends() {
     pipeline::FftEnds ends{};
     ends.finish_as_power = finish<D, lanes_of<D>, PowerStore, float*>;
     ends.finish_as_product = finish<D, lanes_of<D>, ProductStages, Product>;
+    ends.finish_as_folded = finish<D, lanes_of<D>, FoldedStore, FoldedProduct>;
     ends.gather_product[8] = gather<D, 8, ProductStages, Product>;
     ends.gather_product[16] = gather<D, 16, ProductStages, Product>;
     set_gather<D, float>(ends, Component::f32);

@@ -31,10 +31,19 @@ struct Product {
     const void* wanted;
 };
 
+/// The bins of a transform that decimates, times a table and added up in blocks. The table and the
+/// sums are laid out as a work area is.
+struct FoldedProduct {
+    float* sums;
+    const float* table;
+    std::size_t size;  ///< of a block: a power of two, and whole vectors
+};
+
 struct FftEnds {
     std::array<WindowedGather, 8> gather;  ///< by Component, for those that have one
     cpu::FinishKernel<float, float*> finish_as_power;
     cpu::FinishKernel<float, Product> finish_as_product;
+    cpu::FinishKernel<float, FoldedProduct> finish_as_folded;
     cpu::ByRadix<cpu::GatherKernel<float, Product>> gather_product;
 };
 

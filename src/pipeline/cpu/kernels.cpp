@@ -91,9 +91,30 @@ void multiply_complex(const float* in, const std::complex<float>* table, float* 
     });
 }
 
+/// Blocks of a power of two fall in the same sets of the cache, so it reads whole lines of each.
 void filter(const float* in, const float* weights, float* out, std::size_t count,
             std::size_t taps) {
-    for_each_vector<Wide>(0, count, [=](auto d, std::size_t index) HWY_ATTR {
+    constexpr Wide wide;
+    constexpr std::size_t lanes = lanes_of<Wide>;
+    constexpr std::size_t vectors = 8;
+    const std::size_t whole = count / (vectors * lanes) * (vectors * lanes);
+    for (std::size_t first = 0; first < whole; first += vectors * lanes) {
+        hn::Vec<Wide> sums[vectors];
+        std::fill_n(sums, vectors, hn::Zero(wide));
+        for (std::size_t place = first; place < taps * count; place += count) {
+            TWIDDLE_UNROLL
+            for (std::size_t vector = 0; vector < vectors; ++vector) {
+                sums[vector] =
+                    hn::MulAdd(hn::LoadU(wide, in + place + vector * lanes),
+                               hn::LoadU(wide, weights + place + vector * lanes), sums[vector]);
+            }
+        }
+        TWIDDLE_UNROLL
+        for (std::size_t vector = 0; vector < vectors; ++vector) {
+            hn::StoreU(sums[vector], wide, out + first + vector * lanes);
+        }
+    }
+    for_each_vector<Wide>(whole, count, [=](auto d, std::size_t index) HWY_ATTR {
         auto sum = hn::Zero(d);
         for (std::size_t place = index; place < taps * count; place += count) {
             sum = hn::MulAdd(hn::LoadU(d, in + place), hn::LoadU(d, weights + place), sum);

@@ -119,7 +119,8 @@ public:
         while (!rest_.empty()) {
             input_ = rest_.front().input;
             if (is_bundled() ? !(plan_weights() || plan_bundled_power())
-                             : !(plan_windowed_fft() || plan_convolution() || plan_real_power())) {
+                             : !(plan_windowed_fft() || plan_convolution() || plan_decimation() ||
+                                 plan_real_power())) {
                 std::visit([this](const auto& stage) { plan(stage); }, rest_.front().stage);
                 rest_ = rest_.subspan(1);
             }
@@ -219,6 +220,49 @@ private:
                             cpu::ArraySink<float>{as_complex(call.out), {1, -1}}, call.pool);
             },
             2 * fft->work_size());
+        return true;
+    }
+
+    /// The table and the fold go into the transform's last pass, so the long spectrum is never
+    /// stored, and its first pass reads integers. Together they save a third of a tuner's time.
+    bool plan_decimation() {
+        constexpr std::size_t longest = std::size_t{1} << 16;
+        if (!can_merge<stages::Fft, stages::Multiply<Value>, stages::Fold>() ||
+            length() > longest) {
+            return false;
+        }
+        const auto& table = std::get<stages::Multiply<Value>>(rest_[1].stage);
+        const auto& fold = std::get<stages::Fold>(rest_[2].stage);
+        const auto size = static_cast<std::size_t>(fold.size);
+        if (table.rows.value() != 1 || size < cpu::most_lanes ||
+            fold.blocks > stages::Fold::float_sum_blocks) {
+            return false;
+        }
+        rest_ = rest_.subspan(3);
+        const auto fft = std::make_shared<const cpu::SplitFft<float>>(length());
+        const std::size_t lanes = fft->radix();
+        const auto place_of = [lanes](std::size_t index) { return index + (index & (0 - lanes)); };
+        const auto split = std::make_shared<detail::HostArray<float>>(2 * length());
+        for (std::size_t index = 0; index < length(); ++index) {
+            split->data()[place_of(index)] = table.table[index].re;
+            split->data()[place_of(index) + lanes] = table.table[index].im;
+        }
+        passes_.takes_integers = passes_.takes_integers || passes_.each.empty();
+        add(
+            [=, ones = std::vector(length(), 1.0F),
+             &ends = fft_ends(fft->width())](const PassCall& call) {
+                float* const sums = call.work + fft->work_size();
+                std::fill_n(sums, 2 * size, 0.0F);
+                fft->start(ends.gather.at(static_cast<std::size_t>(call.in.component)),
+                           WindowedSource{call.in.data, ones.data()}, call.work, nullptr);
+                fft->finish(ends.finish_as_folded, call.work,
+                            FoldedProduct{sums, split->data(), size}, nullptr);
+                for (std::size_t index = 0; index < size; ++index) {
+                    as_complex(call.out)[index] = {sums[place_of(index)],
+                                                   sums[place_of(index) + lanes]};
+                }
+            },
+            fft->work_size() + 2 * size);
         return true;
     }
 
