@@ -10,6 +10,8 @@
 #include "core/text.hpp"
 #include "math/roots.hpp"
 #include "twiddle/channel.hpp"
+#include "twiddle/channelizer.hpp"
+#include "twiddle/correlator.hpp"
 #include "twiddle/error.hpp"
 #include "twiddle/fft.hpp"
 #include "twiddle/filter.hpp"
@@ -19,6 +21,7 @@
 #include "twiddle/signal.hpp"
 #include "twiddle/spectrum.hpp"
 #include "twiddle/stft.hpp"
+#include "twiddle/tuner.hpp"
 #include "twiddle/wifi.hpp"
 
 namespace twiddle {
@@ -101,6 +104,53 @@ double check_spectrum(const Device& device, const Format& format, std::size_t si
 }
 
 /// A tone that starts at sample 0 comes out times the response of the taps that it has reached.
+/// A tone at 1/7 of the rate goes through a tuner or a channelizer that is centred on 1/8. Every
+/// tenth or eighth sample of the tone at 1/56 comes out, and `push(samples, output)` says how many.
+template <class Push>
+double check_band(const Device& device, std::size_t decimation, const Push& push) {
+    constexpr std::size_t count = 20000;
+    constexpr std::size_t transient = 100;
+    const detail::Roots roots{56};
+    std::vector<std::complex<float>> samples;
+    for (std::size_t index = 0; index < count; ++index) {
+        samples.emplace_back(std::conj(roots(8 * index)));
+    }
+    const auto output = device.allocate<std::complex<float>>({count});
+    const std::size_t written = push(device.upload(std::span{samples}), output);
+    const auto got = device.download(output);
+    Distance distance;
+    for (std::size_t index = transient; index < written; ++index) {
+        distance.add(got[index], std::conj(roots(decimation * index)));
+    }
+    return distance.value();
+}
+
+double check_tuner(const Device& device) {
+    Tuner tuner{device, {.band = Band{0.085, 0.165}}};
+    return check_band(device, 10,
+                      [&](const auto& in, const auto& out) { return tuner.push(in, out); });
+}
+
+double check_channelizer(const Device& device) {
+    Channelizer bank{device, {.into = 8, .pick = {1}}};
+    return check_band(device, 8,
+                      [&](const auto& in, const auto& out) { return bank.push(in, out); });
+}
+
+/// Barker's code of 7 in silence has a peak of 49, and six sidelobes of 1.
+double check_correlator(const Device& device) {
+    constexpr std::array<float, 7> code{1, 1, 1, -1, -1, 1, -1};
+    constexpr std::size_t delays = 3000;
+    constexpr std::size_t place = 1234;
+    std::vector<float> samples(delays + code.size() - 1);
+    std::ranges::copy(code, &samples[place]);
+    Correlator correlator{device, code, {.format = Format::rf32}};
+    correlator.push(device.upload(std::span{samples}));
+    const Match match = correlator.finish().matches.at(0);
+    return match.sample == place ? std::abs(std::pow(10, match.snr / 10) * 55 / (49 * delays) - 1)
+                                 : 1;
+}
+
 double check_filter(const Device& device, std::size_t tap_count) {
     constexpr std::size_t count = 20000;
     const detail::Roots tone{7};
@@ -297,6 +347,10 @@ std::vector<CheckResult> self_check(const Device& device) {
         std::bind_front(check_fft<Fft, double>, device, Shape{1000}));
     run("channel real [8192]", float_limit, std::bind_front(check_channel, device));
     run("filter 257 taps", float_limit, std::bind_front(check_filter, device, 257));
+    // The ripple of their filters.
+    run("tuner", 1e-4, std::bind_front(check_tuner, device));
+    run("channelizer", 1e-4, std::bind_front(check_channelizer, device));
+    run("correlator", float_limit, std::bind_front(check_correlator, device));
     for (const std::size_t size : {1024U, 300U}) {
         run(concat("stft ", size), float_limit, std::bind_front(check_stft, device, size));
         run(concat("modem 256qam ", size), float_limit,

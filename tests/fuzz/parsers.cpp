@@ -5,6 +5,7 @@
 #include <map>
 
 #include "io/particles/parts.hpp"
+#include "io/sigmf.hpp"
 #include "numbers.hpp"
 #include "twiddle/twiddle.hpp"
 
@@ -53,6 +54,11 @@ void read_particles(const fs::path& path) {
 void sigmf(const std::string& bytes) {
     static const fs::path data = save("fuzz.sigmf-data", std::string(1000, '\1'));
     read_recording(save("fuzz.sigmf-meta", bytes));
+    attempt([] {
+        RecordingInfo info;
+        info.captures.resize(1);
+        io::read_annotations("fuzz.sigmf-meta", info);
+    });
 }
 
 void archive(const std::string& bytes) {
@@ -102,7 +108,7 @@ void words(const std::string& text) {
     attempt([&] { parse_window(text); });
     attempt([&] { parse_kernel(text); });
     attempt([&] { parse_modulation(text); });
-    save("side.txt", text);
+    attempt([&] { read_taps(save("side.txt", text), 1000); });
     read_recording(save("side.c16", "12345678"));
     if (text.size() < 200 && text.find_first_of(std::string{"/\0", 2}) == std::string::npos) {
         const fs::path path = save("_" + text, "12345678");

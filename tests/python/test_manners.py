@@ -115,6 +115,13 @@ def test_the_examples_in_the_manual_run():
     subprocess.run([sys.executable, "-c", "\n".join(examples)], check=True)
 
 
+def test_the_examples_of_extracting_and_searching_run():
+    (example,) = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/signals.md").read_text(), re.DOTALL
+    )
+    subprocess.run([sys.executable, "-c", example], check=True)
+
+
 def test_the_recipes_for_pipelines_run():
     page = (ROOT / "docs/pipelines.md").read_text()
     recipes = re.findall(r"```python\n(.*?)```", page, re.DOTALL)

@@ -17,7 +17,7 @@ using detail::quote;
 
 bool names_a_folder(const fs::path& path) {
     std::error_code ignored;
-    return !path.has_extension() || fs::is_directory(path, ignored);
+    return fs::exists(path, ignored) ? fs::is_directory(path, ignored) : !path.has_extension();
 }
 
 fs::path Destination::numbered(std::size_t number, std::size_t last) const {
@@ -52,8 +52,9 @@ void Destination::conclude() const {
         clipped += each.clipped;
     }
     if (clipped != 0) {
-        result.warnings.push_back(concat(clipped, " values were clipped at full scale; write floats, "
-                                                  "or lower the level with `full_scale`"));
+        result.warnings.push_back(concat(clipped,
+                                         " values were clipped at full scale; write floats, "
+                                         "or lower the level with `full_scale`"));
     }
 }
 
@@ -76,7 +77,8 @@ SampleSink::SampleSink(const Destination& destination, fs::path path, std::size_
 
 void SampleSink::open() {
     if (!path_.empty() && !writer_) {
-        const auto keeps_waiting = [&reading = destination_.reading, &result = destination_.result] {
+        const auto keeps_waiting = [&reading = destination_.reading,
+                                    &result = destination_.result] {
             return !reading.progress || reading.progress(result.samples);
         };
         writer_.emplace(path_, written_.info, PipeOptions{keeps_waiting});
@@ -109,7 +111,8 @@ void SampleSink::write(std::span<const std::byte> samples, const Format& format)
         const std::size_t numbers = samples.size() / format.component_bytes();
         encoded.resize(numbers * wanted.component_bytes());
         for (std::size_t first = 0; first < numbers; first += block.size()) {
-            const std::span values = std::span{block}.first(std::min(block.size(), numbers - first));
+            const std::span values =
+                std::span{block}.first(std::min(block.size(), numbers - first));
             const auto part_of = [&](auto bytes, const Format& its) {
                 return bytes.subspan(first * its.component_bytes(),
                                      values.size() * its.component_bytes());
@@ -128,9 +131,9 @@ void SampleSink::close(const std::string& description) {
     written_.info.samples = samples_;
     if (writer_) {
         const RecordingInfo& input = destination_.input;
-        const std::string source = concat(description, " of ", fs::path{input.name}.filename().string(),
-                                          ", from ", input.sample_rate ? "" : "sample ",
-                                          written_.time, input.sample_rate ? " s" : "");
+        const std::string source = concat(
+            description, " of ", fs::path{input.name}.filename().string(), ", from ",
+            input.sample_rate ? "" : "sample ", written_.time, input.sample_rate ? " s" : "");
         std::vector<std::string>& warnings = destination_.result.warnings;
         std::ranges::move(writer_->commit(written_.info, source), std::back_inserter(warnings));
         writer_.reset();
