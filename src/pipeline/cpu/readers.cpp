@@ -186,8 +186,7 @@ public:
         : stage_(stage), input_(static_cast<const Samples&>(stage)), samples_(input_, length) {}
 
     Stored read(FrameId frame, float* line, bool takes_integers) override {
-        input_.piece = stage_.piece;
-        input_.piece.data = stage_.data_of(frame);
+        input_ = stage_.input_of(frame);
         return samples_.read(InStep::in_its_input(frame), line, takes_integers);
     }
 

@@ -11,17 +11,17 @@ namespace twiddle::detail::stages {
 struct InStep : Samples {
     const std::byte* second = nullptr;  ///< laid out as the piece's data is
 
-    [[nodiscard]] TWIDDLE_INLINE const std::byte* data_of(FrameId frame) const {
-        return frame.index % 2 == 0 ? piece.data : second;
+    [[nodiscard]] TWIDDLE_INLINE Samples input_of(FrameId frame) const {
+        Samples input = static_cast<const Samples&>(*this);
+        input.piece.data = frame.index % 2 == 0 ? piece.data : second;
+        return input;
     }
     TWIDDLE_INLINE static FrameId in_its_input(FrameId frame) {
         return {frame.index / 2, frame.track};
     }
 
     [[nodiscard]] TWIDDLE_INLINE Value load(FrameId frame, int index) const {
-        Samples input = static_cast<const Samples&>(*this);
-        input.piece.data = data_of(frame);
-        return input.load(in_its_input(frame), index);
+        return input_of(frame).load(in_its_input(frame), index);
     }
 };
 
@@ -42,27 +42,20 @@ struct CrossSum : Accumulate<Value> {
 
 #ifdef __CUDACC__
 
+/// The form of its samples is made anew for each call, and so never holds a frame.
 template <class Form, class Team>
-struct Fused<InStepOf<Form>, Team> {
-    static constexpr Demand demand = Fused<Form, Team>::demand;
+struct Fused<InStepOf<Form>, Team> : FusedForm<InStep, Team> {
+    using FusedForm<InStep, Team>::FusedForm;
 
-    __device__ Fused(const InStep& arguments, const Launch& launch)
-        : stage_(arguments), input_(arguments), form_(input_, launch) {}
+    static constexpr Demand demand{.next_frame = Demand::more_than_there_are};
 
-    __device__ __forceinline__ void fetch(FrameId frame) {
-        input_.piece.data = stage_.data_of(frame);
-        form_.fetch(InStep::in_its_input(frame));
+    __device__ __forceinline__ void fetch(FrameId frame) const {
+        Fused<Form, Team>{this->stage.input_of(frame), {}}.fetch(InStep::in_its_input(frame));
     }
 
-    __device__ __forceinline__ void load(FrameId frame, typename Team::Points& data) {
-        input_.piece.data = stage_.data_of(frame);
-        form_.load(InStep::in_its_input(frame), data);
+    __device__ __forceinline__ void load(FrameId frame, typename Team::Points& data) const {
+        Fused<Form, Team>{this->stage.input_of(frame), {}}.load(InStep::in_its_input(frame), data);
     }
-
-private:
-    const InStep& stage_;
-    Samples input_;
-    Fused<Form, Team> form_;
 };
 
 /// A team's run holds whole pairs, and the first frame of each waits in registers.

@@ -11,6 +11,8 @@ namespace twiddle::detail::stages {
 
 /// What a form asks of the kernel. Registers are counted for one thread.
 struct Demand {
+    static constexpr int more_than_there_are = 256;
+
     int accumulators = 0;     ///< registers that it needs from one frame to the next
     int next_frame = 0;       ///< registers that it could use to read a frame ahead
     int twiddles = 0;         ///< registers that it could use to hold twiddles
