@@ -155,14 +155,25 @@ struct Fused<OneCell, Team> : FusedForm<Cells, Team> {
                                           const typename Team::Points& data) const {
         const Cells::Place place = this->stage.place_of(frame);
         const Count best = *place.keys;
-        const int count = place.count - Team::first();
         float largest = -1;
         float sum = 0;
+        // A group of points that all count needs no test for each.
+        constexpr int group = 4;
 #pragma unroll
-        for (int point = 0; point < Team::points; ++point) {
-            if (Team::offset(point) < count) {
-                largest = maximum(largest, data[point].re);
-                sum += data[point].re;
+        for (int first = 0; first < Team::points; first += group) {
+            const auto take = [&](bool checks) {
+#pragma unroll
+                for (int point = first; point < minimum(first + group, Team::points); ++point) {
+                    if (!checks || Team::index(point) < place.count) {
+                        largest = maximum(largest, data[point].re);
+                        sum += data[point].re;
+                    }
+                }
+            };
+            if (Team::offset(first + group) <= place.count) {
+                take(false);
+            } else if (Team::offset(first) < place.count) {
+                take(true);
             }
         }
         if (frame.valid && largest >= 0 && Cells::key(largest, place.delay) > best) {

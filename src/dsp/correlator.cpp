@@ -61,6 +61,17 @@ const CorrelatorOptions& checked(const CorrelatorOptions& options, const Table& 
     return options;
 }
 
+/// Frames whose results are fetched together. Their cells cover the delays from `origin` up to
+/// `end`.
+struct DelayWindow {
+    pipeline::Frames frames;
+    std::uint64_t origin;
+    std::uint64_t end;
+    int cell_shift;
+
+    [[nodiscard]] std::size_t cells() const { return ((end - origin - 1) >> cell_shift) + 1; }
+};
+
 }  // namespace
 
 std::size_t DopplerRange::count() const {
@@ -119,24 +130,21 @@ struct Correlator::State {
         return host;
     }
 
-    void push(const std::byte* data, std::size_t bytes) {
+    /// As `FloatRange::adapt`, and it brings the results so far to the new gain.
+    bool adapt(pipeline::StoredPiece& piece) {
         const double old_gain = range.gain();
-        data = range.measure(data, bytes);
+        const bool has_changed = range.adapt(piece);
         if (range.gain() != old_gain) {
-            // The gain rises only while all the powers so far are zero.
             const double factor = std::pow(std::min(range.gain() / old_gain, 1.0), 2);
             finder.rescale(factor);
             collect_integrated(factor);
             bank.set_gain(range.gain());
         }
-        framer.push(
-            data, bytes, [this](const pipeline::StoredPiece& piece, pipeline::Frames frames) {
-                options.integrate ? integrate(piece, frames)
-                                  : search(piece, frames.first, frames.end() * bank.framing().hop);
-            });
+        return has_changed;
     }
 
-    void integrate(const pipeline::StoredPiece& piece, pipeline::Frames frames) {
+    void integrate(pipeline::StoredPiece piece, pipeline::Frames frames) {
+        adapt(piece);
         bank.sink<stages::Accumulate<float>>().totals =
             reinterpret_cast<stages::Total*>(totals.use());
         for (std::uint64_t first = frames.first; first < frames.end(); first += bank.batch()) {
@@ -161,41 +169,68 @@ struct Correlator::State {
     /// Takes the delays from a frame's first up to `end`, in windows whose cells fit the totals.
     void search(const pipeline::StoredPiece& piece, std::uint64_t frame, std::uint64_t end) {
         constexpr std::size_t most_cells = std::size_t{1} << 21;
-        constexpr int longest_window = 29;
-        const std::size_t hop = bank.framing().hop;
+        constexpr int longest_window = 28;
+        const pipeline::Framing& framing = bank.framing();
         const int shift = finder.prepare(end, longest_window + 1);
-        const bool has_cells = options.threshold || options.has_map;
-        const std::size_t window =
-            std::min(std::size_t{1} << longest_window, (most_cells / filters) << shift);
-        for (std::uint64_t frames = 0; frame * hop < end; frame += frames) {
-            frames = std::min(divide_up(window, hop), divide_up(end, hop) - frame);
-            const std::uint64_t origin = has_cells ? frame * hop >> shift << shift : frame * hop;
-            Cells& sink = bank.sink<Cells>();
-            sink.end_delay = static_cast<unsigned>(std::min((frame + frames) * hop, end) - origin);
-            sink.cell_shift = shift;
-            sink.cells = ((sink.end_delay - 1) >> shift) + 1;
-            const std::size_t sums = Cells::shards * templates;
-            sink.sums = reinterpret_cast<double*>(clear_totals(sums + filters * sink.cells));
-            sink.keys = reinterpret_cast<stages::Count*>(sink.sums + sums);
-            for (std::uint64_t first = frame; first < frame + frames; first += bank.batch()) {
-                sink.first_delay = static_cast<unsigned>(first * hop - origin);
-                bank.run(piece, {first, std::min(bank.batch(), frame + frames - first)});
+        const std::size_t most_frames =
+            divide_up(std::min(std::size_t{1} << longest_window, (most_cells / filters) << shift),
+                      framing.hop);
+        for (; frame * framing.hop < end; frame += most_frames) {
+            const std::uint64_t first = frame * framing.hop;
+            const std::uint64_t frames = std::min(most_frames, divide_up(end - first, framing.hop));
+            const DelayWindow window{
+                {frame, frames},
+                options.threshold || options.has_map ? first >> shift << shift : first,
+                std::min(first + frames * framing.hop, end),
+                shift};
+            const auto begin = static_cast<std::int64_t>(first);
+            pipeline::StoredPiece part{
+                piece.data +
+                    static_cast<std::size_t>(begin - piece.begin) * options.format.sample_bytes(),
+                begin,
+                std::min(piece.end, begin + static_cast<std::int64_t>(framing.span_of(frames)))};
+            std::vector<stages::Count> words = run(part, window);
+            double sum = 0;
+            for (const stages::Count word : std::span{words}.first(Cells::shards * templates)) {
+                sum += std::bit_cast<double>(word);
             }
-            bank.flush();
-            take_cells(sink.cells, origin);
+            if (!range.accept(sum, static_cast<double>((window.end - first) * filters)) &&
+                adapt(part)) {
+                words = run(part, window);
+            }
+            take_cells(words, window);
         }
     }
 
-    void take_cells(std::size_t cells, std::uint64_t origin) {
+    /// Returns the sums, and after them the keys.
+    std::vector<stages::Count> run(const pipeline::StoredPiece& piece, const DelayWindow& window) {
         const std::size_t sums = Cells::shards * templates;
-        const auto words = fetch_totals<stages::Count>(sums + filters * cells);
+        const std::size_t words = sums + filters * window.cells();
+        auto& sink = bank.sink<Cells>();
+        sink.end_delay = static_cast<unsigned>(window.end - window.origin);
+        sink.cell_shift = window.cell_shift;
+        sink.cells = static_cast<unsigned>(window.cells());
+        sink.sums = reinterpret_cast<double*>(clear_totals(words));
+        sink.keys = reinterpret_cast<stages::Count*>(sink.sums + sums);
+        const std::uint64_t end = window.frames.end();
+        for (std::uint64_t first = window.frames.first; first < end; first += bank.batch()) {
+            sink.first_delay = static_cast<unsigned>(first * bank.framing().hop - window.origin);
+            bank.run(piece, {first, std::min(bank.batch(), end - first)});
+        }
+        bank.flush();
+        return fetch_totals<stages::Count>(words);
+    }
+
+    void take_cells(std::span<const stages::Count> words, const DelayWindow& window) {
+        const std::size_t sums = Cells::shards * templates;
+        const std::size_t cells = window.cells();
         for (std::size_t index = 0; index < sums; ++index) {
             finder.add_power(index % templates, std::bit_cast<double>(words[index]));
         }
         for (std::size_t index = 0; index < templates * cells; ++index) {
             finder.add_cell(index / cells, [&](std::size_t shift) {
                 const stages::Count key = words[sums + shift * templates * cells + index];
-                return MatchFinder::Peak{Cells::power_of(key), origin + Cells::delay_of(key),
+                return MatchFinder::Peak{Cells::power_of(key), window.origin + Cells::delay_of(key),
                                          shift};
             });
         }
@@ -262,11 +297,12 @@ void Correlator::push(const Region& samples, ElementKind kind) {
         state->work.rows_of(samples.reshape({samples.shape.size()}), format).samples *
         format.sample_bytes();
     const std::byte* const data = state->work.begin_push(samples, {{}, 0, format}).input;
-    // This bounds the copy that a piece with a NaN needs.
-    constexpr std::size_t most = 256 * mebibyte;
-    for (std::size_t first = 0; first < bytes; first += most) {
-        state->push(data + first, std::min(most, bytes - first));
-    }
+    state->framer.push(
+        data, bytes, [&](const pipeline::StoredPiece& piece, pipeline::Frames frames) {
+            const std::size_t hop = state->bank.framing().hop;
+            state->options.integrate ? state->integrate(piece, frames)
+                                     : state->search(piece, frames.first, frames.end() * hop);
+        });
 }
 
 Correlation Correlator::finish() {

@@ -16,11 +16,18 @@ FloatRange::FloatRange(const pipeline::Target& target, const Format& format, dou
       found_(target.backend.allocate(sizeof(stages::Count))),
       copy_(target.backend, target.queue) {}
 
-const std::byte* FloatRange::measure(const std::byte* data, std::size_t bytes) {
+bool FloatRange::accept(double sum, double count) {
+    const bool suits = sum < 0x1p90 && (has_signal_ || sum > 0x1p-40 * count);
+    has_signal_ = has_signal_ || suits;
+    return suits || !format_.is_float();
+}
+
+bool FloatRange::adapt(pipeline::StoredPiece& piece) {
     if (!format_.is_float()) {
-        return data;
+        return false;
     }
-    FloatWords input{reinterpret_cast<const std::uint32_t*>(data),
+    const auto bytes = static_cast<std::size_t>(piece.end - piece.begin) * format_.sample_bytes();
+    FloatWords input{reinterpret_cast<const std::uint32_t*>(piece.data),
                      bytes / format_.component_bytes(), format_};
     const auto find_largest = [&] {
         const std::size_t shares = divide_up(input.numbers, FindLargest::numbers_in_a_share);
@@ -33,30 +40,34 @@ const std::byte* FloatRange::measure(const std::byte* data, std::size_t bytes) {
         return word;
     };
     stages::Count word = find_largest();
-    if (word >= input.infinity()) {
+    const bool is_copied = word >= input.infinity();
+    if (is_copied) {
         has_non_finite_ = true;
         copy_.reserve(bytes);
         auto* const copy = reinterpret_cast<std::uint32_t*>(copy_.use());
         run_loop(target_, KeepFinite{input, copy}, input.numbers, 1);
         input.words = copy;
+        piece.data = copy_.use();
         word = find_largest();
     }
     const bool is_double = format_.component == Component::f64;
-    largest_ = std::max({largest_, zero_,
-                         is_double ? std::bit_cast<double>(word << 32)
-                                   : std::bit_cast<float>(static_cast<std::uint32_t>(word))});
+    const double largest =
+        std::max<double>(zero_, is_double ? std::bit_cast<double>(word << 32)
+                                          : std::bit_cast<float>(static_cast<std::uint32_t>(word)));
     // Within this, the powers of the longest template neither overflow nor lose their weaker parts.
     constexpr double leeway = 0x1p16;
-    if (const double level = largest_ * gain_;
-        largest_ != 0 && (level > leeway || level < 1 / leeway)) {
+    const double old_gain = gain_;
+    if (largest * gain_ > leeway ||
+        (!has_signal_ && largest != 0 && largest * gain_ < 1 / leeway)) {
         const int most = is_double ? 1022 : 126;
-        gain_ = std::ldexp(1.0, std::clamp(-std::ilogb(largest_), -most, most));
+        gain_ = std::ldexp(1.0, std::clamp(-std::ilogb(largest), -most, most));
     }
-    return reinterpret_cast<const std::byte*>(input.words);
+    has_signal_ = has_signal_ || largest != 0;
+    return is_copied || gain_ != old_gain;
 }
 
 void FloatRange::reset() {
-    largest_ = 0;
+    has_signal_ = false;
     has_non_finite_ = false;
 }
 

@@ -59,12 +59,21 @@ struct Fused<PolyphaseOf<Form, Taps, Hops>, Team> : FusedForm<Polyphase, Team> {
         frame.index -= static_cast<unsigned>(frame.index - launch_.frames.first) % teams;
         const std::int64_t start = source.start_of(frame);
         const std::int64_t end = start + (teams - 1) * source.hop + Taps * size;
-        synchronize();
-        if (Team::Budget::demand.has_tracks ||
-            (start >= source.piece.begin && end <= source.piece.end)) {
-            filter_columns<false>(start);
-        } else {
-            filter_columns<true>(start);
+        const bool is_inside = Team::Budget::demand.has_tracks ||
+                               (start >= source.piece.begin && end <= source.piece.end);
+        // The first barrier comes as late as it can, so that a warp that is early has work to do.
+#pragma unroll 1
+        for (int round = 0; round < rounds; round += rounds_at_once) {
+            Value sums[rounds_at_once][frames]{};
+            if (is_inside) {
+                filter_columns<false>(start, round, sums);
+            } else {
+                filter_columns<true>(start, round, sums);
+            }
+            if (round == 0) {
+                synchronize();
+            }
+            store_columns(round, sums);
         }
         synchronize();
         const auto* const line = reinterpret_cast<const Element*>(Team::scratch());
@@ -87,13 +96,37 @@ private:
     /// The frames that share a column's samples are so many apart.
     static constexpr int apart = Hops != 0 && teams % maximum(Hops, 1) == 0 ? Hops : teams;
 
-    TWIDDLE_INLINE static constexpr int sharing_frames() {
-        int frames = 8;
-        while (teams / apart % frames != 0) {
-            --frames;
+    /// The frames that share each load.
+    static constexpr int frames = [] {
+        int count = 8;
+        while (teams / apart % count != 0) {
+            --count;
         }
-        return frames;
-    }
+        return count;
+    }();
+    static constexpr int tasks = teams / frames * size;
+    static constexpr int rounds = parts_of(tasks, teams* Team::team_threads);
+    /// About this many loads in flight hide the memory's latency, and fit the registers.
+    static constexpr int loads_at_once = 24;
+    static constexpr int rounds_at_once =
+        minimum(maximum(loads_at_once / (frames + Taps - 1), 1), rounds);
+    using Sums = Value[rounds_at_once][frames];
+
+    /// One column of the frames of the teams `first`, `first + apart` and so on.
+    struct Task {
+        __device__ explicit Task(int round) {
+            constexpr int threads = teams * Team::team_threads;
+            const int task = round * threads + (teams == 1 ? Team::thread() : threadIdx.x);
+            const int set = teams == frames ? 0 : task / size;
+            exists = tasks % (threads * rounds_at_once) == 0 || task < tasks;
+            column = task - set * size;
+            first = set / apart * apart * frames + set % apart;
+        }
+
+        bool exists;
+        int column;
+        int first;
+    };
 
     __device__ __forceinline__ static void synchronize() {
         teams == 1 ? Team::synchronize() : __syncthreads();
@@ -101,51 +134,61 @@ private:
 
     /// If it `Checks`, it reads zeros outside the piece.
     template <bool Checks>
-    __device__ __forceinline__ void filter_columns(std::int64_t start) const {
-        constexpr int frames = sharing_frames();
-        constexpr int rounds_in_flight = frames * Taps <= 8 ? 4 : 1;
+    __device__ __forceinline__ void filter_columns(std::int64_t start, int first_round,
+                                                   Sums& sums) const {
+#pragma unroll
+        for (int round = 0; round < rounds_at_once; ++round) {
+            if (const Task task{first_round + round}; task.exists) {
+                filter_column<Checks>(start + task.first * this->stage.hop + task.column,
+                                      task.column, sums[round]);
+            }
+        }
+    }
+
+    template <bool Checks>
+    __device__ __forceinline__ void filter_column(std::int64_t position, int column,
+                                                  Value (&sums)[frames]) const {
         const Polyphase& source = this->stage;
-        const int thread = teams == 1 ? Team::thread() : threadIdx.x;
-#pragma unroll rounds_in_flight
-        for (int task = thread; task < teams / frames * size; task += teams * Team::team_threads) {
-            const int set = teams == frames ? 0 : task / size;
-            const int column = task - set * size;
-            const int first = set / apart * apart * frames + set % apart;
-            const std::int64_t position = start + first * source.hop + column;
-            const std::byte* const top = opaque(source.address_of(position));
-            const float* const weights = opaque(source.weights + column);
-            float taps[Taps];
+        float weights[Taps];
 #pragma unroll
-            for (int tap = 0; tap < Taps; ++tap) {
-                taps[tap] = __ldg(weights + tap * size);
+        for (int tap = 0; tap < Taps; ++tap) {
+            weights[tap] = __ldg(source.weights + column + tap * size);
+        }
+        const std::byte* const top = source.piece.data + (position - source.piece.begin) *
+                                                             Fused<Form, Team>::stride_of(source);
+        const auto offset_of = [=](std::int64_t place) {
+            constexpr std::int64_t far = (frames + Taps) * size;
+            return static_cast<int>(minimum(maximum(place - position, -far), far));
+        };
+        const int begin = offset_of(source.piece.begin);
+        const int end = offset_of(source.piece.end);
+#pragma unroll
+        for (int row = 0; row < frames + Taps - 1; ++row) {
+            const Value sample = !Checks || (row * size >= begin && row * size < end)
+                                     ? Fused<Form, Team>::read_one(source, top, row * size)
+                                     : Value{0, 0};
+#pragma unroll
+            for (int frame = maximum(row - Taps + 1, 0); frame <= minimum(row, frames - 1);
+                 ++frame) {
+                const float weight = weights[row - frame];
+                sums[frame] = frame == row ? sample * weight
+                                           : Value{mul_add(sample.re, weight, sums[frame].re),
+                                                   mul_add(sample.im, weight, sums[frame].im)};
             }
-            Value sums[frames]{};
+        }
+    }
+
+    __device__ __forceinline__ static void store_columns(int first_round, const Sums& sums) {
 #pragma unroll
-            for (int row = 0; row < frames + Taps - 1; ++row) {
-                const std::int64_t place = position + row * size;
-                const Value sample =
-                    !Checks || (place >= source.piece.begin && place < source.piece.end)
-                        ? Fused<Form, Team>::read_one(source, top, row * size)
-                        : Value{0, 0};
-#pragma unroll
-                for (int frame = 0; frame < frames; ++frame) {
-                    if (row >= frame && row - frame < Taps) {
-                        const float weight = taps[row - frame];
-                        sums[frame] = {mul_add(sample.re, weight, sums[frame].re),
-                                       mul_add(sample.im, weight, sums[frame].im)};
-                    }
-                }
-            }
-#pragma unroll
-            for (int frame = 0; frame < frames; ++frame) {
-                Value* const scratch =
-                    teams == 1 ? Team::scratch()
-                               : shared_values() + (first + frame * apart) * Team::scratch_size;
-                if constexpr (Team::content.is_real) {
-                    reinterpret_cast<float*>(scratch)[column] = sums[frame].re;
-                } else {
-                    scratch[column] = sums[frame];
-                }
+        for (int number = 0; number < rounds_at_once * frames; ++number) {
+            const Task task{first_round + number / frames};
+            const Value sum = sums[number / frames][number % frames];
+            const int team = teams == 1 ? Team::team() : task.first + number % frames * apart;
+            Value* const scratch = shared_values() + team * Team::scratch_size;
+            if (task.exists && Team::content.is_real) {
+                reinterpret_cast<float*>(scratch)[task.column] = sum.re;
+            } else if (task.exists) {
+                scratch[task.column] = sum;
             }
         }
     }

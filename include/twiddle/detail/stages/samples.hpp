@@ -296,6 +296,9 @@ struct Fused<PlainSamples<Stored, IsComplex>, Team> : FusedForm<Samples, Team> {
         words_.template decode<Reorders, by_adding>(this->stage, data);
     }
 
+    __device__ static constexpr int stride_of(const Samples& /*samples*/) {
+        return sizeof(Stored) * (IsComplex ? 2 : 1);
+    }
     /// The sample that lies so many after an address.
     __device__ __forceinline__ static Value read_one(const Samples& samples, const std::byte* first,
                                                      int offset) {
@@ -417,6 +420,7 @@ struct Fused<TypedSamples<Stored, IsComplex, IsBigEndian>, Team> : Fused<Samples
         }
     }
 
+    __device__ static unsigned stride_of(const Samples& samples) { return samples.stride; }
     __device__ __forceinline__ static Value read_one(Samples samples, const std::byte* first,
                                                      int offset) {
         samples.format = {samples.format.component, IsComplex, IsBigEndian};
