@@ -123,6 +123,7 @@ SampleOutput JobOutput::options(const JobInput& input) const {
 void JobOutput::report(JobInput& input, const Device& device, const Extraction& result,
                        const std::string& number) const {
     constexpr std::size_t most_lines = 20;
+    check_printed();
     Json json = input.finish(device, result.was_stopped, result.warnings);
     json["input"]["samples"] = result.samples;
     json["outputs"] = Json::array();

@@ -3,6 +3,7 @@
 
 #include <complex>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <vector>
 
@@ -32,6 +33,9 @@ struct ChannelizerOptions {
     std::vector<double> prototype{};
     /// The channels to write, in this order. If it is empty, all are written.
     std::vector<std::size_t> pick{};
+    /// The index that the first sample has in a longer stream. Each channel's oscillator has the
+    /// phase zero at the index 0.
+    std::uint64_t first_sample = 0;
     CudaStream stream = nullptr;
 
     /// The input's samples for each one of a channel's.

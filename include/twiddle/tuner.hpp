@@ -37,6 +37,9 @@ struct TunerOptions {
     /// The index that the first sample has in a longer stream. The oscillator's phase is zero at
     /// the index 0.
     std::uint64_t first_sample = 0;
+    /// So many samples come before the time of output 0, only to fill the filters. It is at most
+    /// their `reach()`.
+    std::size_t run_in = 0;
     CudaStream stream = nullptr;
 
     /// Whether a Tuner would give floats rather than complex floats.
@@ -44,14 +47,16 @@ struct TunerOptions {
     /// The rate that a Tuner would give. Throws ArgumentError if none can be made with these
     /// options.
     [[nodiscard]] double checked_output_rate() const;
+    /// How many samples to each side of its time an output depends on. It throws in the same way.
+    [[nodiscard]] std::size_t reach() const;
 };
 
 /// Moves the middle of a band to zero frequency, filters, and resamples, in single precision. The
 /// band is flat to 0.1 dB. Whatever could alias into it is 80 dB down, and so is all that lies over
 /// a quarter of its width beyond an edge. A real cosine of amplitude 1 becomes a tone of 1 / 2.
 ///
-/// Output m is at the time m / output_rate after the first sample. Samples outside the stream count
-/// as zeros, and a NaN spoils the whole blocks that it touches.
+/// Output m is at the time m / output_rate after the first sample past the run-in. Samples outside
+/// the stream count as zeros, and a NaN spoils the whole blocks that it touches.
 ///
 /// It serves one thread at a time, and throws StateError if calls overlap or if its stream is being
 /// captured into a CUDA graph. On a GPU its calls return before the work is done.

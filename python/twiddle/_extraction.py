@@ -10,7 +10,7 @@ from ._arrays import Array, take
 from ._choices import choose_device
 from ._files import Recording, warn_of
 from ._sources import Source, array_options, is_recording, open_source
-from ._tuner import Channelizer, Taps, Tuner, bank_of, run_filter, taps_of
+from ._tuner import Channelizer, Taps, Tuner, band_of, bank_of, run_filter, taps_of
 
 PathLike = str | os.PathLike[str]
 
@@ -46,7 +46,8 @@ def extract(
 ) -> Recording:
     """One band of an array, of what `read` gives, or of the recording at a path, as by a `Tuner`.
 
-    The result has the new rate and centre, and for an array has samples of that array's kind.
+    The result is in single precision. It has the new rate and centre, and for an array has samples
+    of that array's kind.
 
     Args:
         channel: The one to take, of a recording that has several. By default it takes all.
@@ -54,7 +55,7 @@ def extract(
     """
     if is_recording(source):
         recording = open_source(source, options)
-        tuning = _core.TunerOptions("cf32", 1, 0, band, output_rate, taps_of(filter), 0)
+        tuning = _core.TunerOptions("cf32", 1, 0, band_of(band), output_rate, taps_of(filter), 0)
         is_real = recording.format.startswith("r") and tuning.keeps_real
         stored = "rf32" if is_real else "cf32"
         chosen = choose_device(device)
@@ -97,7 +98,7 @@ def extract_file(
         output_format: The sample type to write, such as "ci16".
         **options: Those of `read_recording`.
     """
-    tuning = _core.TunerOptions("cf32", 1, 0, band, output_rate, taps_of(filter), 0)
+    tuning = _core.TunerOptions("cf32", 1, 0, band_of(band), output_rate, taps_of(filter), 0)
     destination = (_named(output), output_format, _kept(filter))
     recording = open_source(path, options)
     return _paths(

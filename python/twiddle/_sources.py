@@ -56,6 +56,8 @@ def open_source(source: Source, options: dict[str, Any]) -> _core.Recording:
     if isinstance(source, Recording):
         check_keywords(options, ("rate", "center"))
         return in_memory(source, **options)
+    if not is_recording(source):
+        raise TypeError(f"this takes a path or a Recording, not a {type(source).__name__}")
     check_keywords(options, ("rate", "center", *FOR_FILES))
     return open_recording(source, **options)
 

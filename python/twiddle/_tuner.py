@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
+import numpy as np
+
 from . import _core
 from ._arrays import NUMPY, Array, Library, take, to_host
 from ._choices import check_place, choose_device
@@ -25,6 +27,12 @@ def taps_of(taps: Taps | None) -> Array:
     return array
 
 
+def band_of(band: Sequence[float] | None) -> tuple[float, float] | None:
+    if band is not None and np.shape(band) != (2,):
+        raise _core.ArgumentError(f"a band is two frequencies, (low, high), not {band!r}")
+    return None if band is None else (float(band[0]), float(band[1]))
+
+
 def bank_of(
     sample_format: str,
     into: int,
@@ -38,7 +46,7 @@ def bank_of(
     if pick is not None and len(pick) == 0:
         raise _core.ArgumentError("pick names no channel; leave it out to have them all")
     channels = () if pick is None else pick
-    picked = [whole("a picked channel", k + into if k < 0 else k) for k in channels]
+    picked = [whole("a picked channel", k + into if -into <= k < 0 else k) for k in channels]
     sizes = whole("into", into), whole("oversample", oversample), whole("taps", taps)
     return _core.ChannelizerOptions(sample_format, *sizes, prototype.real.copy(), picked)
 
@@ -134,7 +142,7 @@ class Tuner(SampleStream[_core.Tuner]):
     ) -> None:
         super().__init__(iq, device)
         first_sample = whole("first_sample", first_sample)
-        self._settings = (rate, center, band, output_rate, taps_of(filter), first_sample)
+        self._settings = (rate, center, band_of(band), output_rate, taps_of(filter), first_sample)
         self.output_rate = _core.TunerOptions("cf32", *self._settings).checked_output_rate()
 
     def _make(self, device: _core.Device, sample_format: str) -> _core.Tuner:

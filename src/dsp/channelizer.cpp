@@ -15,13 +15,14 @@ namespace {
 
 using namespace detail;
 
-/// The prototype in the order of a frame's samples, in whole blocks. Its middle falls on the start
-/// of a block, so that each channel's carrier has the phase 0 at the stream's first sample.
+/// The prototype in the order of a frame's samples, in whole blocks. Its middle falls on the
+/// first sample's place in a block, so that each channel's oscillator has its phase from the FFT.
 struct FrameWeights {
     explicit FrameWeights(const ChannelizerOptions& options) {
         const std::vector<double> taps = options.prototype_taps();
         const std::size_t before_middle = taps.size() / 2;
-        lead = round_up(before_middle, options.into);
+        const std::size_t place = options.first_sample % options.into;
+        lead = round_up(before_middle - std::min(before_middle, place), options.into) + place;
         weights.resize(round_up(lead - before_middle + taps.size(), options.into));
         std::ranges::reverse_copy(taps, &weights[lead - before_middle]);
     }

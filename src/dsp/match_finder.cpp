@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <map>
 
 #include "core/sizes.hpp"
 
@@ -38,8 +37,9 @@ int MatchFinder::prepare(std::uint64_t delays, int most) {
             std::fill(row + all_columns / 2, row + all_columns, 0.0F);
         }
     }
-    // Two peaks that are separate then never share a cell.
-    const int within_a_template = static_cast<int>(std::bit_width(length_)) - 1;
+    // A cell gives only its peak. Short cells seldom let a sidelobe hide a separate, weaker match.
+    const int whole = static_cast<int>(std::bit_width(length_)) - 1;
+    const int within_a_template = std::min(std::max(whole - 3, 3), whole);
     return std::min({most, options_.has_map ? column_shift_ : most,
                      options_.threshold ? within_a_template : most});
 }
@@ -55,12 +55,40 @@ void MatchFinder::offer(Template& own, const Peak& peak) const {
     if (!options_.threshold || peak.power <= own.floor) {
         return;
     }
-    own.peaks.push_back(peak);
-    if (own.peaks.size() == 2 * room_) {
-        std::ranges::nth_element(own.peaks, own.peaks.begin() + std::ssize(own.peaks) / 2,
-                                 is_stronger);
-        own.floor = own.peaks[room_].power;
+    // So many cells cover over a hundred template lengths.
+    constexpr std::size_t most_recent = 2048;
+    own.recent.push_back(peak);
+    if (own.recent.size() % most_recent == 0) {
+        settle(own, peak.delay - std::min(peak.delay, 2 * length_));
+    }
+}
+
+void MatchFinder::settle(Template& own, std::uint64_t end) const {
+    std::vector<Peak> taken;
+    separate(own.recent, taken);
+    std::erase_if(taken, [=](const Peak& peak) { return peak.delay >= end; });
+    if (taken.empty()) {
+        return;
+    }
+    std::erase_if(own.recent,
+                  [&](const Peak& peak) { return peak.delay < taken.back().delay + length_; });
+    own.peaks.insert(own.peaks.end(), taken.begin(), taken.end());
+    if (own.peaks.size() >= 2 * room_) {
+        const auto weaker = own.peaks.begin() + static_cast<std::ptrdiff_t>(room_);
+        std::ranges::nth_element(own.peaks, weaker, is_stronger);
+        own.floor = weaker->power;
         own.peaks.resize(room_);
+    }
+}
+
+void MatchFinder::separate(std::span<const Peak> peaks, std::vector<Peak>& taken) const {
+    while (!peaks.empty()) {
+        const Peak best = *std::ranges::max_element(peaks, {}, &Peak::power);
+        const auto is_before = [&](const Peak& peak) { return peak.delay + length_ <= best.delay; };
+        separate({peaks.begin(), std::ranges::partition_point(peaks, is_before)}, taken);
+        taken.push_back(best);
+        peaks = {std::ranges::lower_bound(peaks, best.delay + length_, {}, &Peak::delay),
+                 peaks.end()};
     }
 }
 
@@ -69,31 +97,13 @@ void MatchFinder::rescale(double factor) {
         own.sum *= factor;
         own.floor *= factor;
         own.best.power *= own.best.power > 0 ? factor : 1;
-        for (Peak& peak : own.peaks) {
-            peak.power *= factor;
+        for (std::vector<Peak>* const peaks : {&own.recent, &own.peaks}) {
+            std::ranges::for_each(*peaks, [=](Peak& peak) { peak.power *= factor; });
         }
     }
     for (float& power : map_.powers) {
         power = static_cast<float>(power * factor);
     }
-}
-
-std::vector<MatchFinder::Peak> MatchFinder::separate_peaks(std::vector<Peak> peaks,
-                                                           double least) const {
-    std::erase_if(peaks, [=](const Peak& peak) { return peak.power < least; });
-    std::ranges::sort(peaks, is_stronger);
-    std::map<std::uint64_t, Peak> taken;
-    for (const Peak& peak : peaks) {
-        const auto near = taken.lower_bound(peak.delay - std::min(peak.delay, length_ - 1));
-        if (near == taken.end() || near->first >= peak.delay + length_) {
-            taken[peak.delay] = peak;
-        }
-    }
-    peaks.clear();
-    for (const auto& entry : taken) {
-        peaks.push_back(entry.second);
-    }
-    return peaks;
 }
 
 void MatchFinder::finish(Correlation& result) {
@@ -106,8 +116,10 @@ void MatchFinder::finish(Correlation& result) {
         const double mean =
             own.sum / static_cast<double>(result.delays) / static_cast<double>(map_.shifts);
         const double least = mean * std::pow(10, options_.threshold.value_or(0) / 10);
-        for (const Peak& peak : options_.threshold ? separate_peaks(std::move(own.peaks), least)
-                                                   : std::vector{own.best}) {
+        settle(own, result.delays);
+        std::erase_if(own.peaks, [=](const Peak& peak) { return peak.power < least; });
+        std::ranges::sort(own.peaks, {}, &Peak::delay);
+        for (const Peak& peak : options_.threshold ? own.peaks : std::vector{own.best}) {
             result.matches.push_back({index, peak.delay, options_.doppler.at(peak.shift),
                                       mean > 0 ? 10 * std::log10(peak.power / mean) : 0});
         }

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "twiddle/correlator.hpp"
@@ -10,7 +11,7 @@
 namespace twiddle::detail {
 
 /// A template's mean power is known only at the end. So with a threshold it keeps the strongest
-/// peaks that it has room for, whatever their level, and chooses among them then.
+/// separate peaks that it has room for, whatever their level, and chooses among them then.
 class MatchFinder {
 public:
     struct Peak {
@@ -25,7 +26,7 @@ public:
     /// 2^shift of them, and it returns that shift, which is at most `most`.
     int prepare(std::uint64_t delays, int most);
 
-    /// Takes one cell of a template, whose peak at each Doppler shift is `peak_at(shift)`.
+    /// Takes a template's next cell, whose peak at each Doppler shift is `peak_at(shift)`.
     template <class PeakAt>
     void add_cell(std::size_t template_index, const PeakAt& peak_at) {
         Peak best;
@@ -49,13 +50,17 @@ private:
     struct Template {
         double sum = 0;
         Peak best;
-        std::vector<Peak> peaks;
-        double floor = 0;  ///< the peaks up to this power have been dropped
+        std::vector<Peak> recent;  ///< of the latest cells
+        std::vector<Peak> peaks;   ///< that are separate
+        double floor = 0;          ///< the peaks up to this power have been dropped
     };
 
     void draw(std::size_t template_index, const Peak& peak);
     void offer(Template& own, const Peak& peak) const;
-    [[nodiscard]] std::vector<Peak> separate_peaks(std::vector<Peak> peaks, double least) const;
+    /// Moves the separate peaks among the recent ones, up to this delay, to the template's peaks.
+    void settle(Template& own, std::uint64_t end) const;
+    /// Takes the strongest of some peaks in order of delay, and then the same on each side of it.
+    void separate(std::span<const Peak> peaks, std::vector<Peak>& taken) const;
 
     CorrelatorOptions options_;
     std::size_t length_;

@@ -18,7 +18,7 @@ struct Tuner::State {
 
     struct Link {
         RateStream stream;
-        std::size_t decimation;
+        Ratio ratio;     ///< of a decimator
         Scratch output;  ///< for the next link
     };
 
@@ -27,28 +27,29 @@ struct Tuner::State {
           output_format(options.gives_real() ? Format::rf32 : Format::cf32),
           output_rate(plan.output_rate),
           ratio(plan.whole),
+          run_in(options.run_in),
           work(device, options.stream, "the tuner"),
           closer(work.queue()) {
         const pipeline::Target target{work.backend(), work.queue()};
-        const auto add = [&](std::unique_ptr<RateStep> step, std::size_t decimation) {
-            links.push_back(
-                {{std::move(step), target}, decimation, {target.backend, target.queue}});
+        const auto add = [&](std::unique_ptr<RateStep> step, const Ratio& own) {
+            links.push_back({{std::move(step), target}, own, {target.backend, target.queue}});
         };
         for (const OverlapSave& filter : plan.decimators) {
             add(links.empty() ? filter.make_step(target, format, options.corrections)
                               : filter.make_step(target, output_format),
-                filter.decimation);
+                {1, filter.decimation, plan.run_ins[links.size()]});
         }
         if (const auto& fraction = plan.fraction) {
             add(std::make_unique<Resampler>(target, output_format, fraction->ratio, fraction->taps,
                                             fraction->phases),
-                1);
+                fraction->ratio);
         }
     }
 
     /// What a push of so many bytes and then a flush write.
     [[nodiscard]] std::size_t outputs_left(std::size_t bytes) const {
-        return ratio.outputs_before(links.front().stream.samples(bytes)) -
+        return ratio.outputs_before(std::max(links.front().stream.samples(bytes), run_in) -
+                                    run_in) -
                links.back().stream.written();
     }
 
@@ -75,6 +76,7 @@ struct Tuner::State {
     Format output_format;
     double output_rate;
     Ratio ratio;
+    std::size_t run_in;
     PlanQueue work;
     std::deque<Link> links;
     QueueCloser closer;
@@ -109,7 +111,7 @@ std::size_t Tuner::push(const Region& samples, ElementKind kind, const Region& o
     // The first step's outputs then take bounded memory.
     const std::size_t between = state->work.backend().is_gpu() ? 1 << 24 : 1 << 20;
     const std::size_t most =
-        between * state->links.front().decimation * state->format.sample_bytes();
+        between * state->links.front().ratio.down * state->format.sample_bytes();
     std::size_t count = 0;
     for (std::size_t first = 0; first < bytes; first += most) {
         count += state->push(0, ends.input + first, std::min(most, bytes - first),
@@ -128,8 +130,8 @@ std::size_t Tuner::flush(const Region& output) {
     const std::uint64_t total = last.written() + left;
     std::size_t count = 0;
     for (std::size_t index = 0; index + 1 < state->links.size(); ++index) {
-        auto& [stream, decimation, between] = state->links[index];
-        const std::uint64_t all = divide_up(stream.samples(), decimation);
+        auto& [stream, ratio, between] = state->links[index];
+        const std::uint64_t all = ratio.outputs_before(stream.samples());
         between.reserve((all - stream.written()) * value_bytes);
         const std::size_t bytes = stream.flush(all, between.use()) * value_bytes;
         count += state->push(index + 1, between.use(), bytes, start + count * value_bytes);

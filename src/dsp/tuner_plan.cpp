@@ -116,6 +116,21 @@ void plan_own_filter(TunerPlan& plan, const TunerOptions& options, double edge) 
     }
 }
 
+/// Each decimator takes the part of the run-in that is under one of its outputs, and the fractional
+/// step takes the rest.
+void plan_run_in(TunerPlan& plan, std::size_t run_in) {
+    for (OverlapSave& decimator : plan.decimators) {
+        decimator.first += plan.run_ins.emplace_back(run_in % decimator.decimation);
+        decimator.taps.resize(std::max(decimator.taps.size(), decimator.first + 1));
+        run_in /= decimator.decimation;
+    }
+    if (run_in != 0) {
+        TunerPlan::Fraction& step =
+            plan.fraction ? *plan.fraction : plan.fraction.emplace(TunerPlan::Fraction{{}, {1}, 1});
+        step.ratio.first += run_in * step.ratio.up;
+    }
+}
+
 /// Moving the filter up to the band, and its outputs down, spares a mixer at the input's rate.
 void tune(OverlapSave& filter, stages::Phase step, std::uint64_t first_sample) {
     for (std::size_t index = 0; index < filter.taps.size(); ++index) {
@@ -171,15 +186,27 @@ TunerPlan::TunerPlan(const TunerOptions& options) : output_rate(options.checked_
     if (decimators.empty()) {
         decimators.push_back({{1}, true});
     }
+    std::size_t decimation = 1;
+    for (const OverlapSave& decimator : decimators) {
+        reach += decimator.taps.size() / 2 * decimation;
+        decimation *= decimator.decimation;
+    }
+    reach += fraction ? fraction->taps.size() / fraction->phases / 2 * decimation : 0;
+    if (options.run_in > reach) {
+        throw ArgumentError(concat("this tuner's run-in may be at most ", reach, " samples"));
+    }
+    plan_run_in(*this, options.run_in);
     if (const std::optional<Band>& band = options.band) {
         const long double middle = (static_cast<long double>(band->low) + band->high) / 2;
         tune(decimators.front(), pipeline::phase_of((middle - options.center) / rate),
              options.first_sample);
     }
     whole = fraction ? Ratio{fraction->ratio.up, fraction->ratio.down} : Ratio{};
-    for (const OverlapSave& decimator : decimators) {
-        whole.down *= decimator.decimation;
-    }
+    whole.down *= decimation;
+}
+
+std::size_t TunerOptions::reach() const {
+    return TunerPlan{*this}.reach;
 }
 
 }  // namespace twiddle

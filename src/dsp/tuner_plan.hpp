@@ -26,7 +26,9 @@ struct TunerPlan {
 
     double output_rate;
     std::vector<OverlapSave> decimators;  ///< at least one
+    std::vector<std::size_t> run_ins;     ///< for each, in samples of its own input
     std::optional<Fraction> fraction;
+    std::size_t reach = 0;
     Ratio whole;  ///< of all the steps
 };
 

@@ -30,7 +30,10 @@ std::optional<Format> format_of_extension(const std::filesystem::path& path) {
             return parse_format(format);
         }
     }
-    return std::nullopt;
+    static const std::regex sigmf_name{R"( \.([cr](f32|f64|[iu](32|16))_[lb]e) )"};
+    std::smatch match;
+    return std::regex_match(word, match, sigmf_name) ? std::optional{parse_format(match.str(1))}
+                                                     : std::nullopt;
 }
 
 namespace io {

@@ -199,6 +199,9 @@ std::vector<std::string> RecordingWriter::commit(const RecordingInfo& info,
         (whole_hertz(center) == 0 || !info.format.is_complex)) {
         warnings.push_back(concat(name, " cannot state its centre frequency of ", center, " Hz"));
     }
+    if (state.kind == Kind::wav && info.format.is_complex && info.channels > 1) {
+        warnings.push_back(name + " has several pairs of I and Q, so read it with `iq=True`");
+    }
     std::ranges::for_each(state.files, &OutputFile::flush);
     std::ranges::for_each(state.files, &OutputFile::commit);
     return warnings;

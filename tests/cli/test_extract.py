@@ -105,8 +105,8 @@ def test_a_cut_is_exact_and_a_conversion_warns_if_it_clips():
     assert meta_of("cut")["global"]["core:datatype"] == "cu8"
     x = np.array([0.5, -1.5 + 2j, 0.25j], "c8")
     x.tofile("loud.cf32")
-    assert "2 values were clipped" in run("extract", "loud.cf32", "-o", "loud.ci16").stderr
-    assert list(np.fromfile("loud.ci16", "i2")) == [16384, 0, -32768, 32767, 0, 8192]
+    assert "2 values were clipped" in run("extract", "loud.cf32", "-o", "loud.ci16_be").stderr
+    assert list(np.fromfile("loud.ci16_be", ">i2")) == [16384, 0, -32768, 32767, 0, 8192]
 
 
 def test_each_channel_is_resampled_and_corrections_apply():
@@ -122,16 +122,37 @@ def test_each_channel_is_resampled_and_corrections_apply():
     np.testing.assert_array_equal(np.load("right.npy"), got[:, 1])
 
 
-@pytest.mark.parametrize("kind", ["npy", "column", "row", "printed", "windows", "pairs", "f32"])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "npy",
+        "column",
+        "row",
+        "printed",
+        "wrapped",
+        "tuple",
+        "gnuradio",
+        "dat",
+        "windows",
+        "pairs",
+        "f32",
+    ],
+)
 def test_own_taps_come_from_files_as_people_save_them(kind):
     x, taps = noise(4000), scipy.signal.firwin(301, 0.1).astype("f4")
     x.tofile("in.cf32")
-    name = {"npy": "taps.npy", "f32": "taps.f32", "column": "taps.txt"}.get(kind, "taps.csv")
+    name = {"npy": "taps.npy", "f32": "taps.f32", "column": "taps.txt", "dat": "taps.dat"}.get(
+        kind, "taps.csv"
+    )
     words = [repr(float(tap)) for tap in taps]
     texts = {
         "column": "# A low-pass filter\n" + "\n".join(words),
         "row": ",".join(words) + "\n",
         "printed": np.array2string(taps, precision=9),
+        "wrapped": ",\n".join(", ".join(words[at : at + 4]) for at in range(0, 301, 4)),
+        "tuple": f"({', '.join(words)})",
+        "gnuradio": f"restype,fir\nfs,1000000\nntaps,301\ntaps,{','.join(words)}\n",
+        "dat": "\n".join(words),
         "windows": "\ufefftap\r\n" + "\r\n".join(words) + "\r\n",
         "pairs": "".join(f"{word},0\n" for word in words),
     }
@@ -141,6 +162,35 @@ def test_own_taps_come_from_files_as_people_save_them(kind):
         Path(name).write_bytes(texts[kind].encode() if kind in texts else taps.tobytes())
     run("extract", "in.cf32", "--rate", 4, "--output-rate", 1, "--filter", name, "-o", "out.npy")
     assert abs(np.load("out.npy") - np.convolve(x, taps, "same")[::4]).max() < 1e-6
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "words"),
+    [
+        ("taps.csv", "0,25\n0,5\n-0,125\n", "decimal commas"),
+        ("taps.csv", ",0\n" + "".join(f"{k},0.{k % 3}\n" for k in range(20)), "more than"),
+        ("taps.bin", "\0\1\2\3", "end its name in its type"),
+    ],
+)
+def test_taps_that_could_be_misread_are_refused(name, text, words):
+    Path(name).write_text(text)
+    assert words in refusal("extract", wide(100), "--filter", name, "-o", "a.cf32")
+
+
+@pytest.mark.parametrize("options", [[], ["--output-rate", "7777.7"], ["--output-rate", "3906.25"]])
+@pytest.mark.parametrize("first", [7, 50_001])
+def test_a_short_annotation_has_no_transient(options, first):
+    meta = meta_of(wide())
+    edges = {"core:freq_lower_edge": 100.3155e6, "core:freq_upper_edge": 100.3175e6}
+    meta["annotations"] = [{"core:sample_start": first, "core:sample_count": 20_000, **edges}]
+    Path("found.sigmf-meta").write_text(json.dumps(meta))
+    options = [*options, "--annotations", "found.sigmf-meta", "-o", "part.npy"]
+    (entry,) = result("extract", "wide.sigmf-meta", *options)["outputs"]
+    y, rate = np.load("part-0000.npy"), entry["sample_rate"]
+    assert (len(y), entry["time"]) == (np.ceil(rate / 50), first / 1e6)
+    want = 0.1 * np.exp(2j * np.pi * 500 * (first / 1e6 + np.arange(len(y)) / rate))
+    # The file itself starts within the filter's reach of the earlier one.
+    assert abs(y - want)[len(y) * 2 // 3 if first == 7 else 0 :].max() < 2e-5
 
 
 def test_each_capture_is_tuned_by_itself():
@@ -185,10 +235,11 @@ def test_annotations_may_lack_a_band_or_a_length_or_lie_outside():
         {"core:sample_start": 900},
         {"core:sample_start": 5000, "core:sample_count": 5},
         {"core:sample_start": 50, "core:sample_count": 100, "core:label": "../../up"},
+        {"core:sample_start": 500, "core:freq_lower_edge": 5e5, "core:freq_upper_edge": 6e5},
     ]
     Path("air.sigmf-meta").write_text(json.dumps(meta))
     options = ["--annotations", "air.sigmf-meta", "--start", "100us", "-o", "part.npy"]
-    assert "1 annotation(s) lie outside" in run("extract", "air.sigmf-meta", *options).stderr
+    assert "2 annotation(s) are empty, or lie" in run("extract", "air.sigmf-meta", *options).stderr
     np.testing.assert_array_equal(np.load("part-0000.npy"), x[900:])
     np.testing.assert_array_equal(np.load("part-0002.npy"), x[100:150])
 
@@ -203,6 +254,9 @@ def test_channelize_writes_a_recording_for_each_picked_channel(device):
     assert abs(np.vdot(tone(-10_000, 200_000, 20_000), y)) / 20_000 == pytest.approx(0.8, rel=1e-3)
     run("channelize", "wide.sigmf-meta", *options, "-o", "both.npy")
     np.testing.assert_array_equal(np.load("both.npy")[:, 1], y)
+    # A part has the phase of the whole.
+    run("channelize", "wide.sigmf-meta", *options, "--start", "15us", "-o", "part.npy")
+    assert abs(np.load("part.npy")[99:-99] - np.load("both.npy")[3:][99:-99]).max() < 1e-6
 
 
 def test_spectrum_with_taps_is_the_same_for_a_file_and_a_pipe(device):

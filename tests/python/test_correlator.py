@@ -78,6 +78,18 @@ def test_a_threshold_gives_each_occurrence_once(executor):
     assert twiddle.correlate(x, templates, threshold=60, device=executor.device).matches == []
 
 
+def test_a_weak_match_is_found_just_after_a_strong_one_and_among_thousands():
+    code = np.random.default_rng(0).choice([-1.0, 1], 1000)
+    for first in range(10_000, 10_512, 16):
+        x = np.zeros(200_000, "f4")
+        x[first : first + 1000], x[first + 1020 : first + 2020] = code, 0.03 * code
+        found = twiddle.correlate(x, code, threshold=15)
+        assert [match.sample for match in found.matches] == [first, first + 1020]
+    levels = 1 + np.random.default_rng(1).random(5000)
+    found = twiddle.correlate(np.outer(levels, code[:70]).ravel(), code[:70], threshold=8)
+    assert [match.sample for match in found.matches] == list(range(0, 5000 * 70, 70))
+
+
 @pytest.mark.parametrize(
     ("dtype", "scale"), [("f4", 1e-23), ("c8", 1e30), ("c8", 1e-36), ("f8", 1e-200), ("c16", 1e150)]
 )
@@ -124,7 +136,7 @@ def test_silence_matches_nothing():
 
 
 def test_too_many_peaks_give_the_strongest_and_a_warning():
-    x, templates = noise(1700), templates_of(2, 1024)
+    x, templates = noise(2700), templates_of(2, 1024)
     with pytest.warns(UserWarning, match="templates of only|raise it") as caught:
         found = twiddle.correlate(np.tile(x, 3), templates, threshold=-10)
     assert "raise it" in str(caught[-1].message)

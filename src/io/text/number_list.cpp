@@ -6,6 +6,7 @@
 #include "io/encoding.hpp"
 #include "io/source.hpp"
 #include "io/text/cells.hpp"
+#include "twiddle/error.hpp"
 
 namespace twiddle::io {
 
@@ -16,20 +17,32 @@ std::vector<std::complex<double>> read_number_list(const std::filesystem::path& 
     if (size > most_bytes) {
         return {};
     }
-    std::string text = to_utf8(file->read_text(0, size), file->name());
+    std::string text = file->read_text(0, size);
+    try {
+        text = to_utf8(text, file->name());
+    } catch (const FileError&) {
+        return {};
+    }
     std::ranges::replace(text, '\r', '\n');
     std::string joined;
-    std::size_t lines = 0;
+    std::size_t open_lines = 0;  // that hold several words, and do not end in a comma
     std::istringstream stream{text};
     for (std::string line; std::getline(stream, line);) {
-        if (const std::string_view row = trimmed(line);
-            !row.empty() && row[0] != '#' && row[0] != '%') {
+        const std::string_view row = trimmed(line);
+        if (row.starts_with("taps,")) {
+            joined = row.substr(row.find(','));
+            open_lines = 0;
+            break;
+        }
+        if (!row.empty() && row[0] != '#' && row[0] != '%') {
             joined.append(row).push_back(' ');
-            ++lines;
+            open_lines +=
+                row.find_first_of(" \t,;") != std::string_view::npos && !row.ends_with(',') ? 1 : 0;
         }
     }
-    const std::string_view list = trimmed(joined, " []{};");
-    if (lines != 1 && !joined.starts_with('[') && !joined.starts_with('{')) {
+    const bool is_tuple = joined.starts_with('(') && joined.find(')') + 2 == joined.size();
+    const std::string_view list = trimmed(joined, is_tuple ? " ()," : " []{};,");
+    if (open_lines > 1 && !joined.starts_with('[') && !joined.starts_with('{')) {
         return {};
     }
     const char separator = list.find(';') != std::string_view::npos    ? ';'

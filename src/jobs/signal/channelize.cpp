@@ -13,18 +13,20 @@ using Sample = std::complex<float>;
 
 class Splitter final : public Consumer {
 public:
-    Splitter(const Device& device, const ChannelizerOptions& bank, const Destination& destination,
+    Splitter(const Device& device, ChannelizerOptions bank, const Destination& destination,
              PieceReader& reader)
         : Consumer(runs_of(destination.input)),
-          bank_(bank),
+          device_(device),
+          bank_(std::move(bank)),
           input_(destination.input),
           channel_(choose_channels(input_, destination.reading, false).front()),
           reader_(reader),
           sinks_(open_sinks(destination)),
-          channelizer_(device, bank),
           outputs_(device) {}
 
     void begin(const Run& run) override {
+        bank_.first_sample = input_.skipped_samples + run.first;
+        channelizer_.emplace(device_, bank_);
         for (std::size_t place = 0; place < sinks_.size(); ++place) {
             std::optional<double> center = run.center;
             if (input_.sample_rate && sinks_.size() == bank_.picked()) {
@@ -38,11 +40,11 @@ public:
     void take(std::span<const std::byte> samples) override {
         const View<const std::byte> view = reader_.on_device(samples, channel_);
         write(view.size() / bank_.format.sample_bytes(),
-              [&](const View<Sample>& rows) { return channelizer_.push(view, rows); });
+              [&](const View<Sample>& rows) { return channelizer_.value().push(view, rows); });
     }
 
     void end_run() override {
-        write(0, [&](const View<Sample>& rows) { return channelizer_.flush(rows); });
+        write(0, [&](const View<Sample>& rows) { return channelizer_.value().flush(rows); });
     }
 
     void close() override {
@@ -52,11 +54,11 @@ public:
     }
 
 private:
-    [[nodiscard]] std::deque<SampleSink> open_sinks(const Destination& destination) const {
+    [[nodiscard]] std::deque<SampleSink> open_sinks(const Destination& destination) {
         const std::filesystem::path& path = destination.output.path;
         const bool is_array = detail::lower_case(path.extension().string()) == ".npy";
         const bool is_one_file =
-            path.empty() || is_array || (bank_.picked() == 1 && !names_a_folder(path));
+            names_a_stream(path) || is_array || (bank_.picked() == 1 && !names_a_folder(path));
         if (!is_one_file && bank_.picked() > ChannelizeOptions::max_files) {
             throw ArgumentError(concat("at most ", ChannelizeOptions::max_files,
                                        " channels can each have a recording; choose them with "
@@ -76,7 +78,7 @@ private:
                                channel, info);
         }
         if (!is_one_file) {
-            destination.make_folder();
+            folder_.make(path);
         }
         for (SampleSink& sink : sinks) {
             sink.open();
@@ -88,7 +90,7 @@ private:
     void write(std::size_t samples, const Write& write_rows) {
         const std::size_t picked = bank_.picked();
         const std::span<const Sample> rows =
-            outputs_.from(channelizer_.max_rows(samples) * picked,
+            outputs_.from(channelizer_.value().max_rows(samples) * picked,
                           [&](const View<Sample>& view) { return write_rows(view) * picked; });
         if (sinks_.size() == 1) {
             sinks_.front().write(rows);
@@ -103,12 +105,14 @@ private:
         }
     }
 
-    const ChannelizerOptions& bank_;
+    const Device& device_;
+    ChannelizerOptions bank_;
     const RecordingInfo& input_;
     std::size_t channel_;
     PieceReader& reader_;
+    OutputFolder folder_;
     std::deque<SampleSink> sinks_;  // one for all the channels, or one for each
-    Channelizer channelizer_;
+    std::optional<Channelizer> channelizer_;
     Outputs<Sample> outputs_;
 };
 
@@ -123,7 +127,7 @@ Extraction channelize(const Device& device, Recording& recording,
     bank.format = reader.format();
     bank.corrections = reader.corrections();
     bank.validate();
-    Splitter splitter{device, bank, destination, reader};
+    Splitter splitter{device, std::move(bank), destination, reader};
     reader.feed(splitter);
     result.samples = reader.samples_read();
     result.was_stopped = reader.was_stopped();

@@ -22,20 +22,22 @@ struct Selection {
     std::size_t number = 0;
 };
 
-bool is_tuned(const Selection& selection, const ExtractOptions& options, const RecordingInfo& info) {
+bool is_tuned(const Selection& selection, const ExtractOptions& options,
+              const RecordingInfo& info) {
     return selection.band || !options.taps.empty() ||
            (options.output_rate && options.output_rate != info.sample_rate);
 }
 
-TunerOptions tuning_of(const std::optional<Band>& band, const Run& run, const ExtractOptions& options,
-                       const RecordingInfo& info) {
+TunerOptions tuning_of(const std::optional<Band>& band, const Run& run,
+                       const ExtractOptions& options, const RecordingInfo& info) {
     return {.format = info.format,
             .sample_rate = info.sample_rate.value_or(1),
             .center = run.center.value_or(0),
             .band = band,
             .output_rate = options.output_rate,
             .taps = options.taps,
-            .first_sample = info.skipped_samples + run.first};
+            .first_sample = info.skipped_samples + run.first,
+            .run_in = run.run_in};
 }
 
 Band held_by(const Run& run, const RecordingInfo& info) {
@@ -49,26 +51,45 @@ Band held_by(const Run& run, const RecordingInfo& info) {
 std::size_t keep_runs_with_band(Selection& selection, const RecordingInfo& info) {
     const auto misses = [&](const Run& run) {
         const Band held = held_by(run, info);
-        return selection.band && (selection.band->low < held.low || selection.band->high > held.high);
+        return selection.band &&
+               (selection.band->low < held.low || selection.band->high > held.high);
     };
     return std::ranges::all_of(selection.runs, misses) ? 0 : std::erase_if(selection.runs, misses);
 }
 
-/// The part of an annotation's band that the run holds, or nothing if that is nearly all of it.
-std::optional<Band> band_of(const Annotation& annotation, const Run& run, const RecordingInfo& info) {
+/// The part of an annotation's band that the run holds, which is empty if they do not meet. It
+/// gives nothing if that is nearly all that the run holds.
+std::optional<Band> band_of(const Annotation& annotation, const Run& run,
+                            const RecordingInfo& info) {
     if (!annotation.frequencies || !info.sample_rate) {
         return std::nullopt;
     }
     const Band held = held_by(run, info);
     const auto [low, high] = *annotation.frequencies;
-    if (high < held.low || low > held.high) {
-        return Band{low, high};
-    }
     const double least = *info.sample_rate / TunerOptions::max_decimation;
     const double extra = high - low < least ? least : 0;
     const Band band{std::max(low - extra, held.low), std::min(high + extra, held.high)};
+    const double width = band.high - band.low;
     constexpr double widest = 0.9;
-    return band.high - band.low <= widest * *info.sample_rate ? std::optional{band} : std::nullopt;
+    return width < least                              ? Band{}
+           : width <= widest * (held.high - held.low) ? std::optional{band}
+                                                      : std::nullopt;
+}
+
+/// Widens the runs within their captures, so that a short burst is not all transient.
+void add_neighbours(Selection& selection, const ExtractOptions& options,
+                    const RecordingInfo& info) {
+    if (!is_tuned(selection, options, info)) {
+        return;
+    }
+    const std::size_t reach = tuning_of(selection.band, selection.runs[0], options, info).reach();
+    for (Run& run : selection.runs) {
+        const std::uint64_t first =
+            runs_of(info, run.first - std::min(run.first, reach), run.first + 1).back().first;
+        const std::uint64_t end =
+            runs_of(info, first, run.end + std::min(reach, no_end - run.end))[0].end;
+        run = {first, end, run.center, run.first - first, end - run.end};
+    }
 }
 
 std::vector<Selection> select_annotated(const std::vector<Annotation>& annotations,
@@ -78,22 +99,34 @@ std::vector<Selection> select_annotated(const std::vector<Annotation>& annotatio
     for (std::size_t number = 0; number < annotations.size(); ++number) {
         const Annotation& annotation = annotations[number];
         const std::uint64_t first = annotation.first_sample;
-        std::vector<Run> runs = runs_of(info, first, first + std::min(annotation.samples, no_end - first));
-        if (!runs.empty()) {
-            const auto band = options.band ? options.band : band_of(annotation, runs.front(), info);
-            keep_runs_with_band(selections.emplace_back(Selection{std::move(runs), band, number}), info);
+        std::vector<Run> runs =
+            runs_of(info, first, first + std::min(annotation.samples, no_end - first));
+        const auto band =
+            options.band || runs.empty() ? options.band : band_of(annotation, runs[0], info);
+        if (runs.empty() || (band && band->low == band->high)) {
+            continue;
+        }
+        Selection& selection = selections.emplace_back(Selection{std::move(runs), band, number});
+        keep_runs_with_band(selection, info);
+        try {
+            add_neighbours(selection, options, info);
+        } catch (const ArgumentError& error) {
+            throw ArgumentError(concat("for annotation ", number, ", ", error.what()));
         }
     }
     if (selections.empty()) {
-        throw FileError(annotations.empty() ? "there are no annotations, so there is nothing to extract"
-                                            : "no annotation lies within the samples that are read of " +
-                                                  quote(info.name));
+        throw FileError(annotations.empty()
+                            ? "there are no annotations, so there is nothing to extract"
+                            : "no annotation lies within the time and the band that are read of " +
+                                  quote(info.name));
     }
     if (selections.size() != annotations.size()) {
-        warnings.push_back(concat(annotations.size() - selections.size(),
-                                  " annotation(s) lie outside the samples that are read"));
+        warnings.push_back(
+            concat(annotations.size() - selections.size(),
+                   " annotation(s) are empty, or lie outside the time or the band that is read"));
     }
-    std::ranges::stable_sort(selections, {}, [](const Selection& each) { return each.runs[0].first; });
+    std::ranges::stable_sort(selections, {},
+                             [](const Selection& each) { return each.runs[0].first; });
     return selections;
 }
 
@@ -133,7 +166,8 @@ public:
     void open() { sink_.open(); }
 
     void begin(const Run& run) override {
-        sink_.begin_capture(run.first, band_ ? (band_->low + band_->high) / 2 : run.center);
+        sink_.begin_capture(run.first + run.run_in,
+                            band_ ? (band_->low + band_->high) / 2 : run.center);
         if (!is_tuned_) {
             return;
         }
@@ -143,6 +177,8 @@ public:
         while (tuners_.size() < job_.channels.size()) {
             tuners_.emplace_back(job_.device, tuning);
         }
+        wanted_ =
+            run.run_out != 0 ? tuners_[0].max_outputs(run.end - run.run_out - run.first) : no_end;
     }
 
     void take(std::span<const std::byte> samples) override {
@@ -154,8 +190,8 @@ public:
         }
         write_each(samples.size() / format.sample_bytes() / input_.channels,
                    [&](std::size_t place, const auto& output) {
-                       return tuners_[place].push(job_.reader.on_device(samples, job_.channels[place]),
-                                                  output);
+                       return tuners_[place].push(
+                           job_.reader.on_device(samples, job_.channels[place]), output);
                    });
     }
 
@@ -183,8 +219,8 @@ private:
             info.format = tuning.gives_real() ? Format::rf32 : Format::cf32;
             info.sample_rate = input_.sample_rate ? std::optional{rate} : std::nullopt;
             constexpr double most_outputs = 1 << 23;
-            job_.reader.limit_pieces(
-                static_cast<std::size_t>(most_outputs / ratio / static_cast<double>(info.channels)));
+            job_.reader.limit_pieces(static_cast<std::size_t>(most_outputs / ratio /
+                                                              static_cast<double>(info.channels)));
         } else {
             info.sample_rate = input_.sample_rate;
         }
@@ -207,19 +243,21 @@ private:
     template <class T, class Write>
     void write_as(Outputs<T>& outputs, std::size_t most, const Write& write) {
         const std::size_t channels = tuners_.size();
+        std::span<const T> own;
         std::vector<T> joined;
         for (std::size_t place = 0; place < channels; ++place) {
-            const std::span<const T> own = outputs.from(most, std::bind_front(write, place));
+            own = outputs.from(most, std::bind_front(write, place));
+            own = own.first(std::min(own.size(), wanted_));
             if (channels == 1) {
-                sink_.write(own);
-                return;
+                break;
             }
             joined.resize(own.size() * channels);
             for (std::size_t index = 0; index < own.size(); ++index) {
                 joined[index * channels + place] = own[index];
             }
         }
-        sink_.write(std::span<const T>{joined});
+        sink_.write(channels == 1 ? own : std::span<const T>{joined});
+        wanted_ -= own.size();
     }
 
     Job& job_;
@@ -228,9 +266,11 @@ private:
     bool is_tuned_;
     SampleSink sink_;
     std::vector<Tuner> tuners_;  // one for each channel, during a run
+    std::uint64_t wanted_ = 0;   // the most outputs that the run may still give
 };
 
-std::vector<Selection> select(const std::vector<Annotation>& annotations, const ExtractOptions& options, const RecordingInfo& info,
+std::vector<Selection> select(const std::vector<Annotation>& annotations,
+                              const ExtractOptions& options, const RecordingInfo& info,
                               std::vector<std::string>& warnings) {
     if ((options.band || options.output_rate) && !info.sample_rate) {
         throw ArgumentError(concat("a band or an output rate needs the sample rate of ",
@@ -266,22 +306,17 @@ Extraction extract(const Device& device, Recording& recording, const ExtractOpti
                            return is_tuned(selection, options, info);
                        })};
     Job job{device, options, destination, reader, choose_channels(info, options.reading, true)};
+    OutputFolder folder;
     std::deque<Cut> cuts;
     std::vector<Consumer*> consumers;
     for (const Selection& selection : selections) {
-        if (!options.annotations) {
-            consumers.push_back(&cuts.emplace_back(job, selection, options.output.path));
-            continue;
-        }
-        const auto path = destination.numbered(selection.number, annotations.size() - 1);
-        try {
-            consumers.push_back(&cuts.emplace_back(job, selection, path));
-        } catch (const ArgumentError& error) {
-            throw ArgumentError(concat("for annotation ", selection.number, ", ", error.what()));
-        }
+        consumers.push_back(&cuts.emplace_back(
+            job, selection,
+            options.annotations ? destination.numbered(selection.number, annotations.size() - 1)
+                                : options.output.path));
     }
     if (options.annotations) {
-        destination.make_folder();
+        folder.make(options.output.path);
     }
     cuts.front().open();
     // A file is read again for each output, so that only one is open at a time.

@@ -1,5 +1,6 @@
 // The small files of numbers that go with a recording: templates, and a filter's taps.
 #include <algorithm>
+#include <cmath>
 #include <regex>
 
 #include "core/text.hpp"
@@ -24,7 +25,8 @@ struct Columns {
 
     [[nodiscard]] std::size_t values() const { return numbers.size() / (is_complex ? 2 : 1); }
     [[nodiscard]] std::complex<double> at(std::size_t index) const {
-        return is_complex ? std::complex{numbers[2 * index], numbers[2 * index + 1]} : numbers[index];
+        return is_complex ? std::complex{numbers[2 * index], numbers[2 * index + 1]}
+                          : numbers[index];
     }
     void pair_up() {
         is_complex = true;
@@ -40,6 +42,11 @@ void check_size(const fs::path& path, std::uint64_t values, std::size_t most) {
 
 bool has_extension(const fs::path& path, std::initializer_list<std::string_view> extensions) {
     return std::ranges::count(extensions, detail::lower_case(path.extension().string())) != 0;
+}
+
+bool is_recording(const fs::path& path) {
+    return format_of_extension(path) || has_extension(path, {".sigmf", ".sigmf-meta", ".sigmf-data",
+                                                             ".wav", ".mat", ".h5", ".hdf5"});
 }
 
 bool is_text(const fs::path& path) {
@@ -67,7 +74,10 @@ Columns read_columns(const fs::path& path, const RecordingOptions& options, std:
     if (has_extension(path, {".npy"})) {
         return read_array(path, most);
     }
-    if (const detail::Taps list = is_text(path) ? io::read_number_list(path) : detail::Taps{};
+    if (const detail::Taps list =
+            is_recording(path) || options.format || path == "-" || fs::is_other(path)
+                ? detail::Taps{}
+                : io::read_number_list(path);
         !list.empty()) {
         check_size(path, list.size(), most);
         const auto* const parts = reinterpret_cast<const double*>(list.data());
@@ -104,6 +114,11 @@ Templates read_templates(const fs::path& path, const RecordingOptions& options) 
         }
         columns.pair_up();
     }
+    if (!options.iq && !columns.is_complex && columns.count == 2 && has_extension(path, {".npy"})) {
+        columns.info.warnings.push_back(
+            concat("the two columns of ", quote(path.string()),
+                   " are read as two templates; give `template_iq=True` if they are I and Q"));
+    }
     const std::optional<double> rate = columns.info.sample_rate;
     if (rate && options.sample_rate && std::abs(*rate / *options.sample_rate - 1) > 1e-6) {
         throw FileError(concat(quote(path.string()), " has a sample rate of ", *rate,
@@ -128,8 +143,29 @@ std::vector<std::complex<double>> read_taps(const fs::path& path, std::size_t mo
     if (is_text(path)) {
         options.iq = false;
     }
-    Columns columns = read_columns(path, options, 2 * most);
+    Columns columns;
+    try {
+        columns = read_columns(path, options, 2 * most);
+    } catch (const FileError& error) {
+        if (std::string_view{error.what()}.find("`format") == std::string_view::npos) {
+            throw;
+        }
+        throw FileError(concat(quote(path.string()),
+                               " is not a file with a list of numbers; if it is binary, "
+                               "end its name in its type, such as .f32"));
+    }
+    // What a recording may leave out with a warning could here be taps, or a header that is not.
+    if (!columns.info.warnings.empty()) {
+        throw FileError(quote(path.string()) + " holds more than a filter's taps; save them alone");
+    }
     if (columns.count == 2 && !columns.is_complex) {
+        if (is_text(path) && std::ranges::all_of(columns.numbers, [](double number) {
+                return number == std::round(number);
+            })) {
+            throw FileError(quote(path.string()) +
+                            " may have decimal commas or two columns; write decimal "
+                            "points, or complex taps as 1+2j");
+        }
         columns.pair_up();
     }
     check_size(path, columns.values(), most);

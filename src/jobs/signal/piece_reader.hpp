@@ -21,6 +21,9 @@ struct Run {
     std::uint64_t first;
     std::uint64_t end;
     std::optional<double> center;
+    // So many at each end are only there to fill a filter.
+    std::size_t run_in = 0;
+    std::size_t run_out = 0;
 };
 
 /// Those from `first` up to `end`, or to the end of the recording.

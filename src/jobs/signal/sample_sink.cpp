@@ -20,8 +20,28 @@ bool names_a_folder(const fs::path& path) {
     return fs::exists(path, ignored) ? fs::is_directory(path, ignored) : !path.has_extension();
 }
 
+bool names_a_stream(const fs::path& path) {
+    std::error_code ignored;
+    return path.empty() || fs::is_other(path, ignored);
+}
+
+OutputFolder::~OutputFolder() {
+    std::error_code ignored;
+    fs::remove(made_, ignored);
+}
+
+void OutputFolder::make(const fs::path& path) {
+    std::error_code error;
+    if (names_a_folder(path) && fs::create_directories(path, error)) {
+        made_ = path;
+    } else if (error) {
+        throw FileError(
+            concat("cannot make the folder ", quote(path.string()), ": ", error.message()));
+    }
+}
+
 fs::path Destination::numbered(std::size_t number, std::size_t last) const {
-    if (output.path.empty()) {
+    if (names_a_stream(output.path)) {
         throw ArgumentError("several recordings cannot share one stream; give the name of a file");
     }
     std::string digits = std::to_string(number);
@@ -32,14 +52,6 @@ fs::path Destination::numbered(std::size_t number, std::size_t last) const {
     }
     return fs::path{output.path}.replace_filename(
         concat(output.path.stem().string(), '-', digits, output.path.extension().string()));
-}
-
-void Destination::make_folder() const {
-    std::error_code error;
-    if (names_a_folder(output.path) && !fs::create_directories(output.path, error) && error) {
-        throw FileError(
-            concat("cannot make the folder ", quote(output.path.string()), ": ", error.message()));
-    }
 }
 
 void Destination::conclude() const {

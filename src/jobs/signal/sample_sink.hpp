@@ -17,6 +17,24 @@ namespace twiddle::jobs {
 /// Whether a path for several recordings is that of a folder.
 bool names_a_folder(const std::filesystem::path& path);
 
+/// Whether it is empty, or is that of a pipe or a device.
+bool names_a_stream(const std::filesystem::path& path);
+
+/// A folder that a job makes is removed again if the job leaves it empty.
+class OutputFolder {
+public:
+    OutputFolder() = default;
+    OutputFolder(const OutputFolder&) = delete;
+    OutputFolder& operator=(const OutputFolder&) = delete;
+    ~OutputFolder();
+
+    /// It does nothing unless the path names a folder.
+    void make(const std::filesystem::path& path);
+
+private:
+    std::filesystem::path made_;
+};
+
 /// What all the outputs of a job share. All four must outlive its sinks.
 struct Destination {
     const RecordingInfo& input;
@@ -26,8 +44,6 @@ struct Destination {
 
     /// The path of one of several recordings, whose numbers go up to `last`.
     [[nodiscard]] std::filesystem::path numbered(std::size_t number, std::size_t last) const;
-    /// Makes the folder that those paths are in, if the output names one.
-    void make_folder() const;
     /// Throws FileError if nothing was written though the job was not stopped, and else adds the
     /// warning of values that were clipped.
     void conclude() const;
