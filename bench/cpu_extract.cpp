@@ -1,5 +1,6 @@
-// The peer is liquid-dsp's mixer and its multi-stage resampler, set for 80 dB. Both sides read the
-// same file from the page cache, on one thread, and keep their outputs in memory.
+// The peer is liquid-dsp's mixer and two of its decimators, set for 80 dB, which are three times as
+// fast as with its multi-stage resampler. Both sides read the same file from the page cache, on one
+// thread, and keep their outputs in memory.
 #include <fmt/core.h>
 
 #include <complex>
@@ -21,13 +22,15 @@ using Sample = std::complex<float>;
 constexpr double rate = 20e6;
 constexpr Band band{2.9e6, 3.1e6};
 constexpr double output_rate = 250e3;
-constexpr std::size_t samples = std::size_t{1} << 25;
+constexpr unsigned piece = 8000;
+constexpr std::size_t samples = std::size_t{4096} * piece;
 
 std::vector<Sample> by_twiddle(const std::filesystem::path& path) {
     std::vector<Sample> outputs;
     const auto keep = [&](std::span<const std::byte> bytes) {
-        const auto* const first = reinterpret_cast<const Sample*>(bytes.data());
-        outputs.insert(outputs.end(), first, first + bytes.size() / sizeof(Sample));
+        const std::span more{reinterpret_cast<const Sample*>(bytes.data()),
+                             bytes.size() / sizeof(Sample)};
+        outputs.insert(outputs.end(), more.begin(), more.end());
     };
     Recording recording{path, {.format = Format::ci16, .sample_rate = rate}};
     extract(Device::cpu(1), recording, {.band = band, .output = {.on_samples = keep}});
@@ -41,24 +44,29 @@ TWIDDLE_EVERY_WIDTH void widen(const std::int16_t* stored, float* numbers, std::
 }
 
 std::vector<Sample> by_liquid(const std::filesystem::path& path) {
-    constexpr unsigned piece = 8192;
     const std::unique_ptr<nco_crcf_s, int (*)(nco_crcf)> mixer{nco_crcf_create(LIQUID_VCO),
                                                                nco_crcf_destroy};
-    const std::unique_ptr<msresamp_crcf_s, int (*)(msresamp_crcf)> resampler{
-        msresamp_crcf_create(static_cast<float>(output_rate / rate), 80), msresamp_crcf_destroy};
+    const auto decimator = [](unsigned factor, unsigned delay) {
+        firdecim_crcf filter = firdecim_crcf_create_kaiser(factor, delay, 80);
+        firdecim_crcf_set_scale(filter, 1.0F / static_cast<float>(factor));
+        return std::unique_ptr<firdecim_crcf_s, int (*)(firdecim_crcf)>{filter,
+                                                                        firdecim_crcf_destroy};
+    };
+    const auto by_16 = decimator(16, 3);
+    const auto by_5 = decimator(5, 13);
     nco_crcf_set_frequency(mixer.get(),
                            static_cast<float>(std::numbers::pi * (band.low + band.high) / rate));
     std::vector<std::int16_t> stored(std::size_t{2} * piece);
     std::vector<Sample> values(piece);
-    std::vector<Sample> fewer(piece);
+    std::vector<Sample> fewer(piece / 16);
     std::vector<Sample> outputs;
     for (std::ifstream file{path, std::ios::binary};
          file.read(reinterpret_cast<char*>(stored.data()), std::ssize(stored) * 2);) {
-        unsigned count = 0;
         widen(stored.data(), reinterpret_cast<float*>(values.data()), stored.size());
         nco_crcf_mix_block_down(mixer.get(), values.data(), values.data(), piece);
-        msresamp_crcf_execute(resampler.get(), values.data(), piece, fewer.data(), &count);
-        outputs.insert(outputs.end(), fewer.begin(), fewer.begin() + count);
+        firdecim_crcf_execute_block(by_16.get(), values.data(), piece / 16, fewer.data());
+        firdecim_crcf_execute_block(by_5.get(), fewer.data(), piece / 80, values.data());
+        outputs.insert(outputs.end(), values.begin(), values.begin() + piece / 80);
     }
     return outputs;
 }

@@ -27,7 +27,7 @@ void check_size(const char* what, std::size_t size, std::size_t most) {
     }
 }
 
-const CorrelatorOptions& checked(const CorrelatorOptions& options, const Table& templates) {
+CorrelatorOptions checked(const CorrelatorOptions& options, const Table& templates) {
     const std::size_t length = templates.shape().extents().back();
     const std::size_t count = templates.values().size() / length;
     const std::size_t shifts = options.doppler.count();

@@ -20,6 +20,7 @@ struct InStep : Samples {
         return {frame.index / 2, frame.track};
     }
 
+    // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): executors know the type
     [[nodiscard]] TWIDDLE_INLINE Value load(FrameId frame, int index) const {
         return input_of(frame).load(in_its_input(frame), index);
     }

@@ -12,6 +12,7 @@ struct Polyphase : Samples {
     int taps = 0;
     int size = 0;
 
+    // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): executors know the type
     [[nodiscard]] TWIDDLE_INLINE Value load(FrameId frame, int index) const {
         const std::int64_t start = start_of(frame);
         return visit_component(format.component, [&](auto zero) {
