@@ -1,6 +1,8 @@
 """The two fused plans behind `twiddle.signal`."""
 
+import functools
 import math
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +12,13 @@ from ._choices import choose_device
 from ._pipeline import Pipeline
 from ._pipeline_run import on_stream
 from ._settings import format_of
+
+
+@functools.cache
+def _types(dtype: np.dtype[Any], has_complex_taps: bool) -> tuple[str, str, str]:
+    """The names of the samples' type, of their format and of the result's type."""
+    result_type = np.result_type(dtype, np.complex64) if has_complex_taps else dtype
+    return dtype.name, format_of(dtype, False), result_type.name
 
 
 def upfirdn(
@@ -27,14 +36,13 @@ def upfirdn(
     Here u is the samples with up - 1 zeros after each. The taps are NumPy's doubles, and may be
     complex only in single precision with no resampling.
     """
-    dtype = library.dtype(samples)
-    result_type = np.result_type(dtype, np.complex64) if taps.dtype.kind == "c" else dtype
-    result = library.empty((*samples.shape[:-1], count), result_type.name)
+    dtype, sample_format, result_type = _types(library.dtype(samples), taps.dtype.kind == "c")
+    result = library.empty((*samples.shape[:-1], count), result_type)
     rows = math.prod(samples.shape[:-1])
     if rows * count == 0:
         return result
     chosen, handle = choose_device(device, library), library.stream_handle()
-    settings = (format_of(dtype, False), up, down, first)
+    settings = (sample_format, up, down, first)
     key = (taps.tobytes(), taps.dtype, settings, chosen, on_stream(handle))
     plan = _plans.borrow(
         key,
@@ -42,7 +50,7 @@ def upfirdn(
             chosen, np.ascontiguousarray(taps), *settings, library.stream()[0], handle
         ),
     )
-    lent = library.lend_on(handle, library.packed(samples, dtype.name), result)
+    lent = library.lend_on(handle, library.packed(samples, dtype), result)
     plan.run(lent[0], lent[1], rows)
     _plans.give_back(key, plan, 300 * taps.size + 2**20)
     return result

@@ -155,27 +155,25 @@ struct Fused<OneCell, Team> : FusedForm<Cells, Team> {
                                           const typename Team::Points& data) const {
         const Cells::Place place = this->stage.place_of(frame);
         const Count best = *place.keys;
-        float largest = -1;
-        float sum = 0;
-        // A group of points that all count needs no test for each.
-        constexpr int group = 4;
+        // Four chains hide each other's latency. A hop is mostly three quarters of a frame or more,
+        // and those points then need no test.
+        constexpr int usual = Team::points * 3 / 4;
+        float highest[4] = {-1, -1, -1, -1};
+        float sums[4] = {};
+        const auto take = [&](int first, int last, bool checks) {
 #pragma unroll
-        for (int first = 0; first < Team::points; first += group) {
-            const auto take = [&](bool checks) {
-#pragma unroll
-                for (int point = first; point < minimum(first + group, Team::points); ++point) {
-                    if (!checks || Team::index(point) < place.count) {
-                        largest = maximum(largest, data[point].re);
-                        sum += data[point].re;
-                    }
+            for (int point = first; point < last; ++point) {
+                if (!checks || Team::offset(point) < place.count - Team::first()) {
+                    highest[point % 4] = maximum(highest[point % 4], data[point].re);
+                    sums[point % 4] += data[point].re;
                 }
-            };
-            if (Team::offset(first + group) <= place.count) {
-                take(false);
-            } else if (Team::offset(first) < place.count) {
-                take(true);
             }
-        }
+        };
+        Team::offset(usual) <= place.count ? take(0, usual, false) : take(0, usual, true);
+        take(usual, Team::points, true);
+        const float largest =
+            maximum(maximum(highest[0], highest[1]), maximum(highest[2], highest[3]));
+        const float sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
         if (frame.valid && largest >= 0 && Cells::key(largest, place.delay) > best) {
             int offset = 0;
 #pragma unroll

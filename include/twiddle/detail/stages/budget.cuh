@@ -10,11 +10,10 @@ TWIDDLE_INLINE constexpr bool joins_teams(const Demand& demand) {
     return demand.shares_loads && !demand.needs_runs && !demand.has_tracks;
 }
 
-/// Teams that take runs need every register that they can have, and share one large block. So do
-/// teams that share their loads.
 template <int Threads, class Needs>
-using ListTeams = Teams<Threads, Needs::demand.needs_runs || joins_teams(Needs::demand) ? 256 : 128,
-                        joins_teams(Needs::demand)>;
+using ListTeams =
+    Teams<Threads, Needs::demand.needs_runs || joins_teams(Needs::demand) ? large_block : 128,
+          joins_teams(Needs::demand)>;
 
 /// `Needs` has a list's `demand`, the most `points` and `registers` that a thread's share of a
 /// frame takes, and the `Transformer` of its first transform.
@@ -43,15 +42,26 @@ struct RegisterBudget {
     static constexpr int points = maximum(demand.points, Needs::registers / 2 - 1);
     static constexpr int block_threads = parts_of(Layout::block_threads, warp_size) * warp_size;
 
+    static constexpr int overhead = 16 + 10 * maximum(demand.passes - 1, 0);
+    static constexpr int essential = overhead + 2 * points + demand.accumulators;
+    /// Joint teams all wait for memory at the same time, so they gain more from holding their next
+    /// frames than from a second block.
+    static constexpr bool reads_ahead_jointly = joins_teams(demand) && demand.accumulators != 0 &&
+                                                block_threads <= large_block &&
+                                                essential + demand.next_frame <= 240;
+    /// No registers can hold a table with a row for each track. More warps hide its loads, by 8%.
+    static constexpr bool waits_for_rows = demand.has_rows && demand.accumulators == 0;
+
     static constexpr bool is_persistent = demand.accumulators != 0 || demand.computes;
     /// A block of 256 threads that is alone on a multiprocessor leaves it idle at each barrier.
-    static constexpr bool needs_company = block_threads > 192 && demand.accumulators <= 32;
-    static constexpr int persistent_threads = demand.needs_runs || points > 32 ? 256
-                                              : needs_company                  ? 512
-                                              : points > 24                    ? 256
-                                              : points > 16
-                                                  ? (demand.accumulators > 24 ? 256 : 384)
-                                                  : (demand.accumulators > 24 ? 384 : 512);
+    static constexpr bool needs_company =
+        !reads_ahead_jointly && block_threads > 192 && demand.accumulators <= 32;
+    static constexpr int persistent_threads =
+        demand.needs_runs || reads_ahead_jointly || points > 32 ? 256
+        : needs_company                                         ? 512
+        : points > 24 && !waits_for_rows                        ? 256
+        : points > 16 ? (demand.accumulators > 24 ? 256 : 384)
+                      : (demand.accumulators > 24 ? 384 : 512);
     static constexpr int streaming_threads = points > 48   ? 256
                                              : points > 32 ? 384
                                              : points > 16 ? 512
@@ -59,8 +69,6 @@ struct RegisterBudget {
     static constexpr int min_blocks =
         maximum(1, (is_persistent ? persistent_threads : streaming_threads) / block_threads);
 
-    static constexpr int overhead = 16 + 10 * maximum(demand.passes - 1, 0);
-    static constexpr int essential = overhead + 2 * points + demand.accumulators;
     static constexpr int registers =
         minimum(65536 / 128 / parts_of(block_threads * min_blocks, 128), 256);
     static constexpr int spare = is_persistent ? registers - essential : -1;

@@ -25,19 +25,23 @@ struct Demand {
     bool computes = false;    ///< it writes so little that arithmetic, not memory, is the limit
     bool is_finite = false;   ///< a source that gives no NaN and no infinity
     bool has_tracks = false;
-    bool shares_loads =
-        false;  ///< a source that could load the consecutive frames of a block at once
+    bool shares_loads = false;  ///< a source that could load a block's consecutive frames at once
+    bool has_rows = false;      ///< it reads another row of a table for each track
 
     TWIDDLE_INLINE constexpr Demand operator+(const Demand& other) const {
-        return {accumulators + other.accumulators, next_frame + other.next_frame,
-                maximum(twiddles, other.twiddles), tables + other.tables,
-                maximum(scratch, other.scratch),   shared_bytes + other.shared_bytes,
-                maximum(points, other.points),     maximum(passes, other.passes),
-                needs_runs || other.needs_runs,    computes || other.computes,
-                is_finite || other.is_finite,      has_tracks || other.has_tracks,
-                shares_loads || other.shares_loads};
+        return {accumulators + other.accumulators,  next_frame + other.next_frame,
+                maximum(twiddles, other.twiddles),  tables + other.tables,
+                maximum(scratch, other.scratch),    shared_bytes + other.shared_bytes,
+                maximum(points, other.points),      maximum(passes, other.passes),
+                needs_runs || other.needs_runs,     computes || other.computes,
+                is_finite || other.is_finite,       has_tracks || other.has_tracks,
+                shares_loads || other.shares_loads, has_rows || other.has_rows};
     }
 };
+
+/// Teams that take runs need every register that they can have, and share a block of so many
+/// threads. So do teams that share their loads.
+inline constexpr int large_block = 256;
 
 /// The frame that a team is working on.
 struct Frame : FrameId {

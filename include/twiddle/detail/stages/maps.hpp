@@ -82,7 +82,8 @@ struct HalveEnds {
 template <class T, class Team, bool HasRows>
 struct MultiplyForm : FusedForm<Multiply<T>, Team> {
     static constexpr Demand demand{
-        .tables = HasRows ? 0 : Team::points * static_cast<int>(sizeof(T) / 4)};
+        .tables = HasRows ? 0 : Team::points * static_cast<int>(sizeof(T) / 4),
+        .has_rows = HasRows};
     static constexpr Content output = Multiply<T>::after(Team::content);
     static constexpr bool holds_table = !HasRows && Team::Budget::holds_tables;
 

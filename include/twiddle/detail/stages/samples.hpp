@@ -296,17 +296,21 @@ struct Fused<PlainSamples<Stored, IsComplex>, Team> : FusedForm<Samples, Team> {
         words_.template decode<Reorders, by_adding>(this->stage, data);
     }
 
-    __device__ static constexpr int stride_of(const Samples& /*samples*/) {
-        return sizeof(Stored) * (IsComplex ? 2 : 1);
-    }
+    // For a source that takes the samples one at a time.
+
+    using Lone = StoredPoints<PlainSamples<Stored, IsComplex>,
+                              typename Team::template With<Content{Team::length, !IsComplex}>>;
+    using LoneWord = typename Lone::Word;
+
+    __device__ static constexpr int stride_of(const Samples& /*samples*/) { return Lone::bytes; }
     /// The sample that lies so many after an address.
-    __device__ __forceinline__ static Value read_one(const Samples& samples, const std::byte* first,
-                                                     int offset) {
-        using Lone = StoredPoints<PlainSamples<Stored, IsComplex>,
-                                  typename Team::template With<Content{Team::length, !IsComplex}>>;
-        return Lone::template decode<false, true>(
-            __ldg(reinterpret_cast<const typename Lone::Word*>(first) + offset), 0,
-            samples.format.component == Component::u8);
+    __device__ __forceinline__ static LoneWord read_lone(const Samples& /*samples*/,
+                                                         const std::byte* first, int offset) {
+        return __ldg(reinterpret_cast<const LoneWord*>(first) + offset);
+    }
+    __device__ __forceinline__ static Value decode_lone(const Samples& samples, LoneWord word) {
+        return Lone::template decode<false, true>(word, 0,
+                                                  samples.format.component == Component::u8);
     }
 
 private:
@@ -416,16 +420,24 @@ struct Fused<TypedSamples<Stored, IsComplex, IsBigEndian>, Team> : Fused<Samples
         const std::byte* const first = samples.address_of(samples.start_of(frame));
 #pragma unroll
         for (int point = 0; point < Team::points; ++point) {
-            data[point] = read_one(samples, first, Team::index_within(point));
+            data[point] =
+                decode_lone(samples, read_lone(samples, first, Team::index_within(point)));
         }
     }
 
+    struct LoneWord {
+        Stored parts[IsComplex ? 2 : 1];
+    };
+
     __device__ static unsigned stride_of(const Samples& samples) { return samples.stride; }
-    __device__ __forceinline__ static Value read_one(Samples samples, const std::byte* first,
-                                                     int offset) {
+    __device__ __forceinline__ static LoneWord read_lone(const Samples& samples,
+                                                         const std::byte* first, int offset) {
+        return *reinterpret_cast<const LoneWord*>(first + std::size_t{samples.stride} * offset);
+    }
+    __device__ __forceinline__ static Value decode_lone(Samples samples, LoneWord word) {
         samples.format = {samples.format.component, IsComplex, IsBigEndian};
         samples.swap_iq = IsComplex && samples.swap_iq;
-        return samples.decode<Stored>(first + std::size_t{samples.stride} * offset);
+        return samples.decode<Stored>(reinterpret_cast<const std::byte*>(word.parts));
     }
 };
 
