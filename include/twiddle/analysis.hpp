@@ -58,6 +58,16 @@ struct AnalysisOptions {
     /// Each process reads and analyses only its own range of frames, in whole intervals. The first
     /// process takes the whole of a compressed archive. A stream cannot be divided.
     Share share{};
+
+    /// Analyses this band alone, through a Tuner, and gives only its bins. All sample indices in
+    /// the results still count the recording's samples.
+    std::optional<Band> span{};
+    /// Chooses the FFT size, in place of the spectrum's, for about this resolution bandwidth.
+    std::optional<double> rbw{};
+
+    /// Is given every finite frame, in order of time, by one thread at a time. The spectrum has its
+    /// channel, its centre and its bins, but no levels yet.
+    std::function<void(const RecordingSpectrum&, const FrameBlock&)> on_frames{};
 };
 
 struct Analysis {
@@ -66,6 +76,7 @@ struct Analysis {
     std::uint64_t clipped = 0;               ///< values at the clipping limits, in all channels
     std::uint64_t dropped = 0;               ///< samples that a live analysis dropped
     std::vector<std::string> warnings;       ///< for all processes; the recording has others
+    std::vector<Overflow> overflows{};       ///< of a radio; no frame spans one
 };
 
 /// Adds the analysis of a later share, products included.

@@ -16,6 +16,7 @@ struct PeakOptions {
     /// peak. The highest bin always counts as a peak.
     double prominence = 6;
     double spacing = 0;  ///< the least distance from any stronger peak
+    std::vector<double> Traces::* trace = &Traces::max;
 };
 
 /// The frequency and the level are interpolated from the bin and its neighbours with the window's
@@ -27,7 +28,7 @@ struct Peak {
     double height = 0;  ///< decibels over the noise floor
 };
 
-/// The peaks of the max trace, strongest first.
+/// The peaks of one trace, strongest first. Throws ArgumentError if there is no such trace.
 std::vector<Peak> find_peaks(const Traces& traces, const PeakOptions& options = {});
 
 /// The median of the mean trace, or of the max trace if there is no mean, as linear power. It is
@@ -35,11 +36,6 @@ std::vector<Peak> find_peaks(const Traces& traces, const PeakOptions& options = 
 double noise_floor(const Traces& traces);
 /// The noise floor as power per unit of frequency.
 double noise_density(const Traces& traces);
-
-struct Band {
-    double low = 0;
-    double high = 0;
-};
 
 // These need the mean trace.
 

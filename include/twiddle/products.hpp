@@ -6,6 +6,8 @@
 #include <optional>
 #include <vector>
 
+#include "twiddle/detection.hpp"
+
 namespace twiddle {
 
 struct WaterfallOptions {
@@ -35,7 +37,10 @@ struct ProductOptions {
     std::optional<WaterfallOptions> waterfall{};
     std::optional<PersistenceOptions> persistence{};
     bool max_time = false;  ///< fills `max_sample`, as a waterfall or a persistence also does
+    /// Fills `detection`. Every frame's powers then go to the host, where one thread takes them.
+    std::optional<DetectionOptions> bursts{};
 
+    /// Whether there is a product that is summed on the device, which bursts are not.
     [[nodiscard]] bool any() const { return waterfall || persistence || max_time; }
 };
 
@@ -70,6 +75,7 @@ struct Products {
     Persistence persistence;
     /// For each bin, the first sample of a frame that came within 0.0001 dB of its maximum.
     std::vector<std::uint64_t> max_sample;
+    Detection detection{};
 };
 
 }  // namespace twiddle

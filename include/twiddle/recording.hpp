@@ -99,6 +99,26 @@ struct RecordingInfo {
     [[nodiscard]] std::size_t stride() const { return channels * format.sample_bytes(); }
 };
 
+/// Samples that a radio lost because they were not read in time. They are not counted in any index.
+struct Overflow {
+    std::uint64_t sample = 0;  ///< the first after the loss, from the start of the part to read
+    double seconds = 0;        ///< how long the loss lasted
+};
+
+/// Samples that a program makes or passes on, for a Recording to read once.
+class SampleStream {
+public:
+    virtual ~SampleStream() = default;
+
+    // As the functions of Recording.
+
+    virtual std::optional<std::size_t> read_next(std::span<std::byte> bytes,
+                                                 std::chrono::milliseconds timeout) = 0;
+    [[nodiscard]] virtual std::vector<Overflow> overflows(std::size_t /*first*/) const {
+        return {};
+    }
+};
+
 /// An open file or stream of samples. Its bytes are those of `info().format`, without any headers.
 class Recording {
 public:
@@ -107,6 +127,9 @@ public:
     /// Reads samples in memory, which must outlive the recording. `info` gives their name, format,
     /// channels, rate and captures. Throws ArgumentError if `info` does not match the samples.
     Recording(RecordingInfo info, std::span<const std::byte> samples);
+    /// The same for a stream, which starts at the part to read. If `info` has a length, the stream
+    /// must not pass it.
+    Recording(RecordingInfo info, std::unique_ptr<SampleStream> stream);
     Recording(const Recording&) = delete;
     Recording& operator=(const Recording&) = delete;
     Recording(Recording&& other) noexcept;
@@ -128,6 +151,10 @@ public:
     /// false at the end of the recording.
     bool append_next(std::vector<float>& numbers, std::chrono::milliseconds timeout);
     bool append_next(std::vector<double>& numbers, std::chrono::milliseconds timeout);
+
+    /// The overflows so far, from the `first` on. Each is listed before `read_next` gives the
+    /// sample that follows it. Any thread may call it at any time.
+    [[nodiscard]] std::vector<Overflow> overflows(std::size_t first = 0) const;
 
     /// For the library's own use: the same samples as they are stored, and the corrections that are
     /// left to make. Once `read_next` has begun it gives this recording itself, and none.

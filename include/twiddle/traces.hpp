@@ -3,6 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <vector>
 
 #include "twiddle/window.hpp"
@@ -12,6 +14,11 @@ namespace twiddle {
 enum class Scale : std::uint8_t {
     power,    ///< a complex tone of amplitude 1 on a bin reads 1
     density,  ///< power per hertz
+};
+
+struct Band {
+    double low = 0;
+    double high = 0;
 };
 
 /// Levels are linear, relative to full scale, and always finite; with no frames they are zero.
@@ -35,6 +42,27 @@ struct Traces {
     Window window{};
     Scale scale = Scale::power;
     std::size_t taps = 1;
+    std::optional<double> sample_rate{};  ///< of the input
+    /// So many of the input's samples lie between two that are transformed. It is more than 1 for a
+    /// span, whose traces also have fewer bins than `fft_size`. The hop counts the input's samples.
+    std::size_t decimation = 1;
+
+    /// The input's samples that one frame takes.
+    [[nodiscard]] std::uint64_t frame_samples() const { return taps * fft_size * decimation; }
+};
+
+/// Consecutive frames of one spectrum, `hop` samples apart, with the bins of its traces.
+struct FrameBlock {
+    std::uint64_t first_sample = 0;  ///< of the first frame
+    std::size_t frames = 0;
+    std::size_t bins = 0;
+    std::size_t pitch = 0;  ///< from one frame's first bin to the next one's
+    const float* power = nullptr;
+    double gain = 1;  ///< A power times this is a linear level on the scale of the traces.
+
+    [[nodiscard]] std::span<const float> frame(std::size_t index) const {
+        return {power + index * pitch, bins};
+    }
 };
 
 /// Adds the frames of `other` to `traces`. Throws ArgumentError unless both have the same bins,

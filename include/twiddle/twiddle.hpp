@@ -9,6 +9,7 @@
 #include "twiddle/correlator.hpp"
 #include "twiddle/cross_plan.hpp"
 #include "twiddle/cuda_libraries.hpp"
+#include "twiddle/detection.hpp"
 #include "twiddle/device.hpp"
 #include "twiddle/error.hpp"
 #include "twiddle/extraction.hpp"

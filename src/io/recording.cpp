@@ -35,6 +35,17 @@ void check(const RecordingOptions& options) {
     }
 }
 
+/// For samples that a program gives.
+void check_layout(RecordingInfo& info, std::size_t bytes) {
+    check({.channels = info.channels});
+    info.captures.resize(std::max<std::size_t>(info.captures.size(), 1));
+    if (bytes % info.stride() != 0 || info.captures.front().first_sample != 0 ||
+        !std::ranges::is_sorted(info.captures, {}, &Capture::first_sample)) {
+        throw ArgumentError(
+            "a recording has whole samples, and its captures are in order from sample 0");
+    }
+}
+
 /// Sets the format and the channels, with pairs of numbers joined or parted as asked.
 void resolve_format(const Layout& layout, RecordingInfo& info) {
     if (!layout.format.value) {
@@ -144,6 +155,7 @@ struct Recording::State {
     RecordingInfo info;
     std::unique_ptr<io::Source> owned_source;  // null if another recording owns the source
     io::Source* source = nullptr;
+    std::unique_ptr<SampleStream> stream;  // in place of a source
     Corrections corrections;
     std::unique_ptr<Recording> uncorrected;  // if there are corrections
     // In bytes of the source.
@@ -222,17 +234,21 @@ Recording::Recording(const fs::path& path, const RecordingOptions& options)
 
 Recording::Recording(RecordingInfo info, std::span<const std::byte> samples)
     : state_(std::make_unique<State>()) {
-    check({.channels = info.channels});
-    info.captures.resize(std::max<std::size_t>(info.captures.size(), 1));
-    if (samples.size() % info.stride() != 0 || info.captures.front().first_sample != 0 ||
-        !std::ranges::is_sorted(info.captures, {}, &Capture::first_sample)) {
-        throw ArgumentError(
-            "a recording has whole samples, and its captures are in order from sample 0");
-    }
+    check_layout(info, samples.size());
     info.samples = samples.size() / info.stride();
     state_->owned_source = io::view_of(detail::quote(info.name), samples);
     state_->source = state_->owned_source.get();
     state_->end = samples.size();
+    state_->info = std::move(info);
+}
+
+Recording::Recording(RecordingInfo info, std::unique_ptr<SampleStream> stream)
+    : state_(std::make_unique<State>()) {
+    check_layout(info, 0);
+    if (!stream) {
+        throw ArgumentError("a recording's stream must not be null");
+    }
+    state_->stream = std::move(stream);
     state_->info = std::move(info);
 }
 
@@ -256,12 +272,21 @@ std::pair<Recording&, Corrections> Recording::uncorrected() {
 
 std::span<const std::byte> Recording::in_memory() const {
     const State& state = alive(state_);
+    if (state.stream) {
+        return {};
+    }
     const std::span<const std::byte> all = state.source->in_memory();
     return all.size() < state.end ? all.first(0) : all.first(state.end).subspan(state.start);
 }
 
 bool Recording::is_seekable() const {
-    return alive(state_).source->is_seekable();
+    const State& state = alive(state_);
+    return !state.stream && state.source->is_seekable();
+}
+
+std::vector<Overflow> Recording::overflows(std::size_t first) const {
+    const State& state = alive(state_);
+    return state.stream ? state.stream->overflows(first) : std::vector<Overflow>{};
 }
 
 void Recording::read(std::uint64_t first_sample, std::span<std::byte> bytes) const {
@@ -269,7 +294,8 @@ void Recording::read(std::uint64_t first_sample, std::span<std::byte> bytes) con
     const std::size_t stride = state.info.stride();
     const std::uint64_t samples = state.info.samples.value_or(0);
     if (!is_seekable()) {
-        throw StateError(state.source->name() + " can only be read in order; use read_next");
+        throw StateError(detail::quote(state.info.name) +
+                         " can only be read in order; use read_next");
     }
     if (first_sample > samples || bytes.size() > (samples - first_sample) * stride) {
         throw ArgumentError(concat(bytes.size(), " bytes from sample ", first_sample,
@@ -282,6 +308,9 @@ void Recording::read(std::uint64_t first_sample, std::span<std::byte> bytes) con
 std::optional<std::size_t> Recording::read_next(std::span<std::byte> bytes,
                                                 std::chrono::milliseconds timeout) {
     const detail::Exclusive state{state_};
+    if (state->stream) {
+        return state->stream->read_next(bytes, timeout);
+    }
     if (state->position == state->end) {
         return std::nullopt;
     }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "math/sinc.hpp"
+#include "twiddle/error.hpp"
 #include "twiddle/measure.hpp"
 
 namespace twiddle {
@@ -79,7 +80,10 @@ private:
 }  // namespace
 
 std::vector<Peak> find_peaks(const Traces& traces, const PeakOptions& options) {
-    const std::vector<double>& power = traces.max;
+    const std::vector<double>& power = traces.*options.trace;
+    if (power.empty() && !traces.max.empty()) {
+        throw ArgumentError("max-hold alone has no mean or min trace to take the peaks from");
+    }
     const std::vector<double> left = valleys_before(power, true);
     const std::vector<double> right = valleys_before({power.rbegin(), power.rend()}, false);
     const double ratio = std::pow(10, options.prominence / 10);

@@ -120,6 +120,7 @@ Traces SpectrumSetup::traces(const PackedTotals& totals, std::uint64_t frames,
     result.window = options.window;
     result.scale = options.scale;
     result.taps = options.taps;
+    result.sample_rate = options.sample_rate;
     const double rate = options.sample_rate.value_or(1);
     result.bin_spacing = rate / static_cast<double>(size);
     result.resolution_bandwidth = noise_bandwidth * result.bin_spacing;

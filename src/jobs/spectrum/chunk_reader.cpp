@@ -53,7 +53,7 @@ ChunkReader::Chunk ChunkReader::read(std::span<std::byte> buffer, ThreadPool* po
     has_just_skipped_ = false;
     const std::uint64_t frames = setup_.framing.frames_in(samples);
     next_frame_start_ += frames * setup_.hop;
-    Chunk chunk{first, frames};
+    Chunk chunk{first, frames, nullptr, frames != 0 ? chunks_++ : 0};
     if (recording_.is_seekable()) {
         lock.unlock();
         read_file(chunk, buffer, pool);

@@ -49,6 +49,7 @@ public:
         std::uint64_t first_sample;
         std::uint64_t frames;                 ///< zero at a pause or at the capture's end
         const std::byte* in_place = nullptr;  ///< if they are lent, and so not in the buffer
+        std::uint64_t number = 0;             ///< among the chunks that have frames, in time order
     };
     /// Fills the buffer with as many frames as fit, of all channels. Threads may call it at once.
     /// A pool shares the reading of a large chunk.
@@ -84,6 +85,7 @@ private:
     std::uint64_t pause_ = 0;
     std::uint64_t bytes_read_ = 0;
     std::uint64_t dropped_ = 0;
+    std::uint64_t chunks_ = 0;
     std::vector<std::byte> carried_;  // what a stream has given from the next frame's start on
     bool has_just_skipped_ = false;   // so that some frames are read, however far behind it is
 };

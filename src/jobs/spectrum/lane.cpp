@@ -15,7 +15,7 @@ Lane::Lane(const SpectrumSetup& setup, const RecordingInfo& info, Backend& backe
 
 void Lane::run(ChunkReader& reader, Stores stores, std::vector<Totals>& totals) {
     while (true) {
-        const auto [first_sample, count, in_place] = reader.read(staging_.slot(), pool_);
+        const auto [first_sample, count, in_place, number] = reader.read(staging_.slot(), pool_);
         if (count == 0) {
             return;
         }
