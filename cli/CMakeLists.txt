@@ -56,6 +56,7 @@ add_library(twiddle_subcommands STATIC
   render/summary.cpp
   sample_jobs.cpp
   spectrum.cpp
+  spectrum/curves.cpp
   spectrum/feed.cpp
   spectrum/heat_maps.cpp
   spectrum/page.cpp
@@ -64,6 +65,7 @@ add_library(twiddle_subcommands STATIC
   spectrum/products.cpp
   spectrum/summary.cpp
   spectrum/tables.cpp
+  spectrum/trigger.cpp
   team.cpp
   web/server.cpp
   wifi.cpp

@@ -12,6 +12,7 @@
 #include "outputs.hpp"
 #include "spectrum/page.hpp"
 #include "spectrum/products.hpp"
+#include "spectrum/trigger.hpp"
 #include "subcommands.hpp"
 #include "twiddle/error.hpp"
 
@@ -30,8 +31,8 @@ public:
             output_paths_, output_of_kind({"png", "svg", "json", "csv", "npy", "sigmf-meta"}));
         input_.declare(command);
         command.flag("--real", "Read I and Q as two real channels", input_.real);
-        command.option({"--fft", "N", "Samples in a frame, from 2 to 2^24 (1024)"},
-                       options.fft_size, parse_count);
+        command.option({"--fft", "N", "Samples in a frame, from 2 to 2^24 (1024)"}, fft_size_,
+                       parse_count);
         command.option(
             {"--window", "NAME",
              "rect, hann, hamming, blackman, blackman-harris, flattop or kaiser:BETA (hann)"},
@@ -46,13 +47,13 @@ public:
         command.option({"--scale", "KIND", "power or density (power)"}, options.scale,
                        one_of<Scale>({{"power", Scale::power}, {"density", Scale::density}}));
         products_.declare(command, report_);
+        trigger_.declare(command);
         command.option({"--interval", "TIME", "Print a CSV row, or with --json a line, this often"},
                        interval_, parse_seconds);
         command.option(
             {"--trace", "NAME",
              "For those rows and the waterfall: max, mean or min (max; in a survey, mean)"},
-            report_.trace,
-            one_of<Trace>({{"max", &Traces::max}, {"mean", &Traces::mean}, {"min", &Traces::min}}));
+            report_.trace, parse_trace);
         serve_.declare(command, "Show it live in a browser; a file plays at its own rate");
         device_.declare(command);
         declare_json(command, json_);
@@ -60,11 +61,15 @@ public:
 
     int run() {
         report_.options.calibration = report_.calibration.value_or(0);
+        report_.options.fft_size = fft_size_.value_or(report_.options.fft_size);
         check_options();
         std::vector<std::string> paths = output_paths_;
         std::ranges::copy(products_.paths(), std::back_inserter(paths));
         Outputs outputs{paths, {paths_.begin(), paths_.end()}};
+        outputs.protect(trigger_.files());
+        trigger_.prepare(report_, paths_.size());
         open_inputs();
+        plan_frames();
         products_.check(recordings_, output_paths_);
         for (const Recording& recording : recordings_) {
             outputs.protect(recording.info().files);
@@ -102,7 +107,10 @@ public:
         if (page_) {
             web::Server::wait_for_stop();
         }
-        return all_well ? 0 : 1;
+        const bool is_violated = std::ranges::any_of(report_.inputs, [](const InputReport& input) {
+            return input.analysis.violations.count != 0;
+        });
+        return !all_well ? 1 : team().share.any(is_violated) ? TriggerChoices::violated : 0;
     }
 
 private:
@@ -113,6 +121,9 @@ private:
         options.sample_rate = input_.recording.sample_rate;
         options.center = input_.recording.center.value_or(0);
         check_usage([&] { options.validate(); });
+        if (fft_size_ && report_.rbw) {
+            throw UsageError("--rbw chooses the FFT size; leave out --fft");
+        }
         if (paths_.size() > max_inputs) {
             throw UsageError(
                 fmt::format("{} inputs are too many; the most is {}", paths_.size(), max_inputs));
@@ -134,7 +145,7 @@ private:
                 std::error_code ignored;
                 if (pipes ==
                     (paths_[index] == "-" || std::filesystem::is_other(paths_[index], ignored))) {
-                    check_interval(opened[index].emplace(input_.open(paths_[index])).info());
+                    check_input(opened[index].emplace(input_.open(paths_[index])).info());
                 }
             }
         }
@@ -143,11 +154,41 @@ private:
         }
     }
 
+    [[nodiscard]] Zoom zoom_of(const RecordingInfo& info) const {
+        Zoom zoom;
+        check_usage([&] {
+            zoom = plan_zoom(
+                info, {.spectrum = report_.options, .span = report_.span, .rbw = report_.rbw});
+        });
+        return zoom;
+    }
+
+    void check_input(const RecordingInfo& info) {
+        report_.zoom = zoom_of(info);
+        report_.options.fft_size = report_.zoom.fft_size;
+        check_interval(info);
+    }
+
+    /// All the inputs share one FFT size.
+    void plan_frames() {
+        const RecordingInfo& first = recordings_.front().info();
+        report_.zoom = zoom_of(first);
+        for (const Recording& recording : recordings_) {
+            if ((report_.span || report_.rbw) &&
+                recording.info().sample_rate != first.sample_rate) {
+                throw UsageError(
+                    "with --span or --rbw the inputs must have one sample rate; run each on its "
+                    "own");
+            }
+            report_.zoom.bins = std::max(report_.zoom.bins, zoom_of(recording.info()).bins);
+        }
+    }
+
     [[nodiscard]] double interval_samples(const RecordingInfo& info) const {
         constexpr double longest = 0x1p62;
         const double rate = info.sample_rate.value_or(0);
         if (page_ && !interval_) {
-            const auto hop = static_cast<double>(report_.options.hop());
+            const auto hop = static_cast<double>(report_.hop());
             return std::min(std::ceil(rate / SpectrumPage::rows_per_second / hop) * hop, longest);
         }
         return std::min(std::round(interval_.value_or(0) * rate), longest);
@@ -158,10 +199,10 @@ private:
             throw UsageError(fmt::format("{} needs the sample rate of '{}'; give --rate",
                                          interval_ ? "--interval" : "--serve", info.name));
         }
-        if (interval_ && interval_samples(info) < static_cast<double>(report_.options.hop())) {
+        if (interval_ && interval_samples(info) < static_cast<double>(report_.hop())) {
             throw UsageError(
                 fmt::format("--interval must be at least the {} samples from one frame to the next",
-                            report_.options.hop()));
+                            report_.hop()));
         }
     }
 
@@ -197,8 +238,11 @@ private:
             samples += static_cast<double>(info.samples.value_or(0) * info.channels) *
                        (info.channels > 1 ? 1.5 : 1);
         }
-        return samples * size / static_cast<double>(options.hop()) * for_factors * for_length *
-               (1 + static_cast<double>(options.taps - 1) / 10) / points_per_second;
+        const double for_tuner = report_.zoom.decimation > 1 ? 1 : 0;
+        return samples *
+               (for_tuner + size / static_cast<double>(report_.hop()) * for_factors * for_length *
+                                (1 + static_cast<double>(options.taps - 1) / 10)) /
+               points_per_second;
     }
 
     /// Brings the start of the first input into the page cache, while a card starts.
@@ -224,10 +268,7 @@ private:
     bool analyze_all(const Device& device) {
         stop_on_signals();
         if (interval_ && !json_) {
-            const bool any_complex = std::ranges::any_of(
-                recordings_, [](const Recording& each) { return each.info().format.is_complex; });
-            print(interval_csv_header(any_complex ? report_.options.fft_size
-                                                  : report_.options.fft_size / 2 + 1));
+            print(interval_csv_header(report_.zoom.bins));
         }
         team().barrier();
         const Stopwatch stopwatch;
@@ -261,7 +302,12 @@ private:
                                 .products = wanted_[index],
                                 .threads = std::max(device_.thread_count() / at_once, 1U),
                                 .live = serve_.is_on,
-                                .share = team().share};
+                                .share = team().share,
+                                .span = report_.span,
+                                .rbw = report_.rbw};
+        // A run that may go on for hours, or that prints no summary, tells of violations at once.
+        options.trigger =
+            TriggerChoices::wanted(report_, input.info, !input.info.samples || interval_ || page_);
         options.progress = [&, reported = std::uint64_t{0}](std::uint64_t samples) mutable {
             bar.advance((samples - std::exchange(reported, samples)) * input.info.channels);
             return !stop_requested();
@@ -333,7 +379,7 @@ private:
             return to_json(report_);
         }
         if (kind == "csv") {
-            return to_csv(report_);
+            return report_.shows_bursts ? bursts_to_csv(report_) : to_csv(report_);
         }
         if (kind == "sigmf-meta") {
             return to_annotations(report_);
@@ -347,7 +393,9 @@ private:
     DeviceOptions device_;
     web::ServeOptions serve_;
     std::optional<double> interval_;
+    std::optional<std::size_t> fft_size_;
     ProductChoices products_;
+    TriggerChoices trigger_;
     bool json_ = false;
 
     bool has_outputs_ = false;
@@ -365,6 +413,10 @@ void add_spectrum(Command& program) {
         "spectrum", "Max-hold, mean and min of every frame of a recording or a stream",
         {"twiddle spectrum g001_433.92M_250k.cu8 -o spectrum.png",
          "twiddle spectrum capture.bin --format ci16 --rate 20M --center 2.44G --fft 4096 --json",
+         "twiddle spectrum capture.sigmf-meta --bursts -o bursts.csv -o bursts.png",
+         "twiddle spectrum capture.sigmf-meta --span 433.915M:433.925M --rbw 1 -o zoom.png",
+         "twiddle spectrum soapy:driver=rtlsdr --rate 2.4M --center 100M --mask quiet.csv --margin "
+         "6",
          "rtl_sdr -s 2.4M - | twiddle spectrum - --format cu8 --rate 2.4M --interval 1 --json",
          "rtl_sdr -s 2.4M -f 100M - | twiddle spectrum - --format cu8 --rate 2.4M --center 100M "
          "--serve"}));

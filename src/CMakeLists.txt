@@ -129,6 +129,7 @@ add_library(twiddle STATIC
   spectrum/channel_rows.cpp
   spectrum/engine.cpp
   spectrum/fetch.cpp
+  spectrum/frame_powers.cpp
   spectrum/measure.cpp
   spectrum/peaks.cpp
   spectrum/product_store.cpp
@@ -219,13 +220,18 @@ if(TWIDDLE_IO)
     jobs/signal/sample_sink.cpp
     jobs/snapshot.cpp
     jobs/spectrum/analysis.cpp
+    jobs/spectrum/captures.cpp
     jobs/spectrum/chunk_reader.cpp
     jobs/spectrum/clipping.cpp
     jobs/spectrum/lane.cpp
     jobs/spectrum/lane_plan.cpp
     jobs/spectrum/level_watch.cpp
+    jobs/spectrum/mask.cpp
     jobs/spectrum/merge.cpp
     jobs/spectrum/relay.cpp
+    jobs/spectrum/tuned_stream.cpp
+    jobs/spectrum/watch.cpp
+    jobs/spectrum/zoom.cpp
   )
   add_library(twiddle::io ALIAS twiddle_io)
   target_link_libraries(twiddle_io PUBLIC twiddle PRIVATE $<BUILD_INTERFACE:twiddle_internal>
@@ -236,7 +242,8 @@ if(TWIDDLE_IO)
     set_source_files_properties(jobs/fft/batches.cpp jobs/fft/lines.cpp
       jobs/signal/channelize.cpp jobs/signal/extract.cpp jobs/signal/piece_reader.cpp
       PROPERTIES COMPILE_OPTIONS -O2)
-    set_source_files_properties(io/npy.cpp jobs/spectrum/clipping.cpp PROPERTIES COMPILE_OPTIONS -O3)
+    set_source_files_properties(io/npy.cpp jobs/spectrum/clipping.cpp jobs/spectrum/watch.cpp
+      PROPERTIES COMPILE_OPTIONS -O3)
   endif()
 endif()
 

@@ -38,6 +38,27 @@ public:
         }
     }
 
+    /// In place of `raise`, for pixels that take the mean of their values. `average` must follow.
+    void add(const Span& rows, const Span& columns, double value, double weight) {
+        weights_.resize(values_.size());
+        for (std::size_t row = rows.first; row < rows.second; ++row) {
+            for (std::size_t pixel = row * columns_ + columns.first;
+                 pixel < row * columns_ + columns.second; ++pixel) {
+                values_[pixel] = (weights_[pixel] != 0 ? values_[pixel] : 0) + weight * value;
+                weights_[pixel] += weight;
+            }
+        }
+    }
+
+    /// Gives each pixel that was added to a function of its mean.
+    void average(double (*convert)(double)) {
+        for (std::size_t pixel = 0; pixel < weights_.size(); ++pixel) {
+            if (weights_[pixel] != 0) {
+                values_[pixel] = convert(values_[pixel] / weights_[pixel]);
+            }
+        }
+    }
+
     /// The value under which this share of the pixels lie, of those that have one.
     [[nodiscard]] double quantile(double share) const {
         std::vector<double> values = values_;
@@ -79,6 +100,7 @@ private:
     const Axes& axes_;
     std::size_t columns_;
     std::vector<double> values_;
+    std::vector<double> weights_;
 };
 
 }  // namespace twiddle::plot

@@ -21,6 +21,32 @@ std::vector<Raster::Span> columns_at(const Raster& raster, const std::vector<dou
     return spans;
 }
 
+/// Each box stands a little off its burst, so that it hides none of it.
+void draw_bursts(plot::Canvas& canvas, const plot::Axes& axes, const Panel& panel) {
+    constexpr std::size_t most_boxes = 5000;
+    constexpr double clearance = 1.5;
+    std::vector<DetectedBurst> bursts;
+    for (const RecordingSpectrum* const spectrum : panel.spectra) {
+        std::ranges::copy(spectrum->products.detection.bursts, std::back_inserter(bursts));
+    }
+    if (bursts.size() > most_boxes) {
+        warn(fmt::format("the picture boxes the strongest {} of {} bursts", most_boxes,
+                         bursts.size()));
+        std::ranges::nth_element(bursts, bursts.begin() + most_boxes, std::greater{},
+                                 &DetectedBurst::power);
+        bursts.resize(most_boxes);
+    }
+    const RecordingInfo& info = panel.input->info;
+    for (const DetectedBurst& burst : bursts) {
+        const plot::Point from = axes.place({burst.band.low, seconds_at(info, burst.first_sample)});
+        const plot::Point to =
+            axes.place({burst.band.high, seconds_at(info, burst.first_sample + burst.samples)});
+        canvas.outline({from.x - clearance, from.y - clearance, to.x - from.x + 2 * clearance,
+                        to.y - from.y + 2 * clearance},
+                       {plot::white, 0.8});
+    }
+}
+
 }  // namespace
 
 void draw_waterfall(plot::Canvas& canvas, const plot::Box& box, const plot::Axis& frequency,
@@ -47,11 +73,15 @@ void draw_waterfall(plot::Canvas& canvas, const plot::Box& box, const plot::Axis
                                              seconds_at(info, waterfall.first_sample[row + 1]));
             for (std::size_t column = 0; column < columns.size() && waterfall.frames[row] != 0;
                  ++column) {
-                raster.raise(rows, columns[column],
-                             decibels(levels[row * columns.size() + column]));
+                const double level = levels[row * columns.size() + column];
+                report.trace == &Traces::mean
+                    ? raster.add(rows, columns[column], level,
+                                 static_cast<double>(waterfall.frames[row]))
+                    : raster.raise(rows, columns[column], decibels(level));
             }
         }
     }
+    raster.average(decibels);
     constexpr double least_range = 20;
     constexpr double widest_range = 120;
     constexpr plot::Color no_frames = 0x909090;
@@ -60,6 +90,9 @@ void draw_waterfall(plot::Canvas& canvas, const plot::Box& box, const plot::Axis
     const std::string label = fmt::format(
         "{} level ({})", report.trace == &Traces::mean ? "Mean" : "Max", level_unit(report, info));
     raster.draw(canvas, plot::linear_axis(low, high, label, ticks), no_frames);
+    if (report.shows_bursts) {
+        canvas.within(box, [&] { draw_bursts(canvas, axes, panel); });
+    }
 }
 
 void draw_persistence(plot::Canvas& canvas, const plot::Box& box, const plot::Axis& frequency,

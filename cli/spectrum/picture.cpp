@@ -5,7 +5,7 @@
 #include <map>
 
 #include "numbers.hpp"
-#include "spectrum/heat_maps.hpp"
+#include "spectrum/curves.hpp"
 
 namespace twiddle::cli {
 namespace {
@@ -40,23 +40,6 @@ std::vector<Panel> make_panels(const SpectrumReport& report) {
     return panels;
 }
 
-/// A trace in decibels, with at most a point for each pixel. Each is the highest of its bins, so
-/// that a narrow line stays visible.
-std::vector<Point> shrunk(const Traces& traces, Trace trace) {
-    const std::vector<double>& power = traces.*trace;
-    const std::size_t columns = std::min(power.size(), static_cast<std::size_t>(2 * plot_width));
-    std::vector<Point> points;
-    for (std::size_t column = 0; column < columns; ++column) {
-        const std::size_t first = column * power.size() / columns;
-        const std::span bins =
-            std::span{power}.subspan(first, (column + 1) * power.size() / columns - first);
-        const auto bin =
-            first + static_cast<std::size_t>(std::ranges::max_element(bins) - bins.begin());
-        points.push_back({traces.frequency[bin], decibels(power[bin])});
-    }
-    return points;
-}
-
 plot::Axis frequency_axis(const Panel& panel) {
     double low = panel.spectra.front()->traces.frequency.front();
     double high = low;
@@ -71,22 +54,21 @@ plot::Axis frequency_axis(const Panel& panel) {
 }
 
 /// From just over the highest level to under most of the lowest, in whole tens.
-plot::Axis level_axis(const SpectrumReport& report, const Panel& panel) {
+plot::Axis level_axis(const SpectrumReport& report, const Panel& panel,
+                      const std::vector<Curve>& curves) {
     constexpr double widest_range = 160;
     double high = decibel_floor;
     std::vector<double> lows;
-    for (const RecordingSpectrum* const spectrum : panel.spectra) {
-        high = std::max(high, decibels(std::ranges::max(spectrum->traces.max)));
-        for (const Trace trace : {&Traces::mean, &Traces::min}) {
-            for (const Point& point : shrunk(spectrum->traces, trace)) {
-                if (point.y > decibel_floor) {
-                    lows.push_back(point.y);
-                }
+    for (const Curve& curve : curves) {
+        for (const Point& point : curve) {
+            high = std::max(high, point.y);
+            if (point.y > decibel_floor) {
+                lows.push_back(point.y);
             }
         }
     }
     std::ranges::sort(lows);
-    const double low = std::max(lows.empty() ? high : lows[lows.size() / 200], high - widest_range);
+    const double low = std::max(lows.empty() ? high : lows[lows.size() / 300], high - widest_range);
     const double headroom = 3 + (high - low) / 16;
     return plot::linear_axis(10 * std::floor(low / 10 - 0.5),
                              10 * std::ceil((high + headroom) / 10),
@@ -97,9 +79,16 @@ plot::Axis level_axis(const SpectrumReport& report, const Panel& panel) {
 void mark_peaks(plot::Canvas& canvas, const plot::Axes& axes, const SpectrumReport& report,
                 const Panel& panel) {
     std::vector<std::pair<Peak, const Traces*>> peaks;
+    // Each tuning's highest bin is a peak, so the strongest peaks lie in as many of the tunings.
+    std::multimap<double, const Traces*, std::greater<>> tunings;
     for (const RecordingSpectrum* const spectrum : panel.spectra) {
-        for (const Peak& peak : find_peaks(spectrum->traces, report.peaks)) {
-            peaks.emplace_back(peak, &spectrum->traces);
+        tunings.emplace(std::ranges::max(spectrum->traces.*report.peaks.trace), &spectrum->traces);
+    }
+    std::size_t searched = 0;
+    for (auto tuning = tunings.begin(); tuning != tunings.end() && searched++ < report.peaks.count;
+         ++tuning) {
+        for (const Peak& peak : find_peaks(*tuning->second, report.peaks)) {
+            peaks.emplace_back(peak, tuning->second);
         }
     }
     std::ranges::stable_sort(peaks, std::ranges::greater{},
@@ -147,19 +136,46 @@ void draw_title(plot::Canvas& canvas, const Box& box, const SpectrumReport& repo
                                    describe_frequency(info, first.traces.resolution_bandwidth, 4)));
 }
 
-void draw_traces(plot::Canvas& canvas, const Box& box, const SpectrumReport& report,
-                 const Panel& panel, const plot::Axis& frequency) {
-    const plot::Axes axes{canvas, box, frequency, level_axis(report, panel)};
-    const plot::Pen max{plot::vermilion, 1.1};
-    const plot::Pen mean{plot::blue, 1.1};
-    const plot::Pen min{0xA0A0A0, 0.6};
-    for (const auto& [trace, pen] :
-         {std::pair{&Traces::min, min}, {&Traces::mean, mean}, {&Traces::max, max}}) {
-        for (const RecordingSpectrum* const spectrum : panel.spectra) {
-            axes.curve(shrunk(spectrum->traces, trace), pen);
+/// The mask with its margin, at each pixel that it reaches.
+Curve mask_curve(const TriggerOptions& trigger, const plot::Axis& frequency) {
+    constexpr auto columns = static_cast<std::size_t>(2 * plot_width);
+    Traces pixels;
+    const double step = (frequency.high - frequency.low) / (columns - 1);
+    for (std::size_t column = 0; column < columns; ++column) {
+        pixels.frequency.push_back(frequency.low + step * static_cast<double>(column));
+    }
+    const std::vector<double> levels = trigger.mask.levels_at(pixels);
+    Curve curve;
+    for (std::size_t column = 0; column < columns; ++column) {
+        if (std::isfinite(levels[column])) {
+            curve.push_back({pixels.frequency[column], levels[column] + trigger.margin});
         }
     }
-    axes.legend({{"max", max}, {"mean", mean}, {"min", min}});
+    return curve;
+}
+
+void draw_traces(plot::Canvas& canvas, const Box& box, const SpectrumReport& report,
+                 const Panel& panel, const plot::Axis& frequency) {
+    std::vector<plot::LegendEntry> legend{
+        {"max", {plot::vermilion, 1.1}}, {"mean", {plot::blue, 1.1}}, {"min", {0xA0A0A0, 0.6}}};
+    std::vector<Curve> curves;
+    std::vector<plot::Pen> pens;
+    std::size_t entry = legend.size();
+    for (const Trace trace : {&Traces::min, &Traces::mean, &Traces::max}) {
+        std::ranges::move(
+            curves_of(panel, trace, frequency, static_cast<std::size_t>(2 * plot_width)),
+            std::back_inserter(curves));
+        pens.resize(curves.size(), legend[--entry].pen);
+    }
+    if (report.trigger) {
+        curves.push_back(mask_curve(*report.trigger, frequency));
+        pens.push_back(legend.emplace_back(plot::LegendEntry{"mask", {plot::green, 1.3}}).pen);
+    }
+    const plot::Axes axes{canvas, box, frequency, level_axis(report, panel, curves)};
+    for (std::size_t index = 0; index < curves.size(); ++index) {
+        axes.curve(curves[index], pens[index]);
+    }
+    axes.legend(legend);
     mark_peaks(canvas, axes, report, panel);
 }
 

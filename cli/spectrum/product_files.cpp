@@ -1,4 +1,4 @@
-// The waterfall and the persistence as arrays, as a survey and as annotations.
+// The waterfall and the persistence as arrays, a survey, and the files of bursts.
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 
@@ -62,8 +62,7 @@ std::uint64_t first_frame_in(const RecordingInfo& info, const RecordingSpectrum&
             capture->first_sample + (offset + traces.hop - 1) / traces.hop * traces.hop;
         const auto next = std::next(capture);
         if (capture->center == spectrum.center &&
-            (next == info.captures.end() ||
-             first + traces.taps * traces.fft_size <= next->first_sample)) {
+            (next == info.captures.end() || first + traces.frame_samples() <= next->first_sample)) {
             return first;
         }
     }
@@ -150,18 +149,28 @@ std::string to_survey(const SpectrumReport& report) {
     return text;
 }
 
+std::string bursts_to_csv(const SpectrumReport& report) {
+    std::string text = "start,duration,center,bandwidth,power,snr,emitter,channel,input\n";
+    for (const InputReport& input : report.inputs) {
+        for (const RecordingSpectrum& spectrum : input.analysis.spectra) {
+            for (const DetectedBurst& burst : spectrum.products.detection.bursts) {
+                text += fmt::format(
+                    "{},{},{},{},{:.2f},{:.2f},{},{},{}\n",
+                    seconds_at(input.info, burst.first_sample),
+                    static_cast<double>(burst.samples) / input.info.sample_rate.value_or(1),
+                    (burst.band.low + burst.band.high) / 2, burst.band.high - burst.band.low,
+                    burst.power, burst.snr, burst.emitter, spectrum.channel, input.index);
+            }
+        }
+    }
+    return text;
+}
+
 std::string to_annotations(const SpectrumReport& report) {
     const InputReport& input = report.inputs.front();
     std::vector<Annotation> annotations;
     for (const RecordingSpectrum& spectrum : input.analysis.spectra) {
-        const BurstSearch search = search_bursts(spectrum.traces, spectrum.products.waterfall);
-        if (search.left_out != 0) {
-            warn(
-                fmt::format("the annotations stop at the strongest {} bursts, and {} more are left "
-                            "out; take the recording in parts with --start and --duration",
-                            BurstSearch::max_bursts, search.left_out));
-        }
-        for (const Burst& burst : search.bursts) {
+        for (const DetectedBurst& burst : spectrum.products.detection.bursts) {
             const std::string channel =
                 input.info.channels > 1 ? fmt::format(" in channel {}", spectrum.channel) : "";
             annotations.push_back(
@@ -169,8 +178,7 @@ std::string to_annotations(const SpectrumReport& report) {
                  std::min(burst.samples, input.analysis.samples - burst.first_sample),
                  input.info.sample_rate ? std::optional{std::pair{burst.band.low, burst.band.high}}
                                         : std::nullopt,
-                 "burst",
-                 fmt::format("{:.1f} {}{}", burst.level, level_unit(report, input.info), channel)});
+                 "burst", fmt::format("{:.1f} {}{}", burst.power, power_unit(report), channel)});
         }
     }
     return sigmf_annotations(input.info, std::move(annotations));

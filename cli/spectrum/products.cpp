@@ -41,10 +41,26 @@ std::size_t count_spectra(const RecordingInfo& info) {
 
 }  // namespace
 
+Trace parse_trace(const std::string& text) {
+    return one_of<Trace>({{"max", &Traces::max}, {"mean", &Traces::mean}, {"min", &Traces::min}})(
+        text);
+}
+
 void ProductChoices::declare(Command& command, SpectrumReport& report) {
+    command.option({"--span", "LOW:HIGH", "Tune to this band, and analyse it alone"}, report.span,
+                   parse_band);
+    command.option({"--rbw", "HZ", "The resolution bandwidth, which chooses the FFT size"},
+                   report.rbw, parse_positive);
     command.option({"--peaks", "N", "The most peaks to list (5)"}, report.peaks.count, parse_count);
     command.option({"--peak-spacing", "HZ", "The least distance between them (0)"},
                    report.peaks.spacing, parse_at_least_zero);
+    command.option({"--peak-trace", "NAME", "Take the peaks from max, mean or min (max)"},
+                   report.peaks.trace, parse_trace);
+    command.flag("--bursts",
+                 "List bursts and emitters, box them in the picture, and write them to a .csv",
+                 report.shows_bursts);
+    command.option({"--min-gap", "TIME", "A shorter pause does not end a burst or a violation"},
+                   report.min_gap, parse_seconds);
     command.repeated(
         {"--band", "LOW:HIGH", "Measure the power and occupied width in it; repeat it for more"},
         report.bands, parse_band);
@@ -54,8 +70,8 @@ void ProductChoices::declare(Command& command, SpectrumReport& report) {
                    report.calibration, parse_number);
     command.option({"--waterfall", "FILE", "A .npy for the waterfall, in dB by row and bin"},
                    waterfall_path_, output_of_kind({"npy"}));
-    command.option({"--rows", "N", "Of the waterfall (512; for bursts and surveys 4096)"}, rows_,
-                   count_between(1, ProductOptions::max_cells));
+    command.option({"--rows", "N", "Of the waterfall (512; with annotations or a survey 4096)"},
+                   rows_, count_between(1, ProductOptions::max_cells));
     command.option({"--persistence", "FILE", "A .png, .svg or .npy of how often each level came"},
                    persistence_path_, output_of_kind({"png", "svg", "npy"}));
     command.option({"--levels", "RANGE", "Of the persistence, as LOW:STEP:HIGH in dB (-170:1:10)"},
@@ -112,6 +128,15 @@ ProductOptions ProductChoices::wanted(const SpectrumReport& report, const Record
     ProductOptions options{.max_time = !traces_only_};
     const bool is_fine = survey_path_ || has_kind(outputs, "sigmf-meta");
     const bool is_drawn = !traces_only_ && (has_kind(outputs, "png") || has_kind(outputs, "svg"));
+    if (report.shows_bursts || has_kind(outputs, "sigmf-meta")) {
+        options.bursts = DetectionOptions{.min_gap = report.min_gap};
+    } else if (report.min_gap && !report.trigger && !is_served) {
+        throw UsageError("--min-gap needs --bursts or --mask");
+    }
+    if (report.min_gap && !info.sample_rate) {
+        throw UsageError(
+            fmt::format("--min-gap needs the sample rate of '{}'; give --rate", info.name));
+    }
     if (is_fine || is_drawn || waterfall_path_) {
         WaterfallOptions waterfall;
         waterfall.max_columns =

@@ -6,6 +6,8 @@
 
 namespace twiddle::cli {
 
+Trace parse_trace(const std::string& text);
+
 class ProductChoices {
 public:
     void declare(Command& command, SpectrumReport& report);

@@ -25,11 +25,19 @@ struct SpectrumReport {
     std::vector<Band> bands;
     std::optional<double> threshold;
     std::optional<double> calibration;
+    std::optional<Band> span;
+    std::optional<double> rbw;
+    Zoom zoom;  ///< of the first input; with a span or a bandwidth, all have its sample rate
+    bool shows_bursts = false;
+    std::optional<double> min_gap;
+    std::optional<TriggerOptions> trigger;
     Trace trace = nullptr;            ///< where the user has chosen one
     std::vector<InputReport> inputs;  ///< those that gave a result
     double seconds = 0;
     bool interrupted = false;
 
+    /// The input's samples from one frame to the next.
+    [[nodiscard]] std::size_t hop() const { return options.hop() * zoom.decimation; }
     [[nodiscard]] const std::vector<double>& levels_of(const Waterfall& waterfall) const {
         return trace == &Traces::mean ? waterfall.mean : waterfall.max;
     }
@@ -44,6 +52,10 @@ std::string describe_frames(const SpectrumOptions& options);
 std::string describe_frequency(const RecordingInfo& info, double frequency, int digits);
 /// With enough digits to tell one bin from the next.
 std::string describe_peak(const RecordingInfo& info, const Traces& traces, const Peak& peak);
+/// For example "at 1.5 s: -40.2 dBFS at 433.92 MHz, 9.8 dB over".
+std::string describe_violation(const SpectrumReport& report, const RecordingInfo& info,
+                               const Violation& violation);
+std::string power_unit(const SpectrumReport& report);
 std::string level_unit(const SpectrumReport& report, const RecordingInfo& info);
 /// From the start of the file. Without a sample rate it is in samples.
 double seconds_at(const RecordingInfo& info, std::uint64_t sample);
@@ -79,6 +91,7 @@ std::string to_picture(const SpectrumReport& report, const std::string& kind,
 std::string waterfall_to_npy(const SpectrumReport& report);
 std::string persistence_to_npy(const SpectrumReport& report);
 std::string to_survey(const SpectrumReport& report);
+std::string bursts_to_csv(const SpectrumReport& report);
 std::string to_annotations(const SpectrumReport& report);
 
 }  // namespace twiddle::cli

@@ -39,10 +39,6 @@ std::string describe_input(const InputReport& input) {
            (info.channels > 1 ? fmt::format(", in each of {} channels\n", info.channels) : "\n");
 }
 
-std::string power_unit(const SpectrumReport& report) {
-    return report.calibration ? "dBm" : "dBFS";
-}
-
 std::string density_unit(const SpectrumReport& report, const RecordingInfo& info) {
     return power_unit(report) + (info.sample_rate ? "/Hz" : "/(cycle/sample)");
 }
@@ -83,13 +79,75 @@ std::string describe_measures(const SpectrumReport& report, const RecordingInfo&
     return text;
 }
 
-std::string describe_time(const RecordingInfo& info, const Products& products, const Peak& peak) {
-    if (products.max_sample.empty()) {
-        return "";
+std::string describe_time(const RecordingInfo& info, std::uint64_t sample) {
+    const double time = seconds_at(info, sample);
+    return info.sample_rate ? fmt::format("{:.7g} s", time) : fmt::format("sample {:.0f}", time);
+}
+
+std::string describe_duration(const RecordingInfo& info, std::uint64_t samples) {
+    return info.sample_rate ? with_unit(static_cast<double>(samples) / *info.sample_rate, "s", 3)
+                            : fmt::format("{} samples", samples);
+}
+
+constexpr std::size_t most_lines = 20;
+
+/// A line for each of the first few, and a count of the rest.
+template <class T, class Describe>
+std::string first_lines(const std::vector<T>& all, const Describe& describe) {
+    std::string text;
+    for (const T& each : std::span{all}.first(std::min(all.size(), most_lines))) {
+        text += fmt::format("    {}\n", describe(each));
     }
-    const double time = seconds_at(info, products.max_sample[peak.bin]);
-    return info.sample_rate ? fmt::format(", at {:.7g} s", time)
-                            : fmt::format(", at sample {:.0f}", time);
+    return all.size() <= most_lines ? text
+                                    : fmt::format("{}    and {} more; --json has them all\n", text,
+                                                  all.size() - most_lines);
+}
+
+std::string describe_detection(const SpectrumReport& report, const RecordingInfo& info,
+                               const RecordingSpectrum& spectrum) {
+    const Detection& detection = spectrum.products.detection;
+    const auto describe = [&](const auto& each) {
+        const Band& band = each.band;
+        return fmt::format(
+            "{:>14}, {:>9} wide, {:6.1f} {}, SNR {:4.1f} dB",
+            describe_peak(info, spectrum.traces, {.frequency = (band.low + band.high) / 2}),
+            describe_frequency(info, band.high - band.low, 3), each.power, power_unit(report),
+            each.snr);
+    };
+    // The busiest are the ones to show, if there are too many.
+    std::vector<Emitter> emitters = detection.emitters;
+    if (emitters.size() > most_lines) {
+        std::ranges::stable_sort(emitters, std::greater{}, &Emitter::duty_cycle);
+    }
+    return fmt::format("  emitters {}\n", emitters.size()) +
+           first_lines(emitters,
+                       [&](const Emitter& each) {
+                           return fmt::format("{}, {} burst(s), on {:.3g}% of the time",
+                                              describe(each), each.count, 100 * each.duty_cycle);
+                       }) +
+           fmt::format("  bursts   {}\n", detection.bursts.size() + detection.left_out) +
+           first_lines(detection.bursts, [&](const DetectedBurst& each) {
+               return fmt::format("{}, at {} for {}", describe(each),
+                                  describe_time(info, each.first_sample),
+                                  describe_duration(info, each.samples));
+           });
+}
+
+std::string describe_violations(const SpectrumReport& report, const InputReport& input) {
+    const Violations& violations = input.analysis.violations;
+    if (violations.count == 0) {
+        return "  mask     passed in every frame\n";
+    }
+    return fmt::format("  mask     {} violation(s){}\n", violations.count,
+                       violations.captures != 0
+                           ? fmt::format(", saved in {} capture(s)", violations.captures)
+                           : "") +
+           first_lines(violations.listed, [&](const Violation& each) {
+               return fmt::format(
+                   "{}, for {}{}", describe_violation(report, input.info, each),
+                   describe_duration(input.info, each.samples),
+                   each.capture.empty() ? "" : ", in " + printable(each.capture.string()));
+           });
 }
 
 std::string describe_spectrum(const SpectrumReport& report, const InputReport& input,
@@ -104,13 +162,15 @@ std::string describe_spectrum(const SpectrumReport& report, const InputReport& i
                         traces.unused_samples);
     text += describe_measures(report, input.info, spectrum);
     const char* label = "peaks";
+    const std::vector<std::uint64_t>& times = spectrum.products.max_sample;
+    const bool has_times = !times.empty() && report.peaks.trace == &Traces::max;
     for (const Peak& peak : find_peaks(traces, report.peaks)) {
         text += fmt::format("  {:<8} {:>18}  {:7.2f} {}, {:4.1f} dB over the noise{}\n",
                             std::exchange(label, ""), describe_peak(input.info, traces, peak),
                             peak.level, level_unit(report, input.info), peak.height,
-                            describe_time(input.info, spectrum.products, peak));
+                            has_times ? ", at " + describe_time(input.info, times[peak.bin]) : "");
     }
-    return text;
+    return text + (report.shows_bursts ? describe_detection(report, input.info, spectrum) : "");
 }
 
 }  // namespace
@@ -132,6 +192,19 @@ std::string describe_peak(const RecordingInfo& info, const Traces& traces, const
     return describe_frequency(info, peak.frequency, static_cast<int>(std::log10(bins)) + 2);
 }
 
+std::string describe_violation(const SpectrumReport& report, const RecordingInfo& info,
+                               const Violation& violation) {
+    return fmt::format("at {}{}: {:.1f} {} at {}, {:.1f} dB over",
+                       describe_time(info, violation.first_sample),
+                       info.channels > 1 ? fmt::format(" in channel {}", violation.channel) : "",
+                       violation.level, level_unit(report, info),
+                       describe_frequency(info, violation.frequency, 9), violation.excess);
+}
+
+std::string power_unit(const SpectrumReport& report) {
+    return report.calibration ? "dBm" : "dBFS";
+}
+
 std::string level_unit(const SpectrumReport& report, const RecordingInfo& info) {
     return report.options.scale == Scale::power ? power_unit(report) : density_unit(report, info);
 }
@@ -148,6 +221,11 @@ std::string summary(const SpectrumReport& report) {
         const std::vector<RecordingSpectrum>& spectra = input.analysis.spectra;
         const Traces& first = spectra.front().traces;
         text += describe_input(input);
+        if (report.span) {
+            text += fmt::format("  span     {} to {}, decimated by {}\n",
+                                with_unit(report.span->low, "Hz", 12),
+                                with_unit(report.span->high, "Hz", 12), first.decimation);
+        }
         text += fmt::format("  fft      {}\n  bins     {} apart; resolution bandwidth {}\n",
                             describe_frames(report.options),
                             describe_frequency(input.info, first.bin_spacing, 4),
@@ -159,6 +237,7 @@ std::string summary(const SpectrumReport& report) {
             text += fmt::format("  and {} more spectra; --json has them all\n",
                                 spectra.size() - most_spectra);
         }
+        text += report.trigger ? describe_violations(report, input) : "";
         samples += static_cast<double>(input.analysis.samples * input.info.channels);
     }
     return text + fmt::format("Ran on {} in {}, at {}\n", describe(report.device),

@@ -93,6 +93,62 @@ Json products_json(const SpectrumReport& report, const RecordingInfo& info,
     return json;
 }
 
+Json extent_json(const Band& band) {
+    return {{"center", (band.low + band.high) / 2},
+            {"bandwidth", band.high - band.low},
+            {"low", band.low},
+            {"high", band.high}};
+}
+
+Json period_json(const RecordingInfo& info, std::uint64_t first_sample, std::uint64_t samples) {
+    Json json{{"start", seconds_at(info, first_sample)},
+              {"duration", static_cast<double>(samples) / info.sample_rate.value_or(1)},
+              {"first_sample", info.skipped_samples + first_sample},
+              {"samples", samples}};
+    add_datetime(json, info, first_sample);
+    return json;
+}
+
+void add_detection(Json& json, const RecordingInfo& info, const Detection& detection) {
+    Json bursts = Json::array();
+    for (const DetectedBurst& burst : detection.bursts) {
+        Json& entry = bursts.emplace_back(period_json(info, burst.first_sample, burst.samples));
+        entry.update(extent_json(burst.band));
+        entry.update({{"power", rounded(burst.power)},
+                      {"snr", rounded(burst.snr)},
+                      {"emitter", burst.emitter}});
+    }
+    Json emitters = Json::array();
+    for (const Emitter& emitter : detection.emitters) {
+        emitters.emplace_back(extent_json(emitter.band))
+            .update({{"count", emitter.count},
+                     {"duty_cycle", emitter.duty_cycle},
+                     {"power", rounded(emitter.power)},
+                     {"snr", rounded(emitter.snr)}});
+    }
+    json["bursts"] = std::move(bursts);
+    json["emitters"] = std::move(emitters);
+}
+
+Json violations_json(const SpectrumReport& report) {
+    Json violations = Json::array();
+    for (const InputReport& input : report.inputs) {
+        for (const Violation& each : input.analysis.violations.listed) {
+            violations.emplace_back(period_json(input.info, each.first_sample, each.samples))
+                .update({{"input", input.index},
+                         {"channel", each.channel},
+                         {"frames", each.frames},
+                         {"low", each.band.low},
+                         {"high", each.band.high},
+                         {"frequency", each.frequency},
+                         {"level", rounded(each.level)},
+                         {"excess", rounded(each.excess)},
+                         {"capture", each.capture.empty() ? Json() : Json(each.capture.string())}});
+        }
+    }
+    return violations;
+}
+
 Json spectrum_json(const SpectrumReport& report, const InputReport& input,
                    const RecordingSpectrum& spectrum) {
     const Traces& traces = spectrum.traces;
@@ -102,7 +158,7 @@ Json spectrum_json(const SpectrumReport& report, const InputReport& input,
                          {"level", rounded(peak.level)},
                          {"height", rounded(peak.height)},
                          {"bin", peak.bin}});
-        if (!spectrum.products.max_sample.empty()) {
+        if (!spectrum.products.max_sample.empty() && report.peaks.trace == &Traces::max) {
             peaks.back()["time"] = seconds_at(input.info, spectrum.products.max_sample[peak.bin]);
             add_datetime(peaks.back(), input.info, spectrum.products.max_sample[peak.bin]);
         }
@@ -142,15 +198,19 @@ std::string to_json(const SpectrumReport& report) {
     const SpectrumOptions& options = report.options;
     Json result = json_result(report.device.id);
     result["input"] = input_json(report, report.inputs.front());
-    result["settings"] = {{"fft", options.fft_size},
-                          {"window", to_string(options.window)},
-                          {"overlap", options.overlap},
-                          {"hop", options.hop()},
-                          {"taps", options.taps},
-                          {"detrend", options.detrend},
-                          {"scale", options.scale == Scale::power ? "power" : "density"},
-                          {"calibration", optional_json(report.calibration)},
-                          {"threshold", optional_json(report.threshold)}};
+    result["settings"] = {
+        {"fft", options.fft_size},
+        {"window", to_string(options.window)},
+        {"overlap", options.overlap},
+        {"hop", report.hop()},
+        {"taps", options.taps},
+        {"detrend", options.detrend},
+        {"scale", options.scale == Scale::power ? "power" : "density"},
+        {"calibration", optional_json(report.calibration)},
+        {"threshold", optional_json(report.threshold)},
+        {"span", report.span ? Json{report.span->low, report.span->high} : Json()},
+        {"rbw", optional_json(report.rbw)},
+        {"decimation", report.zoom.decimation}};
     result["seconds"] = report.seconds;
     result["interrupted"] = report.interrupted;
     result["warnings"] = Json::array();
@@ -162,8 +222,14 @@ std::string to_json(const SpectrumReport& report) {
             }
         }
         for (const RecordingSpectrum& spectrum : input.analysis.spectra) {
-            result["spectra"].push_back(spectrum_json(report, input, spectrum));
+            Json& entry = result["spectra"].emplace_back(spectrum_json(report, input, spectrum));
+            if (report.shows_bursts) {
+                add_detection(entry, input.info, spectrum.products.detection);
+            }
         }
+    }
+    if (report.trigger) {
+        result["violations"] = violations_json(report);
     }
     return to_line(result);
 }

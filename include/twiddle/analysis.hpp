@@ -12,6 +12,7 @@
 #include "twiddle/recording.hpp"
 #include "twiddle/share.hpp"
 #include "twiddle/spectrum.hpp"
+#include "twiddle/trigger.hpp"
 
 namespace twiddle {
 
@@ -56,19 +57,33 @@ struct AnalysisOptions {
     /// waiting: when 64 MiB of it have queued up, they are dropped and counted.
     bool live = false;
     /// Each process reads and analyses only its own range of frames, in whole intervals. The first
-    /// process takes the whole of a compressed archive. A stream cannot be divided.
+    /// process takes the whole of a compressed archive, and the whole of a job that has a tuner or
+    /// needs its frames in order. A stream cannot be divided.
     Share share{};
 
     /// Analyses this band alone, through a Tuner, and gives only its bins. All sample indices in
-    /// the results still count the recording's samples.
+    /// the results still count the recording's samples. A capture that does not hold it is left
+    /// out.
     std::optional<Band> span{};
-    /// Chooses the FFT size, in place of the spectrum's, for about this resolution bandwidth.
+    /// Chooses the FFT size in place of the spectrum's: the least with no prime factor over 7 that
+    /// gives at most this resolution bandwidth, in hertz.
     std::optional<double> rbw{};
 
     /// Is given every finite frame, in order of time, by one thread at a time. The spectrum has its
     /// channel, its centre and its bins, but no levels yet.
     std::function<void(const RecordingSpectrum&, const FrameBlock&)> on_frames{};
+    std::optional<TriggerOptions> trigger{};
 };
+
+/// What an analysis makes of its `span` and its `rbw`.
+struct Zoom {
+    std::size_t decimation = 1;  ///< It is 1 for a span so wide that no tuner is needed.
+    std::size_t fft_size = 0;
+    std::size_t bins = 0;  ///< in each trace
+};
+
+/// Throws ArgumentError if the recording cannot be analysed with that span or that bandwidth.
+Zoom plan_zoom(const RecordingInfo& info, const AnalysisOptions& options);
 
 struct Analysis {
     std::vector<RecordingSpectrum> spectra;  ///< one for each centre frequency and channel
@@ -77,6 +92,7 @@ struct Analysis {
     std::uint64_t dropped = 0;               ///< samples that a live analysis dropped
     std::vector<std::string> warnings;       ///< for all processes; the recording has others
     std::vector<Overflow> overflows{};       ///< of a radio; no frame spans one
+    Violations violations{};                 ///< of the trigger's mask
 };
 
 /// Adds the analysis of a later share, products included.

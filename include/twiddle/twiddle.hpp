@@ -32,6 +32,7 @@
 #include "twiddle/snapshot.hpp"
 #include "twiddle/spectrum.hpp"
 #include "twiddle/stft.hpp"
+#include "twiddle/trigger.hpp"
 #include "twiddle/tuner.hpp"
 #include "twiddle/upfirdn.hpp"
 #include "twiddle/wifi.hpp"

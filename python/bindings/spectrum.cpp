@@ -1,7 +1,9 @@
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/tuple.h>
 
 #include "arrays.hpp"
+#include "interrupt.hpp"
 #include "pickling.hpp"
 
 namespace twiddle::python {
@@ -51,8 +53,12 @@ void bind_options(nb::module_& module) {
         .def(
             "__init__",
             [](ProductOptions* self, std::optional<std::size_t> rows,
-               const std::optional<Levels>& levels, bool max_time) {
+               const std::optional<Levels>& levels, bool max_time, bool bursts,
+               std::optional<double> min_gap) {
                 new (self) ProductOptions{.max_time = max_time};
+                if (bursts) {
+                    self->bursts = DetectionOptions{.min_gap = min_gap};
+                }
                 if (rows) {
                     self->waterfall = WaterfallOptions{*rows};
                 }
@@ -61,7 +67,7 @@ void bind_options(nb::module_& module) {
                         std::get<0>(*levels), std::get<1>(*levels), std::get<2>(*levels)};
                 }
             },
-            "rows"_a.none(), "levels"_a.none(), "max_time"_a);
+            "rows"_a.none(), "levels"_a.none(), "max_time"_a, "bursts"_a, "min_gap"_a.none());
 }
 
 template <class Owner, class T>
@@ -71,7 +77,7 @@ auto array_of(std::vector<T> Owner::* member) {
 
 void bind_traces(nb::module_& module) {
     picklable(
-        nb::class_<Peak>(module, "Peak", "A peak of the max trace, placed between bins."),
+        nb::class_<Peak>(module, "Peak", "A peak of a trace, placed between bins."),
         [](auto& self) { return std::tie(self.bin, self.frequency, self.level, self.height); })
         .def_ro("bin", &Peak::bin, "Its index in the traces.")
         .def_ro("frequency", &Peak::frequency, "In the unit of the traces.")
@@ -85,7 +91,8 @@ void bind_traces(nb::module_& module) {
                   return std::tie(self.frequency, self.max, self.mean, self.min, self.frames,
                                   self.skipped_frames, self.unused_samples, self.bin_spacing,
                                   self.resolution_bandwidth, self.fft_size, self.hop,
-                                  self.window.kind, self.window.beta, self.scale, self.taps);
+                                  self.window.kind, self.window.beta, self.scale, self.taps,
+                                  self.sample_rate, self.decimation);
               })
         .def("frequency", array_of(&Traces::frequency))
         .def("max", array_of(&Traces::max))
@@ -96,8 +103,12 @@ void bind_traces(nb::module_& module) {
         .def_ro("unused_samples", &Traces::unused_samples)
         .def_ro("bin_spacing", &Traces::bin_spacing)
         .def_ro("resolution_bandwidth", &Traces::resolution_bandwidth)
-        .def("peaks", [](const Traces& self, std::size_t count, double prominence,
-                         double spacing) { return find_peaks(self, {count, prominence, spacing}); })
+        .def("peaks",
+             [](const Traces& self, std::size_t count, double prominence, double spacing,
+                std::size_t trace) {
+                 constexpr std::array traces{&Traces::max, &Traces::mean, &Traces::min};
+                 return find_peaks(self, {count, prominence, spacing, traces.at(trace)});
+             })
         .def("noise_floor", noise_floor)
         .def("noise_density", noise_density)
         .def("band_power", [](const Traces& self, double low,
@@ -108,6 +119,20 @@ void bind_traces(nb::module_& module) {
         });
 }
 
+nb::tuple tuples_of(const Detection& detection) {
+    nb::list bursts;
+    for (const DetectedBurst& each : detection.bursts) {
+        bursts.append(nb::make_tuple(each.first_sample, each.samples, each.band.low, each.band.high,
+                                     each.power, each.snr, each.emitter));
+    }
+    nb::list emitters;
+    for (const Emitter& each : detection.emitters) {
+        emitters.append(nb::make_tuple(each.band.low, each.band.high, each.count, each.duty_cycle,
+                                       each.power, each.snr));
+    }
+    return nb::make_tuple(bursts, emitters, detection.left_out);
+}
+
 void bind_products(nb::module_& module) {
     picklable(nb::class_<Products>(module, "Products"),
               [](auto& self) {
@@ -115,8 +140,10 @@ void bind_products(nb::module_& module) {
                       self.max_sample, self.waterfall.bins_per_column, self.waterfall.frequency,
                       self.waterfall.first_sample, self.waterfall.frames, self.waterfall.max,
                       self.waterfall.mean, self.persistence.low, self.persistence.step,
-                      self.persistence.levels, self.persistence.bins, self.persistence.counts);
+                      self.persistence.levels, self.persistence.bins, self.persistence.counts,
+                      self.detection.bursts, self.detection.emitters, self.detection.left_out);
               })
+        .def("detection", [](const Products& self) { return tuples_of(self.detection); })
         .def("max_sample", array_of(&Products::max_sample))
         .def("row_starts",
              [](const Products& self) { return to_numpy(self.waterfall.first_sample); })
@@ -145,9 +172,62 @@ void bind_products(nb::module_& module) {
         });
 }
 
+using Points = std::pair<std::vector<double>, std::vector<double>>;
+using Capturing = std::tuple<std::filesystem::path, double, double, std::uint64_t>;
+
+nb::tuple analyze_recording(Recording& recording, const Device& device,
+                            const SpectrumOptions& spectrum, const ProductOptions& products,
+                            std::optional<std::pair<double, double>> span,
+                            std::optional<double> rbw, const TriggerOptions* trigger) {
+    Interrupt interrupt;
+    const AnalysisOptions options{
+        .spectrum = spectrum,
+        .products = products,
+        .progress = [&](std::uint64_t) { return !interrupt.is_raised(); },
+        .span = span ? std::optional{Band{span->first, span->second}} : std::nullopt,
+        .rbw = rbw,
+        .trigger = trigger != nullptr ? std::optional{*trigger} : std::nullopt};
+    Analysis analysis = interrupt.run([&] { return analyze(device, recording, options); });
+    nb::list spectra;
+    for (RecordingSpectrum& each : analysis.spectra) {
+        spectra.append(
+            nb::make_tuple(each.channel, std::move(each.traces), std::move(each.products)));
+    }
+    nb::list violations;
+    for (const Violation& each : analysis.violations.listed) {
+        violations.append(nb::make_tuple(each.channel, each.first_sample, each.samples,
+                                         each.band.low, each.band.high, each.frequency, each.level,
+                                         each.excess, each.capture.string()));
+    }
+    return nb::make_tuple(spectra, violations, analysis.warnings);
+}
+
+void bind_analysis(nb::module_& module) {
+    nb::class_<TriggerOptions>(module, "TriggerOptions")
+        .def(
+            "__init__",
+            [](TriggerOptions* self, Points mask, double margin, double min_gap,
+               const std::optional<Capturing>& capture) {
+                new (self) TriggerOptions{
+                    {std::move(mask.first), std::move(mask.second)}, margin, min_gap};
+                if (capture) {
+                    const auto& [folder, before, after, limit] = *capture;
+                    self->capture = {folder, before, after, limit};
+                }
+            },
+            "mask"_a, "margin"_a, "min_gap"_a, "capture"_a.none());
+    module.def("read_mask", [](const std::filesystem::path& path) {
+        const Mask mask = read_mask(path);
+        return std::tuple{mask.frequency, mask.level, mask.warnings};
+    });
+    module.def("analyze", analyze_recording, "recording"_a, "device"_a, "options"_a, "products"_a,
+               "span"_a.none(), "rbw"_a.none(), "trigger"_a.none());
+}
+
 }  // namespace
 
 void bind_spectrum(nb::module_& module) {
+    bind_analysis(module);
     module.def("window", [](std::string_view name, std::size_t length) {
         return to_numpy(window_coefficients(parse_window(name), length));
     });

@@ -26,6 +26,7 @@ from ._core import (
 from ._core import version as __version__
 from ._correlator import Correlation, Correlator, Match, correlate
 from ._cuda_libraries import add_folders as _add_cuda_library_folders
+from ._events import DetectedBurst, Emitter, Violation
 from ._extraction import Channels, channelize, channelize_file, extract, extract_file
 from ._files import Recording, read, read_recording, read_snapshot
 from ._jobs import FileFftResult, OfdmReception, fft_file, receive_ofdm
@@ -51,8 +52,10 @@ __all__ = [
     "Channels",
     "Correlation",
     "Correlator",
+    "DetectedBurst",
     "DeviceError",
     "DeviceInfo",
+    "Emitter",
     "Error",
     "FileError",
     "FileFftResult",
@@ -73,6 +76,7 @@ __all__ = [
     "StateError",
     "Traces",
     "Tuner",
+    "Violation",
     "Waterfall",
     "__version__",
     "asynchronous",

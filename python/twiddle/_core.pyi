@@ -87,8 +87,37 @@ class SpectrumOptions:
 
 class ProductOptions:
     def __init__(
-        self, rows: int | None, levels: tuple[int, float, float | None] | None, max_time: bool
+        self,
+        rows: int | None,
+        levels: tuple[int, float, float | None] | None,
+        max_time: bool,
+        bursts: bool,
+        min_gap: float | None,
     ) -> None: ...
+
+class TriggerOptions:
+    def __init__(
+        self,
+        mask: tuple[Sequence[float], Sequence[float]],
+        margin: float,
+        min_gap: float,
+        capture: tuple[_Path, float, float, int] | None,
+    ) -> None: ...
+
+def read_mask(path: _Path, /) -> tuple[list[float], list[float], list[str]]: ...
+def analyze(
+    recording: Recording,
+    device: Device,
+    options: SpectrumOptions,
+    products: ProductOptions,
+    span: tuple[float, float] | None,
+    rbw: float | None,
+    trigger: TriggerOptions | None,
+) -> tuple[
+    list[tuple[int, Traces, Products]],
+    list[tuple[int, int, int, float, float, float, float, float, str]],
+    list[str],
+]: ...
 
 class Peak:
     bin: int
@@ -106,7 +135,7 @@ class Traces:
     def max(self) -> _Array: ...
     def mean(self) -> _Array: ...
     def min(self) -> _Array: ...
-    def peaks(self, count: int, prominence: float, spacing: float, /) -> list[Peak]: ...
+    def peaks(self, count: int, prominence: float, spacing: float, trace: int, /) -> list[Peak]: ...
     def noise_floor(self) -> float: ...
     def noise_density(self) -> float: ...
     def band_power(self, low: float, high: float, /) -> float: ...
@@ -114,6 +143,13 @@ class Traces:
 
 class Products:
     def max_sample(self) -> _Array: ...
+    def detection(
+        self,
+    ) -> tuple[
+        list[tuple[int, int, float, float, float, float, int]],
+        list[tuple[float, float, int, float, float, float]],
+        int,
+    ]: ...
     def row_starts(self) -> _Array: ...
     def waterfall(self, mean: bool, /) -> _Array: ...
     def counts(self) -> _Array: ...
@@ -165,9 +201,6 @@ class Recording:
     ) -> Recording: ...
     def captures(self) -> list[tuple[int, float | None]]: ...
     def read(self) -> _Array: ...
-    def analyze(
-        self, device: Device, options: SpectrumOptions, products: ProductOptions, /
-    ) -> tuple[list[tuple[int, Traces, Products]], list[str]]: ...
 
 def fft_file(
     device: Device,

@@ -29,6 +29,8 @@ class Settings:
     persistence: bool | tuple[float, float, float] = False
     max_time: bool = False
     taps: int = 1
+    bursts: bool = False
+    min_gap: float | None = None
 
     @classmethod
     def of(cls, options: dict[str, Any], others: Sequence[str]) -> "Settings":
@@ -41,7 +43,7 @@ class Settings:
 
     @property
     def has_products(self) -> bool:
-        return bool(self.rows is not None or self.persistence or self.max_time)
+        return bool(self.rows is not None or self.persistence or self.max_time or self.bursts)
 
     def plan_bytes(self) -> int:
         """About what a spectrum with these settings takes."""
@@ -50,7 +52,8 @@ class Settings:
             low, step, high = self.persistence
             levels = round((high - low) / step)
         per_bin = 80 + 48 * self.taps + 12 * ((self.rows or 0) + levels)
-        return _plans.transform_bytes((self.fft,), False) + per_bin * self.fft
+        for_bursts = 2**24 if self.bursts else 0
+        return _plans.transform_bytes((self.fft,), False) + per_bin * self.fft + for_bursts
 
     def options(self, sample_format: str) -> _core.SpectrumOptions:
         if self.fft < 0:
@@ -78,7 +81,8 @@ class Settings:
         if not isinstance(self.persistence, bool):
             low, step, high = self.persistence
             levels = (max(round((high - low) / step), 0) if step > 0 else 0, step, low)
-        return _core.ProductOptions(self.rows and max(self.rows, 0), levels, self.max_time)
+        rows = self.rows and max(self.rows, 0)
+        return _core.ProductOptions(rows, levels, self.max_time, bool(self.bursts), self.min_gap)
 
 
 @functools.cache

@@ -2,19 +2,24 @@
 
 import os
 import warnings
+from pathlib import Path
 from typing import Any
 
 from . import _core, _plans
-from ._arrays import NUMPY, Array, Library, take
+from ._arrays import NUMPY, Array, Library, take, to_host
 from ._choices import check_place, choose_device
+from ._events import Violation
 from ._files import Recording, open_recording, warn_of
 from ._settings import Settings, flat_samples, format_of, stored_type
 from ._sources import FOR_FILES, in_memory
-from ._traces import Traces
+from ._traces import Traces, decibels
 
 # Samples go to the core this many at a time, so that Ctrl-C is heard between them.
 CPU_PIECE = 2**22
 GPU_PIECE = 2**30
+# The keywords that need a whole recording, and so are not those of a `Spectrum`.
+FOR_TRIGGER = ("margin", "capture", "before", "after", "capture_limit")
+FOR_ANALYSIS = ("span", "rbw", "mask", *FOR_TRIGGER)
 
 
 def _push(core: _core.Spectrum, library: Library, samples: Array, overlap: float) -> None:
@@ -27,7 +32,7 @@ def _push(core: _core.Spectrum, library: Library, samples: Array, overlap: float
 
 def _result(core: _core.Spectrum, settings: Settings, library: Library) -> Traces:
     products = core.products() if settings.has_products else None
-    return Traces(core.traces(), products, library, settings.rate)
+    return Traces(core.traces(), products, library, settings.rate, settings=settings)
 
 
 class Spectrum:
@@ -52,6 +57,8 @@ class Spectrum:
         rows: Makes a waterfall with at most this many rows.
         persistence: Counts the levels in each bin. True, or (low, step, high) in decibels.
         max_time: Finds when each bin had its maximum.
+        bursts: Detects bursts and emitters in every frame.
+        min_gap: The seconds of a pause that does not end a burst or a violation.
     """
 
     def __init__(self, *, iq: bool = False, device: str | None = None, **settings: Any) -> None:
@@ -115,14 +122,101 @@ def of_array(samples: Array, settings: Settings, iq: bool, device: str | None) -
     return traces
 
 
+def _trigger(mask: Any, min_gap: float | None, given: dict[str, Any]) -> _core.TriggerOptions:
+    if isinstance(mask, str | os.PathLike):
+        frequency, level, messages = _core.read_mask(mask)
+        warn_of(messages)
+    else:
+        points = (mask.frequency, decibels(mask.max)) if isinstance(mask, Traces) else mask
+        if len(points) != 2:
+            raise _core.ArgumentError("a mask is a path, Traces, or (frequencies, levels)")
+        frequency, level = (to_host(each, "float64").ravel().tolist() for each in points)
+    capture = None
+    if "capture" in given:
+        times = given.get("before", 0.1), given.get("after", 0.1)
+        capture = (given["capture"], *times, max(int(given.get("capture_limit", 2**30)), 0))
+    return _core.TriggerOptions((frequency, level), given.get("margin", 0), min_gap or 0, capture)
+
+
+def _analyze(
+    recording: _core.Recording,
+    skipped_samples: int,
+    settings: Settings,
+    device: _core.Device,
+    options: dict[str, Any],
+    library: Library = NUMPY,
+) -> list[Traces]:
+    mask, span = options.get("mask"), options.get("span")
+    if mask is None and any(name in options for name in FOR_TRIGGER):
+        raise _core.ArgumentError(f"{', '.join(FOR_TRIGGER)} need a mask to trigger on")
+    found, violations, messages = _core.analyze(
+        recording,
+        device,
+        settings.options("cf32"),
+        settings.products(),
+        span and tuple(span),
+        options.get("rbw"),
+        None if mask is None else _trigger(mask, settings.min_gap, options),
+    )
+    warn_of(messages)
+    rate = recording.rate or 1
+
+    def violations_of(channel: int, frequency: Array) -> list[Violation]:
+        return [
+            Violation(
+                (skipped_samples + first) / rate,
+                samples / rate,
+                low,
+                high,
+                worst,
+                level,
+                excess,
+                Path(capture) if capture else None,
+            )
+            for own, first, samples, low, high, worst, level, excess, capture in violations
+            if own == channel and frequency[0] <= worst <= frequency[-1]
+        ]
+
+    return [
+        Traces(
+            traces,
+            products if settings.has_products else None,
+            library,
+            recording.rate,
+            skipped_samples,
+            channel,
+            settings,
+            None if mask is None else violations_of(channel, traces.frequency()),
+        )
+        for channel, traces, products in found
+    ]
+
+
+def _take_analysis_options(options: dict[str, Any]) -> dict[str, Any]:
+    taken = {name: options.pop(name) for name in FOR_ANALYSIS if name in options}
+    if taken.get("rbw") is not None and "fft" in options:
+        raise _core.ArgumentError("rbw chooses the FFT size; leave out fft")
+    return {name: value for name, value in taken.items() if value is not None}
+
+
 def spectra(
     path: str | os.PathLike[str] | Recording, *, device: str | None = None, **options: Any
 ) -> list[Traces]:
     """The spectrum of each channel and each centre frequency of a recording, or of one at a path.
 
     It reads a file once, in parallel and in little memory. The options are those of `Spectrum`
-    and, for a path, of `read_recording`.
+    and, for a path, of `read_recording`. It also takes these:
+
+    Args:
+        span: (low, high) in hertz. It tunes to that band, and analyses it alone.
+        rbw: The resolution bandwidth in hertz, which chooses the FFT size.
+        mask: A file, `Traces` or (frequencies, decibels), to test on every frame.
+        margin: Decibels to add to the mask.
+        capture: A folder in which to save the samples around each violation, as SigMF.
+        before, after: The seconds to save on each side (0.1).
+        capture_limit: The most bytes in all the folder's captures (2**30).
     """
+    for_analysis = _take_analysis_options(options)
     if isinstance(path, Recording):
         settings = Settings.of(options, ())
         recording, skipped_samples = (
@@ -133,21 +227,7 @@ def spectra(
         settings = Settings.of(options, FOR_FILES)
         recording = open_recording(path, rate=settings.rate, center=settings.center, **options)
         skipped_samples = recording.skipped_samples
-    found, messages = recording.analyze(
-        choose_device(device), settings.options("cf32"), settings.products()
-    )
-    warn_of(messages)
-    return [
-        Traces(
-            traces,
-            products if settings.has_products else None,
-            NUMPY,
-            recording.rate,
-            skipped_samples,
-            channel,
-        )
-        for channel, traces, products in found
-    ]
+    return _analyze(recording, skipped_samples, settings, choose_device(device), for_analysis)
 
 
 def _check_range(traces: Traces, samples: Array, settings: Settings) -> None:
@@ -171,8 +251,8 @@ def spectrum(
 ) -> Traces:
     """The spectrum of an array of samples, of what `read` gives, or of the recording at a path.
 
-    The options are those of `Spectrum` and, for a path, of `read_recording`. A recording with
-    several channels needs `channel`, and one that retunes needs `spectra`.
+    The options are those of `spectra`. A recording with several channels needs `channel`, and one
+    that retunes needs `spectra`. With a span, an rbw or a mask, a GPU's array goes by the host.
     """
     if isinstance(source, str | os.PathLike | Recording):
         found = [
@@ -190,7 +270,22 @@ def spectrum(
     if channel is not None:
         raise _core.ArgumentError("an array has one channel; pass the column that you want")
     iq = bool(options.pop("iq", False))
+    for_analysis = _take_analysis_options(options)
     settings = Settings.of(options, ())
+    if for_analysis:
+        library, samples = take(source)
+        dtype = library.dtype(flat_samples(library, samples, iq))
+        recording = _core.Recording.of(
+            NUMPY.packed(library.to_numpy(samples), stored_type(dtype)),
+            format_of(dtype, iq),
+            1,
+            settings.rate,
+            [(0, settings.center)],
+            0,
+        )
+        return _analyze(
+            recording, 0, settings, choose_device(device, library), for_analysis, library
+        )[0]
     traces = of_array(source, settings, iq, device)
     if traces.frames == 0:
         cause = (

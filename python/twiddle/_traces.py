@@ -3,12 +3,15 @@
 import math
 import warnings
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _core
+from . import _core, _plot
 from ._arrays import NUMPY, Array, Library, take
+from ._choices import choose
+from ._events import DetectedBurst, Emitter, Violation
+from ._settings import Settings
 
 
 def decibels(power: Array) -> Array:
@@ -57,12 +60,18 @@ class Traces:
         rate: float | None = None,
         skipped_samples: int = 0,
         channel: int = 0,
+        settings: Settings | None = None,
+        violations: list[Violation] | None = None,
     ) -> None:
+        self._settings = settings or Settings()
+        self._violations = violations
         self._traces = traces
         self._products = products
         self._library = library
         self._rate = rate or 1
         self._skipped_samples = skipped_samples
+        self.rate = rate
+        """The sample rate of the input, if it is known."""
         self.channel = channel
         """Which of a recording's channels it is of."""
         self.frames = traces.frames
@@ -115,7 +124,8 @@ class Traces:
     @cached_property
     def max_time(self) -> Array:
         """When each bin had its maximum."""
-        return self._library.adopt(self._time(self._made("max_time=True").max_sample()))
+        samples = self._made("max_time=True").max_sample()
+        return self._present(self._time(samples), "pass max_time=True")
 
     @cached_property
     def waterfall(self) -> Waterfall:
@@ -143,19 +153,20 @@ class Traces:
 
     @property
     def noise_floor(self) -> float:
-        """The linear level of the median bin."""
+        """The linear level of the noise in one bin of the passband."""
         return self._traces.noise_floor()
 
     @property
     def noise_density(self) -> float:
-        """The linear power of the noise for each unit of frequency, from the median bin."""
+        """The linear power of the noise for each unit of frequency."""
         return self._traces.noise_density()
 
     def peaks(
-        self, count: int = 5, *, prominence: float = 6, spacing: float = 0
+        self, count: int = 5, *, prominence: float = 6, spacing: float = 0, trace: str = "max"
     ) -> list[_core.Peak]:
-        """The strongest peaks that stand `prominence` decibels out, and lie `spacing` apart."""
-        return self._traces.peaks(count, prominence, spacing)
+        """A trace's strongest peaks that stand `prominence` decibels out, and `spacing` apart."""
+        index = choose("trace", trace, {"max": 0, "mean": 1, "min": 2})
+        return self._traces.peaks(count, prominence, spacing, index)
 
     def band_power(self, low: float = -math.inf, high: float = math.inf) -> float:
         """The linear power between two frequencies."""
@@ -171,10 +182,59 @@ class Traces:
         """The share of frames in which each bin reached an edge of the persistence's levels."""
         return self._library.adopt(self._made("persistence").occupancy(threshold))
 
-    def bursts(self, margin: float = 6) -> list[Burst]:
-        """What stands out of the waterfall by more than noise would, and by `margin` decibels."""
-        products = self._made("rows")
-        self._present(products.row_starts(), "pass rows")
+    @cached_property
+    def _detection(self) -> tuple[list[DetectedBurst], list[Emitter]]:
+        if not self._settings.bursts:
+            raise _core.StateError("this was not measured; pass bursts=True")
+        bursts, emitters, left_out = self._made("bursts=True").detection()
+        if left_out:
+            warnings.warn(f"{left_out} more bursts are left out of the list", stacklevel=4)
+        return (
+            [DetectedBurst(self._time(at), n / self._rate, *rest) for at, n, *rest in bursts],
+            [Emitter(*each) for each in emitters],
+        )
+
+    def emitters(self) -> list[Emitter]:
+        """The groups of bursts that have about the same band. It needs `bursts=True`."""
+        return list(self._detection[1])
+
+    def violations(self) -> list[Violation]:
+        """Each run of this channel's frames that was over the `mask`."""
+        if self._violations is None:
+            raise _core.StateError("this was not measured; pass a mask")
+        return list(self._violations)
+
+    def plot(self, axes: Any = None) -> Any:
+        """Draws the traces over any waterfall and bursts, and returns the Matplotlib figure.
+
+        Given Matplotlib `axes`, it draws the traces alone, in those.
+        """
+        settings = self._settings
+        unit = "dBm" if settings.calibration else "dBFS"
+        if settings.scale == "density":
+            unit += "/Hz" if self.rate else "/(cycle/sample)"
+        names = ("max",) if settings.traces == "max" else ("min", "mean", "max")
+        return _plot.plot(
+            axes,
+            self.frequency,
+            self.bin_spacing,
+            {name: getattr(self, name) for name in names},
+            self.waterfall[:2] if settings.rows else None,
+            self._detection[0] if settings.bursts else None,
+            unit,
+            self.rate is not None,
+        )
+
+    def bursts(self, margin: float = 6) -> list[Burst] | list[DetectedBurst]:
+        """With `bursts=True`, those that were detected in the frames, in order of time.
+
+        With `rows` alone it is a rougher search of the waterfall, for what stands out by more than
+        noise would and by `margin` decibels.
+        """
+        if self._settings.bursts:
+            return list(self._detection[0])
+        products = self._made("bursts=True or rows")
+        self._present(products.row_starts(), "pass bursts=True or rows")
         found, left_out = products.bursts(self._traces, margin)
         if left_out:
             warnings.warn(

@@ -74,7 +74,7 @@ Burst describe_patch(const Traces& traces, const Waterfall& waterfall,
     const std::uint64_t start = waterfall.first_sample[first / waterfall.columns()];
     return {start,
             waterfall.first_sample[last / waterfall.columns() + 1] - start +
-                traces.taps * traces.fft_size - traces.hop,
+                traces.frame_samples() - traces.hop,
             {waterfall.frequency[column(left)] - half, waterfall.frequency[column(right)] + half},
             decibels(peak)};
 }
@@ -107,9 +107,9 @@ BurstSearch search_bursts(const Traces& traces, const Waterfall& waterfall, doub
     for (const Burst& burst : found) {
         const auto hides = [&](const Burst& other) {
             return other.level > burst.level + splatter &&
-                   other.first_sample <= burst.first_sample + traces.taps * traces.fft_size &&
+                   other.first_sample <= burst.first_sample + traces.frame_samples() &&
                    burst.first_sample + burst.samples <=
-                       other.first_sample + other.samples + traces.taps * traces.fft_size;
+                       other.first_sample + other.samples + traces.frame_samples();
         };
         if (std::ranges::none_of(bursts, hides)) {
             bursts.push_back(burst);

@@ -42,6 +42,9 @@ pipeline::List make_list(const SpectrumSetup& setup, SpectrumEngine::Channels ch
         list.into(stages::Histogram{.levels = static_cast<int>(persistence->levels),
                                     .has_tracks = has_tracks});
     }
+    if (setup.gives_frames) {
+        list.into(FramePowers::Sink{setup.bins, 0, static_cast<int>(setup.bins)});
+    }
     return list;
 }
 
@@ -55,12 +58,15 @@ SpectrumEngine::SpectrumEngine(const SpectrumSetup& setup, const pipeline::Targe
       rows_(target, channels_, setup.sample_bytes),
       totals_(target.backend.allocate(PackedTotals::bytes(setup.bins, channels_))),
       pipeline_(make_list(setup, channels, packed(0)), target, spectrum_catalog) {
+    if (setup.gives_frames) {
+        powers_.emplace(setup, target, channels_);
+    }
     reset();
     target.queue.wait();  // so that an owner who fails to finish its set-up can drop the engine
 }
 
 void SpectrumEngine::accumulate(const pipeline::StoredPiece& piece, pipeline::Frames frames,
-                                const ProductStore* store) {
+                                const ProductStore* store, const FramePowers::Take& take) {
     if (store != nullptr) {
         auto& reduce = pipeline_.get<stages::Reduce>();
         reduce.peaks = store->peaks();
@@ -69,24 +75,34 @@ void SpectrumEngine::accumulate(const pipeline::StoredPiece& piece, pipeline::Fr
             pipeline_.get<stages::Histogram>() = store->persistence();
         }
     }
-    pipeline::StoredPiece& samples = pipeline_.get<stages::Samples>().piece;
-    if (channels_ == 1) {
-        samples = piece;
-        pipeline_.run(frames);
-    } else {
-        const std::size_t most =
-            divide_up(frames.count, divide_up(frames.count, frames_to_split()));
-        for (std::uint64_t first = frames.first; first < frames.end(); first += most) {
-            const std::uint64_t count = std::min(most, frames.end() - first);
-            const auto begin = static_cast<std::int64_t>(first * setup_.hop);
-            const auto skipped = static_cast<std::size_t>(begin - piece.begin);
-            samples =
-                rows_.split({piece.data + skipped * channels_ * setup_.sample_bytes, begin,
-                             begin + static_cast<std::int64_t>(setup_.framing.span_of(count))});
-            pipeline_.run({first, count}, channels_);
+    std::uint64_t most = channels_ == 1 ? frames.count : frames_to_split();
+    most = powers_ ? std::min(most, powers_->batch()) : most;
+    for (std::uint64_t first = frames.first; first < frames.end();) {
+        const std::uint64_t left = frames.end() - first;
+        const pipeline::Frames batch{first, divide_up(left, divide_up(left, most))};
+        if (powers_) {
+            powers_->prepare(pipeline_.get<FramePowers::Sink>(), batch);
         }
+        run(piece, batch);
+        frames_ += batch.count;
+        if (powers_) {
+            powers_->deliver(batch, take);
+        }
+        first = batch.end();
     }
-    frames_ += frames.count;
+}
+
+void SpectrumEngine::run(const pipeline::StoredPiece& piece, pipeline::Frames frames) {
+    pipeline::StoredPiece& samples = pipeline_.get<stages::Samples>().piece;
+    samples = piece;
+    if (channels_ > 1) {
+        const auto begin = static_cast<std::int64_t>(frames.first * setup_.hop);
+        const auto skipped = static_cast<std::size_t>(begin - piece.begin);
+        samples =
+            rows_.split({piece.data + skipped * channels_ * setup_.sample_bytes, begin,
+                         begin + static_cast<std::int64_t>(setup_.framing.span_of(frames.count))});
+    }
+    pipeline_.run(frames, channels_);
 }
 
 std::size_t SpectrumEngine::frames_to_split() const {

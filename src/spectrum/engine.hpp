@@ -6,6 +6,7 @@
 
 #include "pipeline/runner.hpp"
 #include "spectrum/channel_rows.hpp"
+#include "spectrum/frame_powers.hpp"
 #include "spectrum/product_store.hpp"
 #include "spectrum/setup.hpp"
 
@@ -24,9 +25,10 @@ public:
                    Channels channels = {1, 1});
 
     /// There is a store if, and only if, the setup has products, and it has the channels that are
-    /// taken. Flush before giving another store, and before the store's rows are joined.
+    /// taken. Flush before giving another store, and before the store's rows are joined. If the
+    /// setup gives frames, it waits for them and passes them to `take`.
     void accumulate(const pipeline::StoredPiece& piece, pipeline::Frames frames,
-                    const ProductStore* store = nullptr);
+                    const ProductStore* store = nullptr, const FramePowers::Take& take = {});
     /// After this, the next work on the queue finds all frames so far in the store.
     void flush() { pipeline_.flush(); }
     /// Waits for all frames so far, and merges them into the totals of each channel.
@@ -43,6 +45,7 @@ public:
     void reset();
 
 private:
+    void run(const pipeline::StoredPiece& piece, pipeline::Frames frames);
     /// The frames of each channel that are taken apart at one time.
     [[nodiscard]] std::size_t frames_to_split() const;
 
@@ -51,6 +54,7 @@ private:
     std::size_t channels_;  // that it takes
     ChannelRows rows_;
     Memory totals_;
+    std::optional<FramePowers> powers_;
     pipeline::Runner pipeline_;
     std::uint64_t frames_ = 0;
 };

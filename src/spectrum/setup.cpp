@@ -82,9 +82,11 @@ ProductOptions validated(const ProductOptions& options) {
 
 }  // namespace
 
-SpectrumSetup::SpectrumSetup(const SpectrumOptions& wanted, const ProductOptions& wanted_products)
+SpectrumSetup::SpectrumSetup(const SpectrumOptions& wanted, const ProductOptions& wanted_products,
+                             bool wants_frames)
     : options(validated(wanted)),
       products(validated(wanted_products)),
+      gives_frames(wants_frames || products.bursts),
       size(options.fft_size),
       hop(options.hop()),
       bins(options.format.is_complex ? size : size / 2 + 1),

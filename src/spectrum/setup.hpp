@@ -14,7 +14,7 @@ namespace twiddle::detail {
 struct SpectrumSetup {
     /// Throws ArgumentError for bad options.
     explicit SpectrumSetup(const SpectrumOptions& wanted,
-                           const ProductOptions& wanted_products = {});
+                           const ProductOptions& wanted_products = {}, bool wants_frames = false);
 
     /// The place of zero frequency among the bins of the traces.
     [[nodiscard]] std::size_t zero_index() const {
@@ -31,6 +31,7 @@ struct SpectrumSetup {
 
     SpectrumOptions options;
     ProductOptions products;
+    bool gives_frames;  ///< whether each frame's powers go to the host
     std::size_t size;
     std::size_t hop;
     std::size_t bins;

@@ -36,6 +36,15 @@ struct Spectrum::State {
         if (backend->is_gpu()) {
             staging.emplace(*backend, *queue, staging_bytes);
         }
+        reset_detectors();
+    }
+
+    void reset_detectors() {
+        detectors.clear();
+        while (setup.products.bursts && detectors.size() < setup.options.channels) {
+            detectors.emplace_back(setup.traces(detail::Totals{setup.bins}, 0),
+                                   *setup.products.bursts);
+        }
     }
 
     void check_push(const detail::ElementKind& kind) const {
@@ -50,7 +59,10 @@ struct Spectrum::State {
                             engine.flush();
                             store->make_room(frames.end() - 1, frames.first);
                         }
-                        engine.accumulate(piece, frames, store.get());
+                        engine.accumulate(piece, frames, store.get(),
+                                          [this](std::size_t channel, const FrameBlock& block) {
+                                              detectors[channel].push(block);
+                                          });
                     });
     }
 
@@ -109,7 +121,8 @@ struct Spectrum::State {
     pipeline::Framer framer;
     std::optional<detail::Staging> staging;
     std::size_t staged = 0;
-    std::vector<detail::Totals> merged;  // from other spectra, for each channel
+    std::vector<detail::Totals> merged;    // from other spectra, for each channel
+    std::vector<BurstDetector> detectors;  // for each channel, if there are to be bursts
     detail::Scratch levels;
     detail::QueueCloser closer;
 };
@@ -156,7 +169,12 @@ Traces Spectrum::traces_of(std::size_t channel) {
 Products Spectrum::products_of(std::size_t channel) {
     const Exclusive state{state_};
     const Traces traces = state->traces(channel);
-    return state->store ? state->store->read(traces, state->framer.frames(), channel) : Products{};
+    Products products =
+        state->store ? state->store->read(traces, state->framer.frames(), channel) : Products{};
+    if (!state->detectors.empty()) {
+        products.detection = state->detectors[channel].result();
+    }
+    return products;
 }
 
 Levels Spectrum::levels(std::size_t channel) {
@@ -184,6 +202,7 @@ void Spectrum::reset() {
     state->merged.clear();
     state->framer.reset();
     state->engine.reset();
+    state->reset_detectors();
     if (state->store) {
         state->store->reset();
     }
@@ -195,7 +214,7 @@ void Spectrum::merge(Spectrum& other) {
     }
     const Exclusive state{state_};
     const Exclusive source{other.state_};
-    if (state->store) {
+    if (state->store || !state->detectors.empty()) {
         throw ArgumentError("a Spectrum with products cannot take another's frames");
     }
     const SpectrumOptions& ours = state->setup.options;

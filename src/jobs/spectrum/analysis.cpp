@@ -8,6 +8,7 @@
 #include "core/cpu_backend.hpp"
 #include "core/profiler.hpp"
 #include "jobs/spectrum/lane.hpp"
+#include "jobs/spectrum/layers.hpp"
 
 namespace twiddle {
 namespace {
@@ -39,7 +40,7 @@ public:
           info_(recording.info()),
           name_(info_.name == "standard input" ? info_.name : quote(info_.name)),
           backend_(*device.backend()),
-          setup_(spectrum_options(corrections), options.products),
+          setup_(spectrum_options(corrections), options.products, options.on_frames != nullptr),
           queue_(backend_.make_queue(setup_.options.stream)),
           reader_(recording, setup_, options.progress, options.live, !device.is_gpu()),
           pool_(count_threads(device, options.threads)),
@@ -47,7 +48,7 @@ public:
           lanes_(plan_.lanes) {
         refuse_capture(*queue_, "analyze");
         find_tunings();
-        plan_share(recording.is_seekable());
+        plan_share(recording.is_seekable() && !options.on_frames);
     }
 
     Analysis run() {
@@ -127,10 +128,10 @@ private:
         return options_.on_interval ? options_.interval : 0;
     }
 
-    void plan_share(bool is_seekable) {
+    void plan_share(bool can_divide) {
         const Share& share = options_.share;
         share.validate();
-        if (share.count == 1 || !is_seekable) {
+        if (share.count == 1 || !can_divide) {
             own_ = {0, share.index == 0 ? length() : 0};
             return;
         }
@@ -156,6 +157,10 @@ private:
             return;
         }
         const std::uint64_t first = start + skipped * setup_.hop;
+        if (options_.on_frames &&
+            (layout_.traces.frequency.empty() || layout_.center != tuning.center)) {
+            layout_ = {0, tuning.center, traces(tuning, Totals{setup_.bins}, 0)};
+        }
         reader_.start_capture(first, has_tail ? end : first + setup_.framing.span_of(count));
         do {
             read_interval(tuning);
@@ -225,8 +230,9 @@ private:
                     lanes_[index] = std::make_unique<Lane>(setup_, info_, backend_, plan_,
                                                            lanes_.size() == 1 ? &pool_ : nullptr);
                 }
-                lanes_[index]->run(reader_, tuning.stores, totals);
+                lanes_[index]->run(reader_, tuning.stores, totals, outlet_);
             } catch (...) {
+                outlet_.turnstile.close();
                 reader_.stop();
                 throw;
             }
@@ -327,6 +333,11 @@ private:
     ThreadPool pool_;  // its own, so that a stalled stream holds none of the device's threads
     LanePlan plan_;
     std::vector<Tuning> tunings_;
+    RecordingSpectrum layout_;  // of the capture that is being read
+    FrameOutlet outlet_{[this](std::size_t channel, const FrameBlock& block) {
+        layout_.channel = channel;
+        options_.on_frames(layout_, block);
+    }};
     std::vector<std::unique_ptr<Lane>> lanes_;  // they end before the stores that they write to
     std::map<std::optional<double>, std::size_t> tuning_of_;
     Share::Range own_;  // the samples at which this share's frames start
@@ -339,6 +350,11 @@ private:
 
 Analysis analyze(const Device& device, Recording& recording, const AnalysisOptions& options) {
     const ProfilerRange range;
+    return analyze_and_watch(device, recording, options);
+}
+
+Analysis detail::analyze_frames(const Device& device, Recording& recording,
+                                const AnalysisOptions& options) {
     if (options.spectrum.corrections != Corrections{}) {
         return Analyzer{device, recording, options.spectrum.corrections, options}.run();
     }

@@ -13,26 +13,37 @@ Lane::Lane(const SpectrumSetup& setup, const RecordingInfo& info, Backend& backe
       engine_(setup, {backend, *queue_, pool}, {channels_, plan.width}),
       closer_(*queue_) {}
 
-void Lane::run(ChunkReader& reader, Stores stores, std::vector<Totals>& totals) {
+void Lane::run(ChunkReader& reader, Stores stores, std::vector<Totals>& totals,
+               FrameOutlet& outlet) {
     while (true) {
-        const auto [first_sample, count, in_place, number] = reader.read(staging_.slot(), pool_);
-        if (count == 0) {
+        const ChunkReader::Chunk chunk = reader.read(staging_.slot(), pool_);
+        if (chunk.frames == 0) {
             return;
         }
-        const pipeline::Frames frames{first_sample / setup_.hop, count};
-        const std::uint64_t samples = setup_.framing.span_of(count);
+        const pipeline::Frames frames{chunk.first_sample / setup_.hop, chunk.frames};
+        const std::uint64_t samples = setup_.framing.span_of(chunk.frames);
         const auto begin = static_cast<std::int64_t>(frames.first * setup_.hop);
         const std::byte* const data =
-            in_place != nullptr ? in_place
-                                : staging_.send(samples * channels_ * setup_.sample_bytes);
+            chunk.in_place != nullptr ? chunk.in_place
+                                      : staging_.send(samples * channels_ * setup_.sample_bytes);
         for (std::size_t channel = 0; channel < (takes_turns_ ? channels_ : 1); ++channel) {
+            const auto take = [&](std::size_t among_taken, FrameBlock block) {
+                block.first_sample += chunk.first_sample % setup_.hop;
+                if (outlet.turnstile.wait_for(chunk.number)) {
+                    outlet.take(channel + among_taken, block);
+                }
+            };
             engine_.accumulate({data + channel * setup_.sample_bytes, begin,
                                 begin + static_cast<std::int64_t>(samples)},
-                               frames, stores.empty() ? nullptr : stores[channel].get());
+                               frames, stores.empty() ? nullptr : stores[channel].get(),
+                               std::cref(take));
             if (takes_turns_) {
                 engine_.add_to({&totals[channel], 1});
                 engine_.reset();
             }
+        }
+        if (setup_.gives_frames) {
+            outlet.turnstile.pass(chunk.number);
         }
     }
 }

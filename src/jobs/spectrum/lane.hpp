@@ -6,9 +6,16 @@
 #include "core/staging.hpp"
 #include "jobs/spectrum/chunk_reader.hpp"
 #include "jobs/spectrum/lane_plan.hpp"
+#include "jobs/spectrum/turnstile.hpp"
 #include "spectrum/engine.hpp"
 
 namespace twiddle::detail {
+
+/// Where all the lanes' frames go, in the order of their chunks.
+struct FrameOutlet {
+    FramePowers::Take take;
+    Turnstile turnstile{};
+};
 
 /// One thread's way from a recording to its own totals: a queue and an engine.
 class Lane {
@@ -21,7 +28,7 @@ public:
 
     /// Takes chunks until the reader pauses. There is a store for each width of channels, or none.
     /// Channels that take turns go into the totals at once.
-    void run(ChunkReader& reader, Stores stores, std::vector<Totals>& totals);
+    void run(ChunkReader& reader, Stores stores, std::vector<Totals>& totals, FrameOutlet& outlet);
     /// Moves all that it has into the totals of each channel, and waits for its products.
     void hand_over(std::vector<Totals>& totals);
 

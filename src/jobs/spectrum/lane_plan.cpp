@@ -19,7 +19,10 @@ public:
           is_seekable_(recording.is_seekable()),
           threads_(threads),
           engine_bytes_(setup.size * (setup.products.any() ? 80 : 48) +
-                        (setup.framing.size - setup.size) * 48),
+                        (setup.framing.size - setup.size) * 48 +
+                        (setup.gives_frames ? std::max((is_gpu ? 8 : 2) * mebibyte,
+                                                       setup.bins * info_.channels * 4)
+                                            : 0)),
           totals_bytes_(PackedTotals::bytes(setup.bins, info_.channels)),
           chunk_copies_((is_gpu ? 3U : 1U) + (info_.channels > 1 ? 1 : 0)) {
         if (const auto& persistence = setup.products.persistence;

@@ -113,6 +113,9 @@ public:
                 });
             });
         } else {
+            if constexpr (Team::is_joint && !holds_words && Task::rounds > 1) {
+                prefetch_newest(start);
+            }
             // About this many loads in flight hide the memory's latency, and fit the registers.
             constexpr int loads = holds_words ? 1 : 24;
             filter_rounds<minimum(maximum(loads / Task::rows, 1), Task::rounds)>(
@@ -167,6 +170,16 @@ private:
         const Polyphase& source = this->stage;
         return source.piece.data +
                (start - source.piece.begin + offset_of(task)) * Reader::stride_of(source);
+    }
+
+    /// Each team asks for the last block of its frame, which no earlier frame has read. The later
+    /// rounds then find their samples in the L2 cache.
+    __device__ __forceinline__ void prefetch_newest(std::int64_t start) const {
+        const Polyphase& source = this->stage;
+        const std::int64_t newest = start + Team::team() * source.hop + (Taps - 1) * size;
+        if (source.stride == source.sample_bytes && source.holds(newest, size)) {
+            prefetch<Team>(source.address_of(newest), size * source.sample_bytes);
+        }
     }
 
     /// Calls `sum_up(round, task, sums)` for so many rounds at once, and then stores their sums.

@@ -1,0 +1,65 @@
+#include "spectrum/trigger.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "numbers.hpp"
+
+namespace twiddle::cli {
+
+void TriggerChoices::declare(Command& command) {
+    command.option({"--mask", "FILE",
+                    "Frequencies and levels, or a saved spectrum; a frame over it gives status 3"},
+                   mask_, parse_text);
+    command.option({"--margin", "DB", "To add to the mask (0)"}, margin_, parse_number);
+    command.option({"--capture", "FOLDER", "Save the samples around each violation, as SigMF"},
+                   folder_, parse_text);
+    command.option({"--before", "TIME", "To capture before a violation (0.1)"}, before_,
+                   parse_seconds);
+    command.option({"--after", "TIME", "To capture after it (0.1)"}, after_, parse_seconds);
+    command.option({"--capture-limit", "BYTES", "For all the captures in the folder (1Gi)"}, limit_,
+                   parse_count);
+}
+
+std::vector<std::filesystem::path> TriggerChoices::files() const {
+    return mask_ ? std::vector<std::filesystem::path>{*mask_}
+                 : std::vector<std::filesystem::path>{};
+}
+
+void TriggerChoices::prepare(SpectrumReport& report, std::size_t inputs) const {
+    if (!folder_ && (before_ || after_ || limit_)) {
+        throw UsageError("--before, --after and --capture-limit need --capture");
+    }
+    if (!mask_) {
+        if (folder_ || margin_) {
+            throw UsageError("--capture and --margin need a --mask to trigger on");
+        }
+        return;
+    }
+    TriggerOptions trigger{read_mask(*mask_), margin_.value_or(0), report.min_gap.value_or(0)};
+    std::ranges::for_each(trigger.mask.warnings, warn);
+    if (folder_) {
+        if (inputs > 1) {
+            throw UsageError("--capture is of one input; run each on its own");
+        }
+        const CaptureOptions usual;
+        trigger.capture = {*folder_, before_.value_or(usual.before), after_.value_or(usual.after),
+                           limit_.value_or(usual.limit)};
+    }
+    report.trigger = std::move(trigger);
+}
+
+std::optional<TriggerOptions> TriggerChoices::wanted(const SpectrumReport& report,
+                                                     const RecordingInfo& info, bool announces) {
+    std::optional<TriggerOptions> trigger = report.trigger;
+    if (trigger && announces) {
+        trigger->on_violation = [&report, &info](const Violation& violation) {
+            inform(fmt::format("{} is over the mask {}", printable(info.name),
+                               describe_violation(report, info, violation)));
+        };
+    }
+    return trigger;
+}
+
+}  // namespace twiddle::cli
