@@ -31,8 +31,9 @@ struct Peak {
 /// The peaks of one trace, strongest first. Throws ArgumentError if there is no such trace.
 std::vector<Peak> find_peaks(const Traces& traces, const PeakOptions& options = {});
 
-/// The median of the mean trace, or of the max trace if there is no mean, as linear power. It is
-/// the noise level as long as signals fill less than half the band.
+/// The level of the noise in the receiver's passband, as linear power: the median of the mean
+/// trace, or of the max trace if there is no mean, without the filter's skirts and without wide
+/// signals. It needs an eighth of the band to hold only that noise.
 double noise_floor(const Traces& traces);
 /// The noise floor as power per unit of frequency.
 double noise_density(const Traces& traces);

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/text.hpp"
+#include "spectrum/detection/passband.hpp"
 #include "twiddle/error.hpp"
 
 namespace twiddle {
@@ -35,15 +36,20 @@ std::vector<double> powers_in(const Traces& traces, const Band& band) {
 }  // namespace
 
 double noise_floor(const Traces& traces) {
-    std::vector<double> levels = traces.mean.empty() ? traces.max : traces.mean;
+    const std::vector<double>& levels = traces.mean.empty() ? traces.max : traces.mean;
     if (levels.empty() || traces.frames == 0) {
         return 0;
     }
-    const auto middle = levels.begin() + std::ssize(levels) / 2;
-    std::ranges::nth_element(levels, middle);
-    // The median of a mean of few noisy frames lies under their true mean (Wilson and Hilferty).
-    const double shortfall = std::pow(1 - 1 / (9 * static_cast<double>(traces.frames)), 3);
-    return traces.mean.empty() ? *middle : *middle / shortfall;
+    const auto frames = static_cast<double>(traces.frames);
+    // Frames that overlap by more than half add little, and the max of many varies like a mean of
+    // few.
+    const auto length = static_cast<double>(traces.fft_size * traces.decimation);
+    const double fresh = traces.hop == 0 ? 1 : 2 * static_cast<double>(traces.hop) / length;
+    const double looks = 1 + (frames - 1) * std::min(fresh, 1.0);
+    if (traces.mean.empty()) {
+        return detail::Passband(levels, std::pow(1 + std::log(looks) / 2, 2)).median();
+    }
+    return detail::Passband(levels, looks).median() / detail::median_shortfall(looks);
 }
 
 double noise_density(const Traces& traces) {

@@ -1,0 +1,447 @@
+// Tiles of many shapes are tested against the background. From the strongest down, each tile that
+// passes is grown into the most likely box, and that box's cells are taken out of the search.
+#include "spectrum/detection/boxes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+#include <memory>
+#include <utility>
+
+#include "core/clones.hpp"
+#include "spectrum/detection/passband.hpp"
+
+namespace twiddle::detail {
+namespace {
+
+using Index = std::ptrdiff_t;
+
+/// A tile is 1, 2, 4... 32 rows by 1, 2, 4... 256 columns. That makes four tiles for each cell.
+constexpr int row_scales = 6;
+constexpr int column_scales = 9;
+constexpr double tiles_per_cell = 4;
+/// Real noise is never quite steady, so a tile must pass the background by 2 dB, however large.
+constexpr double least_ratio = 1.6;
+/// The ratio of a cell that a box has taken. All others are positive.
+constexpr float taken = 0;
+constexpr Index lanes = 8;
+
+Extent widened(Extent extent, Index reach, Index size) {
+    return {std::max<Index>(extent.first - reach, 0), std::min(extent.last + reach, size)};
+}
+
+Extent shared(Extent a, Extent b) {
+    return {std::max(a.first, b.first), std::min(a.last, b.last)};
+}
+
+struct Found : Box {
+    double level = 0;  ///< the mean ratio to the background
+};
+
+/// The sum of a function of `count` values, in an order that lets the compiler use vectors.
+template <class Function>
+float sum_of(const float* values, Index count, Function function) {
+    std::array<float, lanes> sums{};
+    Index index = 0;
+    for (; index + lanes <= count; index += lanes) {
+#pragma GCC unroll 1
+        for (Index lane = 0; lane < lanes; ++lane) {
+            sums[lane] += function(values[index + lane]);
+        }
+    }
+    float sum = 0;
+    for (; index < count; ++index) {
+        sum += function(values[index]);
+    }
+    for (const float part : sums) {
+        sum += part;
+    }
+    return sum;
+}
+
+/// The log of the likelihood that a cell is in a box of this level rather than outside it. It is
+/// capped, so that a row or a column joins a box only if about half of its cells belong there. What
+/// is over 21 dB under the level is always outside.
+struct Evidence {
+    explicit Evidence(double level) {
+        const double inside = std::max(level, least_ratio);
+        const double outside = std::max(inside / 1000, 1.0);
+        slope = static_cast<float>(1 / outside - 1 / inside);
+        offset = static_cast<float>(std::log(inside / outside));
+        cap = std::max(offset, 6 * slope - offset);
+    }
+
+    float operator()(float ratio) const {
+        const float nats = ratio * slope - offset;
+        return static_cast<float>(ratio != taken) * (nats < cap ? nats : cap);
+    }
+
+    float slope;
+    float offset;
+    float cap;
+};
+
+/// From the best index of `start`, the extent with the highest sum of `score`. The search in each
+/// direction ends where the sum has fallen by `patience`.
+template <class Score>
+Extent best_extent(Extent start, Index size, double patience, Score score) {
+    Index anchor = start.first;
+    for (Index index = start.first; index < start.last; ++index) {
+        anchor = score(index) > score(anchor) ? index : anchor;
+    }
+    const auto walk = [&](Index step) {
+        Index best = anchor;
+        double sum = 0;
+        for (Index at = anchor + step; at >= 0 && at < size && sum > -patience; at += step) {
+            sum += score(at);
+            if (sum > 0) {
+                best = at;
+                sum = 0;
+            }
+        }
+        return best;
+    };
+    return {walk(-1), walk(1) + 1};
+}
+
+class Search {
+public:
+    Search(const Cells& cells, const BoxSearch& options)
+        : cells_(cells),
+          options_(options),
+          rows_(cells.rows()),
+          columns_(cells.columns),
+          nats_(std::log(tiles_per_cell / options.false_alarm_rate)),
+          looks_per_cell_(options.statistics->looks(8, 8) / 64),
+          ratios_(std::make_unique_for_overwrite<float[]>(cells.power.size())),
+          found_in_row_(rows_) {
+        for (int down = 0; down < row_scales; ++down) {
+            for (int across = 0; across < column_scales; ++across) {
+                limits_[down][across] = static_cast<float>(
+                    threshold({{0, 1 << down}, {0, 1 << across}}) * (1 << (down + across)));
+            }
+        }
+        divide();
+    }
+
+    std::vector<BoxPower> run() {
+        // Single cells go first, since they take the strong signals out of most of the tiles.
+        for (const bool single : {true, false}) {
+            for (int round = 0; round < 4; ++round) {
+                std::vector<Found> seeds =
+                    scan(single ? 1 : row_scales, single ? 1 : column_scales);
+                if (seeds.empty()) {
+                    break;
+                }
+                std::ranges::stable_sort(seeds, std::greater{}, &Found::level);
+                for (const Found& seed : seeds) {
+                    try_seed(seed);
+                }
+            }
+        }
+        return std::move(powers_);
+    }
+
+private:
+    [[nodiscard]] float* ratios(Index row) const { return ratios_.get() + row * columns_; }
+
+    [[nodiscard]] double threshold(const Box& box) const {
+        const double ratio =
+            options_.statistics->threshold(box.rows.size(), box.columns.size(), nats_);
+        return std::max(ratio * options_.uncertainty, least_ratio);
+    }
+
+    TWIDDLE_ALSO_FOR_AVX2 void divide() {
+        std::vector<float> inverse(columns_);
+        std::ranges::transform(options_.background, inverse.begin(), [](float x) { return 1 / x; });
+        for (Index row = 0; row < rows_; ++row) {
+            std::transform(inverse.begin(), inverse.end(), cells_.row(row), ratios(row),
+                           [](float scale, float power) { return scale * power + 1e-6F; });
+        }
+    }
+
+    /// Adds the best of each run of these tiles that pass their limit.
+    void collect(const float* sums, Extent rows, int across, float limit,
+                 std::vector<Found>& seeds) const {
+        const Index count = columns_ >> across;
+        for (Index tile = 0; tile < count; ++tile) {
+            if (sums[tile] <= limit) {
+                continue;
+            }
+            Index best = tile;
+            for (; tile < count && sums[tile] > limit; ++tile) {
+                best = sums[tile] > sums[best] ? tile : best;
+            }
+            seeds.push_back({{rows, {best << across, (best + 1) << across}},
+                             (sums[best] - limit) / static_cast<double>(rows.size() << across)});
+        }
+    }
+
+    /// Tests the tiles of each width in these rows. `spare` has room for a row.
+    void scan_across(const float* sums, Extent rows, std::span<const float> limits, float* spare,
+                     std::vector<Found>& seeds) const {
+        for (int across = 0; across < std::ssize(limits) && columns_ >> across > 0; ++across) {
+            const Index count = columns_ >> across;
+            const float limit = limits[across];
+            int passed = 0;
+            for (Index tile = 0; tile < count; ++tile) {
+                passed |= sums[tile] > limit ? 1 : 0;
+            }
+            if (passed != 0) {
+                collect(sums, rows, across, limit, seeds);
+            }
+            if (across + 1 < std::ssize(limits)) {
+                for (Index tile = 0; tile < count / 2; ++tile) {
+                    spare[tile] = sums[2 * tile] + sums[2 * tile + 1];
+                }
+                sums = std::exchange(spare, spare + count / 2);
+            }
+        }
+    }
+
+    /// The tiles that pass. The level of each is that by which its mean does so.
+    TWIDDLE_ALSO_FOR_AVX2 std::vector<Found> scan(int heights, std::size_t widths) const {
+        std::vector<Found> seeds;
+        // A row to spare, then the last two rows of sums for each height.
+        std::vector<float> work(2 * heights * columns_);
+        for (Index end = 1; end <= rows_; ++end) {
+            const float* sums = ratios(end - 1);
+            for (int down = 0; down < heights && end % (1 << down) == 0; ++down) {
+                if (down > 0) {
+                    const float* const earlier =
+                        down == 1 ? ratios(end - 2) : &work[(2 * down - 1) * columns_];
+                    float* const both = &work[(2 * down + (end >> down) % 2) * columns_];
+                    std::transform(sums, sums + columns_, earlier, both, std::plus{});
+                    sums = both;
+                }
+                scan_across(sums, {end - (1 << down), end}, std::span{limits_[down]}.first(widths),
+                            work.data(), seeds);
+            }
+        }
+        return seeds;
+    }
+
+    /// The sum and the number of the ratios in a box that are not taken.
+    TWIDDLE_ALSO_FOR_AVX2 std::pair<double, double> total(const Box& box) const {
+        double sum = 0;
+        double count = 0;
+        for (Index row = box.rows.first; row < box.rows.last; ++row) {
+            const float* const first = ratios(row) + box.columns.first;
+            sum += sum_of(first, box.columns.size(), [](float x) { return x; });
+            count += sum_of(first, box.columns.size(),
+                            [](float x) { return static_cast<float>(x != taken); });
+        }
+        return {sum, count};
+    }
+
+    void measure_level(Found& box) const {
+        const auto [sum, count] = total(box);
+        box.level = sum / std::max(count, 1.0);
+    }
+
+    TWIDDLE_ALSO_FOR_AVX2 float row_evidence(Index row, Extent columns, Evidence evidence) const {
+        return sum_of(ratios(row) + columns.first, columns.size(), evidence);
+    }
+
+    TWIDDLE_ALSO_FOR_AVX2 void column_evidence(const Box& box, Evidence evidence) {
+        float* const sums = &scores_[box.columns.first];
+        std::fill_n(sums, box.columns.size(), 0.0F);
+        for (Index row = box.rows.first; row < box.rows.last; ++row) {
+            std::transform(sums, sums + box.columns.size(), ratios(row) + box.columns.first, sums,
+                           [evidence](float sum, float ratio) { return sum + evidence(ratio); });
+        }
+    }
+
+    /// Moves one pair of a box's edges to where they are most likely.
+    void fit(Found& box, bool in_time) {
+        const Evidence evidence(box.level);
+        const double patience = 7 / std::min(looks_per_cell_, 1.0);
+        Extent& extent = in_time ? box.rows : box.columns;
+        const Index size = in_time ? rows_ : columns_;
+        scores_.resize(std::max(rows_, columns_));
+        Extent known{extent.first, extent.first};
+        extent = best_extent(extent, size, patience, [&](Index index) {
+            if (index < known.first || index >= known.last) {
+                const Extent more = widened(known, in_time ? 1 : 16, size);
+                const Extent part = index < known.first ? Extent{more.first, known.first}
+                                                        : Extent{known.last, more.last};
+                if (in_time) {
+                    scores_[index] = row_evidence(index, box.columns, evidence);
+                } else {
+                    column_evidence({box.rows, part}, evidence);
+                }
+                known = {std::min(known.first, part.first), std::max(known.last, part.last)};
+            }
+            return scores_[index];
+        });
+        measure_level(box);
+    }
+
+    /// The mean ratio in a region, from the median of at most 16 x 16 of its cells, so that other
+    /// signals hardly count. It leaves out `hole`, and taken cells unless `whole` is set.
+    [[nodiscard]] double typical(const Box& region, const Box& hole, bool whole) {
+        samples_.clear();
+        for (Index row = region.rows.first; row < region.rows.last;
+             row += region.rows.size() / 16 + 1) {
+            const bool crosses = row >= hole.rows.first && row < hole.rows.last;
+            for (Index column = region.columns.first; column < region.columns.last;
+                 column += region.columns.size() / 16 + 1) {
+                const bool in_hole =
+                    crosses && column >= hole.columns.first && column < hole.columns.last;
+                if (!in_hole && (whole || ratios(row)[column] != taken)) {
+                    samples_.push_back(cells_.row(row)[column] / options_.background[column]);
+                }
+            }
+        }
+        return samples_.empty() ? 0 : median_of(samples_) / median_shortfall(looks_per_cell_ * 2);
+    }
+
+    /// Whether a box is the key click, the skirt or a side lobe of a stronger one. Those fall with
+    /// the square of the distance at least, and fill the columns between the two.
+    [[nodiscard]] bool is_splatter(const Found& box, const Found& source) {
+        const Index below = source.columns.first - box.columns.first;
+        const Index above = box.columns.last - source.columns.last;
+        const Index gap = -shared(box.columns, source.columns).size();
+        const auto width = static_cast<double>(source.columns.size());
+        const double distance =
+            width / 2 + static_cast<double>(std::max<Index>(gap, 0) + std::max(below, above)) / 4;
+        const double reach = width * (1 + width / 8) / (distance * distance);
+        if (std::max(below, above) <= 0 || box.level > source.level * std::min(reach, 0.1) + 30 ||
+            box.level > source.level / 10) {
+            return false;
+        }
+        const double needed = threshold(box);
+        if (gap > 1) {
+            const Extent side = above > 0 ? Extent{box.columns.first - gap / 2, box.columns.first}
+                                          : Extent{box.columns.last, box.columns.last + gap / 2};
+            const double between = typical({box.rows, side}, {}, true);
+            return between > 1.3 && box.level < 2 * needed * between;
+        }
+        const Extent during = widened(source.rows, options_.frame_rows, rows_);
+        if (shared(box.rows, during) != box.rows || box.level > source.level * reach + needed) {
+            return false;
+        }
+        return box.rows.size() <= options_.frame_rows + 1 ||
+               4 * box.rows.size() > 3 * source.rows.size() ||
+               box.level < 2 * needed * typical({source.rows, box.columns}, box, true);
+    }
+
+    /// The box that could put the most splatter into this one.
+    [[nodiscard]] const Found* likeliest_source(const Found& box) const {
+        const Found* best = nullptr;
+        double most = 0;
+        const Index middle = (box.rows.first + box.rows.last) / 2;
+        for (const Index row : {box.rows.first, middle, box.rows.last - 1}) {
+            for (const std::size_t index : found_in_row_[row]) {
+                const Found& other = found_[index];
+                const Index gap = std::max<Index>(-shared(box.columns, other.columns).size(), 0);
+                const auto width = static_cast<double>(other.columns.size());
+                const double distance = static_cast<double>(gap) + width / 2;
+                const double splatter = other.level * width * (8 + width) / (distance * distance);
+                if (splatter > most) {
+                    most = splatter;
+                    best = &other;
+                }
+            }
+        }
+        return best;
+    }
+
+    void try_seed(Found box) {
+        const auto middle = [](Extent extent) { return (extent.first + extent.last) / 2; };
+        if (ratios(middle(box.rows))[middle(box.columns)] == taken) {
+            return;
+        }
+        const double needed = threshold(box);
+        const Box seed = box;
+        if (total(box).first <=
+            needed * static_cast<double>(box.rows.size() * box.columns.size())) {
+            return;
+        }
+        measure_level(box);
+        for (int round = 0; round < 5; ++round) {
+            const Box before = box;
+            fit(box, true);
+            fit(box, false);
+            if (box.rows == before.rows && box.columns == before.columns) {
+                break;
+            }
+        }
+        // Where the background is raised for a while, its peaks are not bursts.
+        const Box ring{widened(box.rows, 6, rows_), widened(box.columns, 8, columns_)};
+        const double around = typical(ring, box, false) / 1.3;
+        if (around > 1 && box.level < around * std::min(threshold(box), needed)) {
+            flatten(box, around);
+            flatten(seed, needed);
+            return;
+        }
+        const Found* const source = likeliest_source(box);
+        if (source == nullptr || !is_splatter(box, *source)) {
+            keep(box);
+        }
+        flatten(box, taken);
+    }
+
+    /// Lowers the ratios in a box to a ceiling.
+    void flatten(const Box& box, double ceiling) {
+        for (Index row = box.rows.first; row < box.rows.last; ++row) {
+            float* const first = ratios(row) + box.columns.first;
+            std::transform(
+                first, first + box.columns.size(), first,
+                [most = static_cast<float>(ceiling)](float x) { return std::min(x, most); });
+        }
+    }
+
+    void keep(const Found& box) {
+        const Extent near = widened(box.rows, options_.frame_rows, rows_);
+        for (Index row = near.first; row < near.last; ++row) {
+            found_in_row_[row].push_back(found_.size());
+        }
+        found_.push_back(box);
+        const std::vector<Index>& cuts = options_.cuts;
+        for (std::size_t cut = 1; cut < cuts.size(); ++cut) {
+            if (const Extent rows = shared(box.rows, {cuts[cut - 1], cuts[cut]}); rows.size() > 0) {
+                powers_.push_back(power_in({rows, box.columns}));
+            }
+        }
+    }
+
+    TWIDDLE_ALSO_FOR_AVX2 BoxPower power_in(const Box& box) const {
+        const Index width = box.columns.size();
+        BoxPower power{box, {}, std::vector<double>(width)};
+        std::vector<float> excess(width);
+        for (Index row = box.rows.first; row < box.rows.last; ++row) {
+            const float* const first = ratios(row) + box.columns.first;
+            std::transform(first, first + width, &options_.background[box.columns.first],
+                           excess.begin(), [](float ratio, float background) {
+                               return static_cast<float>(ratio != taken) * (ratio - 1) * background;
+                           });
+            std::ranges::transform(power.by_column, excess, power.by_column.begin(), std::plus{});
+            power.by_row.push_back(sum_of(excess.data(), width, [](float x) { return x; }));
+        }
+        return power;
+    }
+
+    const Cells& cells_;
+    const BoxSearch& options_;
+    Index rows_;
+    Index columns_;
+    double nats_;
+    double looks_per_cell_;
+    std::array<std::array<float, column_scales>, row_scales> limits_{};  ///< on the tiles' sums
+    std::unique_ptr<float[]> ratios_;  ///< of each cell to the background
+    std::vector<float> scores_;
+    std::vector<float> samples_;
+    std::vector<Found> found_;
+    std::vector<std::vector<std::size_t>> found_in_row_;
+    std::vector<BoxPower> powers_;
+};
+
+}  // namespace
+
+std::vector<BoxPower> find_boxes(const Cells& cells, const BoxSearch& search) {
+    return Search(cells, search).run();
+}
+
+}  // namespace twiddle::detail

@@ -1,0 +1,287 @@
+#include "spectrum/detection/tracks.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+namespace twiddle::detail {
+namespace {
+
+constexpr std::ptrdiff_t head_rows = 256;
+constexpr std::ptrdiff_t edge_rows = 8;
+
+double width(const Band& band) {
+    return band.high - band.low;
+}
+
+/// It is negative if the bands lie apart.
+double overlap(const Band& a, const Band& b) {
+    return std::min(a.high, b.high) - std::max(a.low, b.low);
+}
+
+double difference(std::uint64_t a, std::uint64_t b) {
+    return a > b ? static_cast<double>(a - b) : -static_cast<double>(b - a);
+}
+
+bool within(double a, double b, double factor) {
+    return a <= factor * b && b <= factor * a;
+}
+
+Profile sum_in(Extent extent, const Profile& a, const Profile& b) {
+    Profile sum{extent.first, std::vector<double>(extent.size())};
+    for (std::ptrdiff_t index = extent.first; index < extent.last; ++index) {
+        sum.values[index - extent.first] = a.at(index) + b.at(index);
+    }
+    return sum;
+}
+
+Extent head_of(Extent rows) {
+    return {rows.first, std::min(rows.last, rows.first + head_rows)};
+}
+
+Extent tail_of(Extent rows) {
+    return {std::max(rows.first, rows.last - edge_rows), rows.last};
+}
+
+/// The columns from one end of a spectrum that hold 0.5% of its power.
+template <class Iterator>
+double outskirts(Iterator first, Iterator last) {
+    double left = 0.005 * std::accumulate(first, last, 0.0);
+    Iterator at = first;
+    for (; at != last && *at < left; ++at) {
+        left -= *at;
+    }
+    return left > 0 && at != last ? static_cast<double>(at - first) + left / *at : 0;
+}
+
+/// How many rows at one end of an envelope the signal does not fill. The rows in which an edge
+/// shows hold a share of the full power, and those shares add up to the time for which it was on.
+template <class Iterator>
+double unfilled_rows(Iterator first, std::ptrdiff_t rows, std::ptrdiff_t frame_rows) {
+    const Iterator last = first + std::min(rows, edge_rows);
+    const double sum = std::accumulate(first, last, 0.0);
+    const double full = std::inner_product(first, last, first, 0.0) / sum;
+    double unfilled = 0;
+    for (; first != last && frame_rows > 0 && sum > 0 && *first < full; ++first) {
+        unfilled += 1 - std::max(*first, 0.0) / full;
+        frame_rows -= *first > full / 100 ? 1 : 0;
+    }
+    return unfilled;
+}
+
+/// The correlation of two envelopes inside these rows, or zero if chance could have made it.
+double correlation(const Profile& a, const Profile& b, Extent rows) {
+    const auto count = static_cast<double>(rows.size());
+    if (count < 6) {
+        return 0;
+    }
+    double sum_a = 0;
+    double sum_b = 0;
+    double square_a = 0;
+    double square_b = 0;
+    double product = 0;
+    for (std::ptrdiff_t row = rows.first; row < rows.last; ++row) {
+        sum_a += a.at(row);
+        sum_b += b.at(row);
+        square_a += a.at(row) * a.at(row);
+        square_b += b.at(row) * b.at(row);
+        product += a.at(row) * b.at(row);
+    }
+    const double spread_a = square_a - sum_a * sum_a / count;
+    const double spread_b = square_b - sum_b * sum_b / count;
+    // Steady tones vary by less than this, and only as their leakage beats.
+    if (spread_a <= 0.003 * square_a || spread_b <= 0.003 * square_b) {
+        return 0;
+    }
+    const double value = (product - sum_a * sum_b / count) / std::sqrt(spread_a * spread_b);
+    return std::abs(value) > std::max(std::tanh(3.5 / std::sqrt(count - 3)), 0.25) ? value : 0;
+}
+
+/// The correlation of two tracks' powers while both last, away from their edges.
+double correlation(const Track& a, const Track& b, std::ptrdiff_t frame_rows) {
+    return correlation(a.head, b.head,
+                       {std::max(a.rows.first, b.rows.first) + frame_rows,
+                        std::min(a.head.last(), b.head.last()) - frame_rows});
+}
+
+}  // namespace
+
+void Tracker::refresh(Track& track) const {
+    const std::vector<double>& spectrum = track.spectrum.values;
+    track.band = {
+        static_cast<double>(track.spectrum.first) + outskirts(spectrum.begin(), spectrum.end()),
+        static_cast<double>(track.spectrum.last()) - outskirts(spectrum.rbegin(), spectrum.rend())};
+    track.power = std::accumulate(spectrum.begin(), spectrum.end(), 0.0) / track.box_rows;
+    const auto unfilled = [&](auto first) {
+        return options_.row_samples * unfilled_rows(first, track.rows.size(), options_.frame_rows);
+    };
+    track.lead = track.cut_at_start ? 0 : unfilled(track.head.values.begin());
+    track.trail = track.cut_at_end ? 0 : unfilled(track.tail.values.rbegin());
+}
+
+void Tracker::join(Track& track, const Track& other) const {
+    if (other.rows.first < track.rows.first) {
+        track.rows.first = other.rows.first;
+        track.first_sample = other.first_sample;
+        track.cut_at_start = other.cut_at_start;
+    }
+    if (other.rows.last > track.rows.last) {
+        track.rows.last = other.rows.last;
+        track.end_sample = other.end_sample;
+        track.cut_at_end = other.cut_at_end;
+        track.steady = other.steady;
+    }
+    track.energy += other.energy;
+    track.cells += other.cells;
+    track.box_rows =
+        std::min(track.box_rows + other.box_rows, static_cast<double>(track.rows.size()));
+    track.noise += other.noise;
+    track.spectrum = sum_in({std::min(track.spectrum.first, other.spectrum.first),
+                             std::max(track.spectrum.last(), other.spectrum.last())},
+                            track.spectrum, other.spectrum);
+    track.head = sum_in(head_of(track.rows), track.head, other.head);
+    track.tail = sum_in(tail_of(track.rows), track.tail, other.tail);
+    refresh(track);
+}
+
+/// Whether two tracks are one signal that pauses, fades, drifts or shifts its frequency.
+bool Tracker::continues(const Track& a, const Track& b) const {
+    const double common = overlap(a.band, b.band);
+    if (common < -32 * options_.lobe) {
+        return false;
+    }
+    const Track& early = a.end_sample < b.end_sample ? a : b;
+    const Track& late = a.end_sample < b.end_sample ? b : a;
+    const double unseen = difference(late.first_sample, early.end_sample);
+    const double pause = unseen + early.trail + late.lead;
+    if (unseen > 0 && pause >= options_.min_gap) {
+        return false;
+    }
+    const double wider = std::max(width(a.band), width(b.band));
+    if (a.steady || b.steady) {
+        return unseen >= 0 && common > wider / 5 && within(a.power, b.power, 6);
+    }
+    if (common > 0.4 * wider) {
+        return true;
+    }
+    if (common > -options_.lobe / 2) {
+        return within(a.power, b.power, 5) && within(a.density(), b.density(), 5);
+    }
+    // Slow FSK leaves one tone just as it starts another.
+    const double broadest = std::max(a.cells / a.box_rows, b.cells / b.box_rows);
+    return std::abs(pause) < options_.row_samples && broadest < 3 * options_.lobe &&
+           std::min(a.rows.size(), b.rows.size()) > options_.frame_rows &&
+           within(a.power, b.power, 2);
+}
+
+/// Whether two tracks start and end together, other than with the input.
+bool Tracker::coincide(const Track& a, const Track& b) const {
+    const std::ptrdiff_t slack =
+        options_.frame_rows + std::min<std::ptrdiff_t>(a.rows.size() / 16, 8);
+    return std::abs(a.rows.first - b.rows.first) <= slack &&
+           std::abs(a.rows.last - b.rows.last) <= slack &&
+           !(a.cut_at_start && a.cut_at_end && b.cut_at_start && b.cut_at_end);
+}
+
+/// Whether two tracks are parts of one signal's band: the sides of a notch, or the tones of FSK,
+/// of which one is strong whenever the other is weak.
+bool Tracker::are_parts(const Track& a, const Track& b) const {
+    const std::ptrdiff_t common =
+        std::min(a.rows.last, b.rows.last) - std::max(a.rows.first, b.rows.first);
+    if (a.steady || b.steady || 2 * common < std::max(a.rows.size(), b.rows.size())) {
+        return false;
+    }
+    const double gap = -overlap(a.band, b.band);
+    if (coincide(a, b) && gap < (width(a.band) + width(b.band)) / 24 + options_.lobe / 4 &&
+        within(a.density(), b.density(), 30)) {
+        return true;
+    }
+    return within(a.power, b.power, 10) && correlation(a, b, options_.frame_rows) < 0;
+}
+
+/// Whether a track is a harmonic, an image, a sideband or a leftover of a stronger one.
+bool Tracker::is_product(const Track& track, const Track& source) const {
+    const std::ptrdiff_t slack = options_.frame_rows;
+    if (track.steady || track.energy >= source.energy) {
+        return false;
+    }
+    const bool during = track.rows.first + slack >= source.rows.first &&
+                        track.rows.last - slack <= source.rows.last;
+    const double inside = overlap(track.band, source.band) + options_.lobe / 2;
+    if (during && inside > 0.75 * width(track.band) && track.density() < 8 * source.density()) {
+        return true;
+    }
+    if (source.steady || source.density() < 10 * track.density()) {
+        return false;
+    }
+    return (source.density() > 30 * track.density() && coincide(source, track)) ||
+           (during && correlation(track, source, options_.frame_rows) > 0.5);
+}
+
+void Tracker::add(Track box) {
+    advance(box.first_sample);
+    box.head = sum_in(head_of(box.rows), box.head, {});
+    box.tail = sum_in(tail_of(box.rows), box.tail, {});
+    refresh(box);
+    if (box.power <= 0 || box.energy <= 0) {
+        return;
+    }
+    for (std::size_t index = 0; index < tracks_.size();) {
+        if (!tracks_[index].closed && continues(tracks_[index], box)) {
+            join(box, tracks_[index]);
+            tracks_.erase(tracks_.begin() + static_cast<std::ptrdiff_t>(index));
+        } else {
+            ++index;
+        }
+    }
+    tracks_.push_back(std::move(box));
+}
+
+void Tracker::close(std::size_t index) {
+    Track& track = tracks_[index];
+    track.closed = true;
+    if (std::ranges::any_of(tracks_,
+                            [&](const Track& other) { return is_product(track, other); })) {
+        return;
+    }
+    for (Track& other : tracks_) {
+        if (!other.closed && are_parts(track, other)) {
+            join(other, track);
+            return;
+        }
+    }
+    bursts_.push_back(track);
+}
+
+void Tracker::advance(std::uint64_t sample) {
+    if (sample <= now_) {
+        return;
+    }
+    now_ = sample;
+    const double frame = options_.row_samples * static_cast<double>(options_.frame_rows);
+    const double wait = options_.min_gap + frame;
+    const auto age = [&](const Track& track) {
+        return sample == UINT64_MAX ? HUGE_VAL : difference(sample, track.end_sample);
+    };
+    // The weakest go first, so that each meets its source before that is joined to another.
+    std::vector<std::size_t> due;
+    for (std::size_t index = 0; index < tracks_.size(); ++index) {
+        if (!tracks_[index].closed && age(tracks_[index]) > wait) {
+            due.push_back(index);
+        }
+    }
+    std::ranges::stable_sort(due, {}, [&](std::size_t index) { return tracks_[index].energy; });
+    for (const std::size_t index : due) {
+        close(index);
+    }
+    std::erase_if(tracks_, [&](const Track& track) {
+        return track.closed && age(track) > wait + frame + edge_rows * options_.row_samples;
+    });
+}
+
+std::vector<Track> Tracker::take_bursts() {
+    return std::exchange(bursts_, {});
+}
+
+}  // namespace twiddle::detail
