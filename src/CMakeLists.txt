@@ -127,6 +127,10 @@ add_library(twiddle STATIC
   signal/signal.cpp
   spectrum/bursts.cpp
   spectrum/channel_rows.cpp
+  spectrum/detection/boxes.cpp
+  spectrum/detection/detector.cpp
+  spectrum/detection/floor.cpp
+  spectrum/detection/tracks.cpp
   spectrum/engine.cpp
   spectrum/fetch.cpp
   spectrum/frame_powers.cpp
