@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
 #include <optional>
 #include <thread>
 
@@ -56,6 +57,8 @@ void InputOptions::declare(Command& command) {
                    recording.zero, parse_number);
     command.option({"--rate", "HZ", "Sample rate"}, recording.sample_rate, parse_positive);
     command.option({"--center", "HZ", "Centre frequency"}, recording.center, parse_number);
+    command.option({"--gain", "DB", "Of a radio, an input such as soapy:driver=rtlsdr (automatic)"},
+                   recording.gain, parse_number);
     command.option({"--start", "TIME", "Leave out this much at the beginning (0)"}, recording.start,
                    parse_seconds);
     command.option({"--duration", "TIME", "Read no more than this (all)"}, recording.duration,
@@ -82,6 +85,11 @@ Recording InputOptions::open(const std::string& path) const {
 
 void declare_json(Command& command, bool& json) {
     command.flag("--json", "Print one JSON object in place of the summary", json);
+}
+
+void add_overflows(Json& json, std::span<const Overflow> overflows) {
+    json["overflows"] = overflows.size();
+    json["lost_seconds"] = seconds_lost(overflows);
 }
 
 std::string describe(const DeviceInfo& device) {

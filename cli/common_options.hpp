@@ -6,6 +6,7 @@
 #include <string>
 
 #include "command.hpp"
+#include "console.hpp"
 #include "twiddle/device.hpp"
 #include "twiddle/recording.hpp"
 
@@ -37,6 +38,9 @@ struct InputOptions {
 };
 
 void declare_json(Command& command, bool& json);
+
+/// Adds the number of a radio's overflows, and the time that they lost.
+void add_overflows(Json& json, std::span<const Overflow> overflows);
 
 /// For example "gpu:0 (NVIDIA H100)" or "cpu (8 threads, AVX2)".
 std::string describe(const DeviceInfo& device);

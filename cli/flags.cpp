@@ -7,6 +7,7 @@ namespace twiddle::cli {
 std::string with_flags(std::string_view message) {
     static const std::map<std::string_view, std::string_view> flags{
         {"band", "--band"},
+        {"center", "--center"},
         {"channel", "--channel"},
         {"channels", "--channels"},
         {"dataset", "--dataset"},
@@ -16,6 +17,7 @@ std::string with_flags(std::string_view message) {
         {"fft_size", "--fft"},
         {"format", "--format"},
         {"full_scale", "--full-scale"},
+        {"gain", "--gain"},
         {"integrate", "--integrate"},
         {"into", "--into"},
         {"iq", "--iq"},

@@ -37,5 +37,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS "libhwy-dev, pkg-config, fonts-dejavu-core")
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
       "libhdf5-dev, libarchive-dev, libmatio-dev, libsndfile1-dev, zlib1g-dev")
+  # It is loaded only when a radio is read.
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS soapysdr-module-all)
   include(CPack)
 endif()

@@ -17,6 +17,9 @@
 #include "twiddle/format.hpp"
 
 namespace twiddle {
+namespace detail {
+class StreamLog;
+}
 
 /// Where a property of a recording came from. An earlier origin overrides a later one.
 enum class Origin : std::uint8_t { option, metadata, header, name, unknown };
@@ -46,6 +49,10 @@ struct RecordingOptions {
     /// The array to read in an HDF5 or a MATLAB file. If it is empty, the longest is read.
     std::string dataset{};
 
+    /// A radio's gain in decibels, which is automatic if none is given. A radio is also set to the
+    /// `sample_rate` and the `center`, and `channels` is how many of its receivers are read.
+    std::optional<double> gain{};
+
     bool operator==(const RecordingOptions&) const = default;
 };
 
@@ -74,7 +81,9 @@ struct RecordingInfo {
     std::optional<std::uint64_t> samples;  ///< in each channel; a stream's length is unknown
     std::vector<Capture> captures;         ///< at least one, the first at sample 0
     std::uint64_t skipped_samples = 0;     ///< before `start`; other indices exclude them
-    std::optional<double> start_time;      ///< of the file's first sample, in seconds since 1970
+    /// Of the file's first sample, in seconds since 1970. For a radio it is when that was opened,
+    /// and `started_at` is more exact.
+    std::optional<double> start_time;
 
     /// SigMF's global fields that start with "twiddle:". Keys lack that prefix; values are JSON.
     std::map<std::string, std::string> extensions;
@@ -88,9 +97,16 @@ struct RecordingInfo {
     std::uint64_t trailing_samples = 0;  ///< after the part to read, if the length is known
     std::uint64_t first_index = 0;       ///< SigMF's index of the file's first sample
 
-    /// The time in seconds from the file's first sample to `sample`, gaps included. `sample` counts
-    /// from the start of the part to read. Without a sample rate the time is in samples.
+    /// For the library's own use: a stream's overflows and its date, as they become known. Copies
+    /// share it, so that the functions below are right in any copy and on any thread.
+    std::shared_ptr<const detail::StreamLog> log{};
+
+    /// The time in seconds from the file's first sample to `sample`, with gaps and the overflows
+    /// that have been read. `sample` counts from the start of the part to read. Without a sample
+    /// rate the time is in samples.
     [[nodiscard]] double elapsed(std::uint64_t sample) const;
+    /// The `start_time` or, once a radio has given its first sample, the time of that sample.
+    [[nodiscard]] std::optional<double> started_at() const;
     /// The UTC time of `sample`, such as "2024-05-01T12:00:00.250000Z", if the file has a date and
     /// a sample rate.
     [[nodiscard]] std::optional<std::string> datetime(std::uint64_t sample) const;
@@ -104,6 +120,9 @@ struct Overflow {
     std::uint64_t sample = 0;  ///< the first after the loss, from the start of the part to read
     double seconds = 0;        ///< how long the loss lasted
 };
+
+/// The time that was lost in all of them.
+double seconds_lost(std::span<const Overflow> overflows);
 
 /// Samples that a program makes or passes on, for a Recording to read once.
 class SampleStream {
@@ -122,13 +141,15 @@ public:
 /// An open file or stream of samples. Its bytes are those of `info().format`, without any headers.
 class Recording {
 public:
-    /// "-" is standard input. Throws a FileError that names what is missing or broken.
+    /// "-" is standard input, and a name such as "soapy:driver=rtlsdr" is a radio, which starts at
+    /// the first read. Throws a FileError that names what is missing or broken.
     explicit Recording(const std::filesystem::path& path, const RecordingOptions& options = {});
     /// Reads samples in memory, which must outlive the recording. `info` gives their name, format,
     /// channels, rate and captures. Throws ArgumentError if `info` does not match the samples.
     Recording(RecordingInfo info, std::span<const std::byte> samples);
     /// The same for a stream, which starts at the part to read. If `info` has a length, the stream
-    /// must not pass it.
+    /// must not pass it. If `info` is a copy of a radio's, the recording has that radio's date and
+    /// warnings, and the stream's own overflows.
     Recording(RecordingInfo info, std::unique_ptr<SampleStream> stream);
     Recording(const Recording&) = delete;
     Recording& operator=(const Recording&) = delete;
@@ -155,6 +176,15 @@ public:
     /// The overflows so far, from the `first` on. Each is listed before `read_next` gives the
     /// sample that follows it. Any thread may call it at any time.
     [[nodiscard]] std::vector<Overflow> overflows(std::size_t first = 0) const;
+    // These three know of all the samples that `read_next` has given. Any thread may call them.
+
+    /// The sample of the first overflow after `sample`, or UINT64_MAX if there is none so far.
+    [[nodiscard]] std::uint64_t next_overflow(std::uint64_t sample) const;
+    /// The overflows among the first so many samples.
+    [[nodiscard]] std::vector<Overflow> overflows_in(std::uint64_t samples) const;
+    /// For a job that has read so many samples: a warning of their overflows, what a radio's driver
+    /// has logged, and why the radio stopped if it did.
+    [[nodiscard]] std::vector<std::string> stream_warnings(std::uint64_t samples) const;
 
     /// For the library's own use: the same samples as they are stored, and the corrections that are
     /// left to make. Once `read_next` has begun it gives this recording itself, and none.
@@ -168,6 +198,9 @@ private:
 
     std::unique_ptr<State> state_;
 };
+
+/// Whether a path starts with "soapy:", and is not that of a file.
+bool names_a_radio(const std::filesystem::path& path);
 
 /// The format that a raw file's extension stands for, if any.
 std::optional<Format> format_of_extension(const std::filesystem::path& path);

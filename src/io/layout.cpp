@@ -98,6 +98,14 @@ void Layout::refuse_given_format() const {
 
 Layout read_layout(const fs::path& path, const RecordingOptions& options) {
     Layout layout{options};
+    if (names_a_radio(path)) {
+        read_radio(path, options, layout);
+        return layout;
+    }
+    if (options.gain) {
+        throw FileError(detail::quote(path.string()) +
+                        " is not a radio, such as soapy:driver=rtlsdr; leave out `gain`");
+    }
     read_name(path, layout);
     if (const auto metadata = find_sigmf_metadata(path)) {
         read_sigmf_pair(*metadata, layout);

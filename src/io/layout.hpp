@@ -66,6 +66,7 @@ struct Layout {
     std::vector<Capture> captures;  ///< empty if the file knows of none
     std::map<std::string, std::string> extensions;
     std::vector<std::string> warnings;
+    std::shared_ptr<detail::StreamLog> log;  ///< of a radio
 };
 
 Layout read_layout(const std::filesystem::path& path, const RecordingOptions& options);
@@ -78,6 +79,8 @@ std::optional<std::filesystem::path> find_sigmf_metadata(const std::filesystem::
 void read_sigmf_pair(const std::filesystem::path& metadata, Layout& layout);
 bool is_sigmf_archive(const std::filesystem::path& path);
 void read_sigmf_archive(const std::filesystem::path& path, Layout& layout);
+
+void read_radio(const std::filesystem::path& path, const RecordingOptions& options, Layout& layout);
 
 // These take the file from the layout's `samples`, and leave its samples there.
 

@@ -9,6 +9,7 @@
 #include "core/sizes.hpp"
 #include "io/corrections.hpp"
 #include "io/layout.hpp"
+#include "io/stream_log.hpp"
 #include "io/times.hpp"
 
 namespace twiddle {
@@ -32,6 +33,9 @@ void check(const RecordingOptions& options) {
     if (!is_positive(options.duration.value_or(1)) || !std::isfinite(options.start) ||
         options.start < 0) {
         throw ArgumentError("the start must be at least zero, and the duration more than zero");
+    }
+    if (!std::isfinite(options.gain.value_or(0))) {
+        throw ArgumentError("the gain must be finite");
     }
 }
 
@@ -138,14 +142,28 @@ double RecordingInfo::elapsed(std::uint64_t sample) const {
     sample += skipped_samples;
     const auto after = std::ranges::upper_bound(timestamps, sample, {}, &Timestamp::sample);
     const Timestamp last = after != timestamps.begin() ? *std::prev(after) : Timestamp{};
-    return last.elapsed + static_cast<double>(sample - last.sample) / sample_rate.value_or(1);
+    return last.elapsed + static_cast<double>(sample - last.sample) / sample_rate.value_or(1) +
+           (log && sample_rate ? log->seconds_lost_before(sample) : 0);
+}
+
+std::optional<double> RecordingInfo::started_at() const {
+    const std::optional<double> measured = log && start_time ? log->start_time() : std::nullopt;
+    return measured ? measured : start_time;
 }
 
 std::optional<std::string> RecordingInfo::datetime(std::uint64_t sample) const {
     if (!start_time || (!sample_rate && skipped_samples + sample != 0)) {
         return std::nullopt;
     }
-    return io::format_datetime(*start_time + elapsed(sample));
+    return io::format_datetime(started_at().value_or(0) + elapsed(sample));
+}
+
+double seconds_lost(std::span<const Overflow> overflows) {
+    double seconds = 0;
+    for (const Overflow& overflow : overflows) {
+        seconds += overflow.seconds;
+    }
+    return seconds;
 }
 
 struct Recording::State {
@@ -155,7 +173,8 @@ struct Recording::State {
     RecordingInfo info;
     std::unique_ptr<io::Source> owned_source;  // null if another recording owns the source
     io::Source* source = nullptr;
-    std::unique_ptr<SampleStream> stream;  // in place of a source
+    std::unique_ptr<SampleStream> stream;    // in place of a source
+    std::shared_ptr<detail::StreamLog> log;  // the info's, for a stream or a radio
     Corrections corrections;
     std::unique_ptr<Recording> uncorrected;  // if there are corrections
     // In bytes of the source.
@@ -171,6 +190,15 @@ struct Recording::State {
         start = info.skipped_samples * info.stride();
         end = start + count * info.stride();
         position = info.samples ? start : 0;
+    }
+
+    std::optional<std::size_t> read_stream(std::span<std::byte> bytes,
+                                           std::chrono::milliseconds timeout) {
+        const std::optional<std::size_t> count = stream->read_next(bytes, timeout);
+        for (const Overflow& overflow : stream->overflows(log->count())) {
+            log->add({info.skipped_samples + overflow.sample, overflow.seconds});
+        }
+        return count;
     }
 
     template <class Real>
@@ -199,6 +227,7 @@ Recording::Recording(const fs::path& path, const RecordingOptions& options)
     info.extensions = std::move(layout.extensions);
     info.warnings = std::move(layout.warnings);
     info.start_time = layout.start_time;
+    info.log = state_->log = layout.log;
     info.timestamps = std::move(layout.timestamps);
     info.first_index = layout.first_index;
     info.sample_rate = layout.sample_rate.value;
@@ -224,6 +253,7 @@ Recording::Recording(const fs::path& path, const RecordingOptions& options)
     if (state_->corrections != Corrections{}) {
         auto stored = std::make_unique<State>();
         stored->info = info;
+        stored->log = layout.log;
         stored->select(*layout.samples, most);
         state_->uncorrected = std::make_unique<Recording>(Recording{std::move(stored)});
         layout.samples = io::correct(std::move(layout.samples), state_->corrections, info);
@@ -248,6 +278,7 @@ Recording::Recording(RecordingInfo info, std::unique_ptr<SampleStream> stream)
     if (!stream) {
         throw ArgumentError("a recording's stream must not be null");
     }
+    info.log = state_->log = std::make_shared<detail::StreamLog>(info.log);
     state_->stream = std::move(stream);
     state_->info = std::move(info);
 }
@@ -286,7 +317,38 @@ bool Recording::is_seekable() const {
 
 std::vector<Overflow> Recording::overflows(std::size_t first) const {
     const State& state = alive(state_);
-    return state.stream ? state.stream->overflows(first) : std::vector<Overflow>{};
+    if (state.stream) {
+        return state.stream->overflows(first);
+    }
+    return state.log ? state.log->between(state.info.skipped_samples,
+                                          state.end / state.info.stride(), first)
+                     : std::vector<Overflow>{};
+}
+
+std::uint64_t Recording::next_overflow(std::uint64_t sample) const {
+    const State& state = alive(state_);
+    const std::uint64_t skipped = state.info.skipped_samples;
+    const auto next = state.log ? state.log->next_after(skipped + sample) : std::nullopt;
+    return next ? *next - skipped : UINT64_MAX;
+}
+
+std::vector<Overflow> Recording::overflows_in(std::uint64_t samples) const {
+    const State& state = alive(state_);
+    const std::uint64_t skipped = state.info.skipped_samples;
+    return state.log ? state.log->between(skipped, skipped + std::min(samples, ~skipped))
+                     : std::vector<Overflow>{};
+}
+
+std::vector<std::string> Recording::stream_warnings(std::uint64_t samples) const {
+    const State& state = alive(state_);
+    std::vector<std::string> texts = state.log ? state.log->warnings() : std::vector<std::string>{};
+    if (const std::vector<Overflow> found = overflows_in(samples); !found.empty()) {
+        texts.insert(texts.begin(),
+                     concat(detail::quote(state.info.name), " had ", found.size(),
+                            " overflow(s), which lost ", seconds_lost(found),
+                            " s in all; use a lower `sample_rate`, or give the job less work"));
+    }
+    return texts;
 }
 
 void Recording::read(std::uint64_t first_sample, std::span<std::byte> bytes) const {
@@ -309,7 +371,7 @@ std::optional<std::size_t> Recording::read_next(std::span<std::byte> bytes,
                                                 std::chrono::milliseconds timeout) {
     const detail::Exclusive state{state_};
     if (state->stream) {
-        return state->stream->read_next(bytes, timeout);
+        return state->read_stream(bytes, timeout);
     }
     if (state->position == state->end) {
         return std::nullopt;
