@@ -101,6 +101,7 @@ private:
         const CorrelatorOptions& search = options_.search;
         Json json = input_.finish(device, result.was_stopped, result.warnings);
         json["input"]["samples"] = result.samples;
+        add_overflows(json, result.overflows);
         json["settings"] = {
             {"templates", shape[0]},
             {"template_samples", shape[1]},

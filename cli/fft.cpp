@@ -17,8 +17,9 @@ namespace {
 class FftJob {
 public:
     void declare(Command& command) {
-        command.option({"INPUT", "", "A .npy array or a recording; - is standard input", true},
-                       path_, parse_text);
+        command.option(
+            {"INPUT", "", "A .npy array, a recording or a radio; - is standard input", true}, path_,
+            parse_text);
         command.option({"-o,--output", "FILE", "The .npy file to write"}, output_,
                        output_of_kind({"npy"}));
         command.flag("--inverse", "Transform from frequencies to samples", options_.inverse);
@@ -65,7 +66,7 @@ public:
 
 private:
     [[nodiscard]] FileFft open() const {
-        const std::string kind = kind_of(path_);
+        const std::string kind = names_a_radio(path_) ? "" : kind_of(path_);
         if (kind == "npy") {
             if (input_.recording != RecordingOptions{} || input_.iq) {
                 throw UsageError(
@@ -123,6 +124,7 @@ private:
         Json result = json_result(device.info().id);
         result["method"] = outcome.method;
         result["rows"] = outcome.rows;
+        add_overflows(result, outcome.overflows);
         const std::span shape = outcome.shape.extents();
         result["output"] = {{"shape", std::vector(shape.begin(), shape.end())},
                             {"dtype", type_name(outcome.type)}};

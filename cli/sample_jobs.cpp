@@ -45,8 +45,8 @@ std::string describe_text(const WrittenRecording& written) {
 }  // namespace
 
 void JobInput::declare(Command& command, const std::string& channel_help) {
-    command.option({"INPUT", "", "A recording or a named pipe; - is standard input", true}, path_,
-                   parse_text);
+    command.option({"INPUT", "", "A recording, a named pipe or a radio; - is standard input", true},
+                   path_, parse_text);
     command.option({"--channel", "N", channel_help}, channel_,
                    count_between(0, RecordingOptions::max_channels - 1));
 }
@@ -126,6 +126,7 @@ void JobOutput::report(JobInput& input, const Device& device, const Extraction& 
     check_printed();
     Json json = input.finish(device, result.was_stopped, result.warnings);
     json["input"]["samples"] = result.samples;
+    add_overflows(json, result.overflows);
     json["outputs"] = Json::array();
     std::string text;
     for (const WrittenRecording& written : result.outputs) {

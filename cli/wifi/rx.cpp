@@ -20,8 +20,9 @@ namespace {
 class RxJob {
 public:
     void declare(Command& command) {
-        command.option({"INPUT", "", "A recording at 20, 10 or 5 MS/s; - is standard input", true},
-                       path_, parse_text);
+        command.option(
+            {"INPUT", "", "A recording or a radio at 20, 10 or 5 MS/s; - is standard input", true},
+            path_, parse_text);
         command.repeated({"-o,--output", "FILE", "A .pcap or a .json; repeat it for both"},
                          output_paths_, output_of_kind({"pcap", "json"}));
         input_.declare(command);
@@ -57,10 +58,12 @@ public:
             warn(fmt::format("stopped after {} of the {} samples of '{}'", samples,
                              info_.samples.value_or(0), info_.name));
         }
-        const Json tail{{"samples", samples},
-                        {"good", counts_[WifiStatus::ok]},
-                        {"seconds", stopwatch.seconds()},
-                        {"interrupted", stop_requested()}};
+        std::ranges::for_each(recording.stream_warnings(samples), warn);
+        Json tail{{"samples", samples},
+                  {"good", counts_[WifiStatus::ok]},
+                  {"seconds", stopwatch.seconds()},
+                  {"interrupted", stop_requested()}};
+        add_overflows(tail, recording.overflows_in(samples));
         write(outputs, "", "\n]," + to_line(tail).substr(1));
         outputs.commit();
         print(json_ ? "" : totals(samples, stopwatch.seconds()) + outputs.summary());
@@ -101,11 +104,21 @@ private:
         ProgressBar bar{info_.samples, "S"};
         std::uint64_t total = 0;
         while (!stop_requested() && recording.append_next(numbers, std::chrono::milliseconds{50})) {
-            const std::span samples{reinterpret_cast<std::complex<float>*>(numbers.data()),
-                                    numbers.size() / 2};
-            report(receiver.push(samples), outputs);
-            total += samples.size();
+            std::span samples{reinterpret_cast<std::complex<float>*>(numbers.data()),
+                              numbers.size() / 2};
             bar.advance(samples.size());
+            while (!samples.empty()) {
+                // An overflow ends the receiver's stream, so that no frame is joined across it.
+                if (total != 0 && recording.next_overflow(total - 1) == total) {
+                    report(receiver.finish(), outputs);
+                    run_start_ = total;
+                }
+                const std::size_t count =
+                    std::min(samples.size(), recording.next_overflow(total) - total);
+                report(receiver.push(samples.first(count)), outputs);
+                samples = samples.subspan(count);
+                total += count;
+            }
             numbers.clear();
         }
         report(receiver.finish(), outputs);
@@ -116,7 +129,8 @@ private:
         std::string text;
         std::string json;
         for (const WifiFrame& frame : frames) {
-            const std::uint64_t start = info_.skipped_samples + frame.start;
+            const std::uint64_t sample = run_start_ + frame.start;
+            const std::uint64_t start = info_.skipped_samples + sample;
             const double time = static_cast<double>(start) / rate_;
             ++counts_[frame.status];
             text += fmt::format("{:>12} {:>6.3g} {:>6} {:>11.1f} {:>7.1f} {:>7.1f}  {}\n", start,
@@ -133,15 +147,15 @@ private:
                        {"evm", frame.evm},
                        {"psdu", to_hex(frame.psdu)}};
             // Without a rate of its own the recording counts its time in samples.
-            const double elapsed = info_.elapsed(frame.start) / (info_.sample_rate ? 1 : rate_);
-            if (const std::optional<std::string> datetime = info_.datetime(frame.start)) {
+            const double elapsed = info_.elapsed(sample) / (info_.sample_rate ? 1 : rate_);
+            if (const std::optional<std::string> datetime = info_.datetime(sample)) {
                 entry["datetime"] = *datetime;
             }
             json += (frames_++ == 0 ? "\n" : ",\n") + entry.dump();
             if (!frame.psdu.empty()) {
-                const auto after = std::ranges::upper_bound(info_.captures, frame.start, {},
-                                                            &Capture::first_sample);
-                pcap_.add(frame, info_.start_time.value_or(0), elapsed, std::prev(after)->center);
+                const auto after =
+                    std::ranges::upper_bound(info_.captures, sample, {}, &Capture::first_sample);
+                pcap_.add(frame, info_.started_at().value_or(0), elapsed, std::prev(after)->center);
             }
         }
         write(outputs, text, json);
@@ -167,6 +181,7 @@ private:
     RecordingInfo info_;
     PcapWriter pcap_;
     double rate_ = 0;
+    std::uint64_t run_start_ = 0;  // the sample from which the receiver counts
     std::size_t frames_ = 0;
     std::map<WifiStatus, std::size_t> counts_;
 };

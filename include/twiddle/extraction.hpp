@@ -2,7 +2,8 @@
 //
 // Each job reads its recording once, from a file or a stream, in memory that does not grow with its
 // length. It throws ArgumentError for a wrong option before it writes anything, and FileError if a
-// read or a write fails.
+// read or a write fails. A radio's overflow ends a run of samples, as a gap between captures does:
+// filters start again, and the output gets a new capture.
 #pragma once
 
 #include <complex>
@@ -59,6 +60,7 @@ struct Extraction {
     std::uint64_t samples = 0;  ///< that were read
     bool was_stopped = false;   ///< by `progress`
     std::vector<std::string> warnings;
+    std::vector<Overflow> overflows{};  ///< of a radio
 };
 
 struct ExtractOptions {
@@ -101,6 +103,8 @@ struct CorrelateOptions {
 
 struct RecordingCorrelation : Correlation {
     bool was_stopped = false;  ///< by `progress`; a file then gives no matches
+    /// Of a radio. No match spans one, and `integrate` keeps its place in the template across each.
+    std::vector<Overflow> overflows{};
 };
 
 RecordingCorrelation correlate(const Device& device, Recording& recording, const Table& templates,

@@ -201,6 +201,7 @@ public:
                               rows_ * widest() <= 2 * batch_numbers;
         overlaps ? run_overlapped() : run_in_turns();
         result_.warnings = reader_.warnings();
+        result_.overflows = reader_.overflows();
         if (verifier_) {
             verifier_->report(result_);
         }

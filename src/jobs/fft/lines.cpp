@@ -1,6 +1,7 @@
 #include "jobs/fft/lines.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "core/text.hpp"
@@ -56,23 +57,64 @@ public:
         return read_lines(numbers, keeps_reading);
     }
 
+    [[nodiscard]] std::vector<std::string> warnings() const override {
+        std::vector<std::string> texts = recording_.stream_warnings(samples_read());
+        std::ranges::copy(LineReader::warnings(), std::back_inserter(texts));
+        return texts;
+    }
+    [[nodiscard]] std::vector<Overflow> overflows() const override {
+        return recording_.overflows_in(samples_read());
+    }
+
 private:
+    [[nodiscard]] std::uint64_t samples_read() const {
+        return bytes_read_ / recording_.info().stride();
+    }
+
+    /// Removes each row that an overflow cuts short from the bytes that are `filled`, and returns
+    /// how many are left. `checked` is the end of the rows that are known to be whole.
+    std::size_t drop_broken_rows(std::size_t& checked, std::size_t filled) {
+        const std::size_t stride = recording_.info().stride();
+        const std::size_t length = format().length();
+        while (true) {
+            const std::uint64_t samples = (filled - checked) / stride;
+            const std::uint64_t first = (bytes_read_ - (filled - checked)) / stride;
+            const std::uint64_t unbroken =
+                std::min(samples, recording_.next_overflow(first) - first);
+            checked += unbroken / length * length * stride;
+            if (unbroken == samples) {
+                return filled;
+            }
+            const std::size_t broken = unbroken % length * stride;
+            std::shift_left(stored_.data() + checked, stored_.data() + filled,
+                            static_cast<std::ptrdiff_t>(broken));
+            filled -= broken;
+        }
+    }
+
     /// Reads up to this many whole rows into `stored_`.
     void read_rows(std::size_t rows, std::size_t row_bytes, const KeepsReading& keeps_reading) {
         stored_.resize(rows * row_bytes);
         std::size_t filled = 0;
+        std::size_t checked = 0;
         bool has_ended = false;
         while (filled < stored_.size() && !has_ended && keeps_reading()) {
             const auto count = recording_.read_next(std::span{stored_}.subspan(filled),
                                                     std::chrono::milliseconds{50});
             has_ended = !count;
-            filled += count.value_or(0);
+            bytes_read_ += count.value_or(0);
+            filled = drop_broken_rows(checked, filled + count.value_or(0));
         }
         stored_.resize(filled / row_bytes * row_bytes);
         if (!format().is_stream && !has_ended && filled < rows * row_bytes) {
             return;  // The caller has stopped it, and reports that.
         }
         const RecordingInfo& info = recording_.info();
+        if (!any_rows_ && stored_.empty() && !overflows().empty()) {
+            throw FileError(concat("every row of ", quote(info.name),
+                                   " would span an overflow; use a smaller `length` or a lower "
+                                   "`sample_rate`"));
+        }
         if (!any_rows_ && stored_.empty()) {
             throw FileError(concat(quote(info.name), " has ", filled / info.stride(),
                                    " samples, fewer than the ", format().length(),
@@ -110,6 +152,7 @@ private:
 
     Recording recording_;
     std::vector<std::byte> stored_;
+    std::uint64_t bytes_read_ = 0;
     bool any_rows_ = false;
 };
 

@@ -39,7 +39,8 @@ public:
     virtual ~LineReader() = default;
 
     [[nodiscard]] const LineFormat& format() const { return format_; }
-    [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
+    [[nodiscard]] virtual std::vector<std::string> warnings() const { return warnings_; }
+    [[nodiscard]] virtual std::vector<Overflow> overflows() const { return {}; }
     /// Reads as many of the next lines as fit, and returns their count.
     virtual std::size_t read(std::span<float> numbers, const KeepsReading& keeps_reading) = 0;
     virtual std::size_t read(std::span<double> numbers, const KeepsReading& keeps_reading) = 0;

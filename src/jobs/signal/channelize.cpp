@@ -131,6 +131,7 @@ Extraction channelize(const Device& device, Recording& recording,
     reader.feed(splitter);
     result.samples = reader.samples_read();
     result.was_stopped = reader.was_stopped();
+    reader.report_stream(result);
     destination.conclude();
     return result;
 }

@@ -327,6 +327,7 @@ Extraction extract(const Device& device, Recording& recording, const ExtractOpti
     std::ranges::sort(result.outputs, {}, &WrittenRecording::number);
     result.samples = reader.samples_read();
     result.was_stopped = reader.was_stopped();
+    reader.report_stream(result);
     destination.conclude();
     if (!result.was_stopped && result.outputs.size() < cuts.size()) {
         result.warnings.push_back(concat(cuts.size() - result.outputs.size(),

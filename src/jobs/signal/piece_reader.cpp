@@ -28,15 +28,25 @@ struct Active {
     bool has_begun_run = false;
 
     /// Gives it its share of the piece, and returns whether that was its last.
-    bool take(std::span<const std::byte> piece, std::uint64_t first, std::size_t stride) {
+    bool take(std::span<const std::byte> piece, std::uint64_t first, std::size_t stride,
+              bool follows_overflow) {
         const std::uint64_t end = first + piece.size() / stride;
         for (; run < consumer->runs.size() && consumer->runs[run].first < end; ++run) {
             const Run& own = consumer->runs[run];
+            const std::uint64_t from = std::max(own.first, first);
             if (!std::exchange(has_begun_run, true)) {
                 consumer->begin(own);
+            } else if (follows_overflow) {
+                consumer->end_run();
+                if (from >= own.end - own.run_out) {
+                    has_begun_run = false;
+                    continue;
+                }
+                const std::size_t run_in = own.run_in - std::min(own.run_in, from - own.first);
+                consumer->begin({from, own.end, own.center, run_in, own.run_out});
             }
-            const std::uint64_t from = std::max(own.first, first);
-            consumer->take(piece.subspan((from - first) * stride, (std::min(own.end, end) - from) * stride));
+            consumer->take(
+                piece.subspan((from - first) * stride, (std::min(own.end, end) - from) * stride));
             if (own.end > end) {
                 return false;
             }
@@ -93,7 +103,8 @@ PieceReader::PieceReader(const Device& device, Recording& recording, const Readi
       buffer_(device.backend()->allocate_pinned(piece_bytes(device))),
       on_card_(device.allocate<std::byte>({device.is_gpu() ? piece_bytes(device) : 0})) {
     if (recording.info().samples == 0) {
-        throw FileError(quote(recording.info().name) + " has no whole sample in the part that is read");
+        throw FileError(quote(recording.info().name) +
+                        " has no whole sample in the part that is read");
     }
 }
 
@@ -110,16 +121,18 @@ void PieceReader::feed(std::span<Consumer* const> consumers) {
         for (const Active& each : active) {
             const Run& run = each.consumer->runs[each.run];
             wanted = {std::min(wanted.first, each.has_begun_run ? position_ : run.first),
-                      std::max(wanted.end, run.end), {}};
+                      std::max(wanted.end, run.end),
+                      {}};
         }
         position_ = can_seek ? wanted.first : position_;
-        const std::span<const std::byte> piece = read(wanted.end);
+        const std::span<const std::byte> piece = read_unbroken(wanted.end);
         if (piece.empty()) {
             break;
         }
         const std::uint64_t first = std::exchange(position_, position_ + piece.size() / stride_);
+        const bool follows_overflow = first != 0 && stored_.first.next_overflow(first - 1) == first;
         const auto is_done = [&](Active& each) {
-            const bool has_ended = each.take(piece, first, stride_);
+            const bool has_ended = each.take(piece, first, stride_, follows_overflow);
             if (has_ended) {
                 each.consumer->close();
             }
@@ -168,6 +181,14 @@ std::span<const std::byte> PieceReader::read(std::uint64_t end) {
     return buffer;
 }
 
+std::span<const std::byte> PieceReader::read_unbroken(std::uint64_t end) {
+    const std::span<const std::byte> piece = unread_.empty() ? read(end) : unread_;
+    const std::size_t samples =
+        std::min(piece.size() / stride_, stored_.first.next_overflow(position_) - position_);
+    unread_ = piece.subspan(samples * stride_);
+    return piece.first(samples * stride_);
+}
+
 std::size_t PieceReader::read_stream(std::span<std::byte> buffer) {
     // A slow stream's samples go on after this long, without a full buffer.
     constexpr std::chrono::milliseconds patience{50};
@@ -195,7 +216,8 @@ std::span<const std::byte> PieceReader::channel_of(std::span<const std::byte> sa
     }
     one_channel_.resize(samples.size() / stride_ * bytes);
     for (std::size_t index = 0; index < samples.size() / stride_; ++index) {
-        std::memcpy(&one_channel_[index * bytes], &samples[index * stride_ + channel * bytes], bytes);
+        std::memcpy(&one_channel_[index * bytes], &samples[index * stride_ + channel * bytes],
+                    bytes);
     }
     return one_channel_;
 }

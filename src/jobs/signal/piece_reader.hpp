@@ -16,7 +16,7 @@ namespace twiddle::jobs {
 /// The end of a stream, which is not known.
 inline constexpr std::uint64_t no_end = UINT64_MAX;
 
-/// Samples that lie within one capture.
+/// Samples that lie within one capture. A consumer gets it in parts if it has overflows.
 struct Run {
     std::uint64_t first;
     std::uint64_t end;
@@ -40,6 +40,7 @@ public:
     explicit Consumer(std::vector<Run> its_runs) : runs(std::move(its_runs)) {}
     virtual ~Consumer() = default;
 
+    /// After an overflow it is given the rest of the run.
     virtual void begin(const Run& run) = 0;
     /// Takes whole samples of all the recording's channels.
     virtual void take(std::span<const std::byte> samples) = 0;
@@ -61,6 +62,14 @@ public:
     [[nodiscard]] const Corrections& corrections() const { return stored_.second; }
     [[nodiscard]] std::uint64_t samples_read() const { return read_; }
     [[nodiscard]] bool was_stopped() const { return was_stopped_; }
+    /// Gives a job's result the overflows that have been read, and the stream's warnings.
+    template <class Result>
+    void report_stream(Result& result) const {
+        result.overflows = stored_.first.overflows_in(position_);
+        for (std::string& text : stored_.first.stream_warnings(position_)) {
+            result.warnings.push_back(std::move(text));
+        }
+    }
 
     /// Keeps each piece to so many samples. Call it before `feed`.
     void limit_pieces(std::size_t samples);
@@ -77,6 +86,8 @@ public:
 private:
     /// Gives the samples from the position on, up to `end` at most, or none if there are no more.
     std::span<const std::byte> read(std::uint64_t end);
+    /// The same, but it stops at an overflow.
+    std::span<const std::byte> read_unbroken(std::uint64_t end);
     std::size_t read_stream(std::span<std::byte> buffer);
     bool goes_on();
 
@@ -87,6 +98,7 @@ private:
     std::size_t stride_;
     std::size_t piece_samples_;
     detail::Memory buffer_;
+    std::span<const std::byte> unread_;  // of the buffer, from an overflow on
     std::vector<std::byte> partial_sample_;
     std::vector<std::byte> one_channel_;
     Buffer<std::byte> on_card_;

@@ -47,7 +47,7 @@ fs::path Destination::numbered(std::size_t number, std::size_t last) const {
     std::string digits = std::to_string(number);
     digits.insert(0, std::max<std::size_t>(std::to_string(last).size(), 4) - digits.size(), '0');
     if (names_a_folder(output.path)) {
-        const fs::path name = fs::path{input.name}.stem();
+        const fs::path name = names_a_radio(input.name) ? "radio" : fs::path{input.name}.stem();
         return output.path / concat(name.string(), '-', digits, ".sigmf-data");
     }
     return fs::path{output.path}.replace_filename(
@@ -102,10 +102,15 @@ void SampleSink::begin_capture(std::uint64_t input_sample, std::optional<double>
     const RecordingInfo& input = destination_.input;
     RecordingInfo& own = written_.info;
     const double time = input.elapsed(input_sample);
+    // An overflow can end a capture before it has a sample.
+    if (!own.captures.empty() && own.captures.back().first_sample == samples_) {
+        own.captures.pop_back();
+        own.timestamps.resize(std::min(own.timestamps.size(), own.captures.size()));
+    }
     if (own.captures.empty()) {
         written_.time = time;
         if (input.datetime(input_sample)) {
-            own.start_time = input.start_time.value_or(0) + time;
+            own.start_time = input.started_at().value_or(0) + time;
         }
     }
     own.captures.push_back({samples_, center});

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/sizes.hpp"
+#include "core/text.hpp"
+#include "twiddle/error.hpp"
 
 namespace twiddle::detail {
 
@@ -31,38 +33,68 @@ void ChunkReader::start_capture(std::uint64_t first, std::uint64_t end) {
     carried_.clear();
 }
 
+std::uint64_t ChunkReader::samples_wanted(std::size_t bytes) const {
+    const std::uint64_t room = std::min(bytes / stride_, capture_end_ - next_frame_start_);
+    const std::uint64_t frames = divide_up(std::min(pause_ - next_frame_start_, room), setup_.hop);
+    return std::min(room, setup_.framing.span_of(frames));
+}
+
 ChunkReader::Chunk ChunkReader::read(std::span<std::byte> buffer, ThreadPool* pool) {
     std::unique_lock lock{mutex_};
-    catch_up();
+    if (!recording_.is_seekable()) {
+        return read_stream(buffer);
+    }
     const std::uint64_t first = next_frame_start_;
     if (ended_ || first >= pause_) {
         return {first, 0};
     }
-    const std::uint64_t room = std::min(buffer.size() / stride_, capture_end_ - first);
-    const std::uint64_t wanted = divide_up(std::min(pause_ - first, room), setup_.hop);
-    std::uint64_t samples = std::min(room, setup_.framing.span_of(wanted));
-    if (recording_.is_seekable()) {
-        bytes_read_ = (first + samples) * stride_;
-        report();
-    } else {
-        std::ranges::copy(carried_, buffer.begin());
-        const std::size_t held = carried_.size();
-        samples = (held + fill(buffer.first(samples * stride_).subspan(held))) / stride_;
-    }
+    const std::uint64_t samples = samples_wanted(buffer.size());
+    bytes_read_ = (first + samples) * stride_;
+    report();
     keep_time();
-    has_just_skipped_ = false;
     const std::uint64_t frames = setup_.framing.frames_in(samples);
     next_frame_start_ += frames * setup_.hop;
     Chunk chunk{first, frames, nullptr, frames != 0 ? chunks_++ : 0};
-    if (recording_.is_seekable()) {
-        lock.unlock();
-        read_file(chunk, buffer, pool);
-    } else {
-        const auto rest = buffer.first(samples * stride_).subspan(frames * setup_.hop * stride_);
-        carried_.assign(rest.begin(), rest.end());
-        levels_.look_at(buffer.first(frames * setup_.hop * stride_));
-    }
+    lock.unlock();
+    read_file(chunk, buffer, pool);
     return chunk;
+}
+
+ChunkReader::Chunk ChunkReader::read_stream(std::span<std::byte> buffer) {
+    catch_up();
+    while (!has_ended() && next_frame_start_ < pause_) {
+        const std::uint64_t first = next_frame_start_;
+        const std::size_t wanted = samples_wanted(buffer.size()) * stride_;
+        std::ranges::copy(carried_, buffer.begin());
+        std::size_t held = carried_.size();
+        held += fill(buffer.first(wanted).subspan(std::min(held, wanted)));
+        keep_time();
+        has_just_skipped_ = false;
+
+        const std::uint64_t samples = std::min(held, wanted) / stride_;
+        const std::uint64_t unbroken = std::min(samples, recording_.next_overflow(first) - first);
+        const std::uint64_t frames = setup_.framing.frames_in(unbroken);
+        const std::uint64_t hops = frames != 0 ? frames
+                                               : std::min(setup_.framing.frames_in(samples),
+                                                          divide_up(unbroken, setup_.hop));
+        const std::size_t passed = hops * setup_.hop * stride_;
+        next_frame_start_ += hops * setup_.hop;
+        carried_.assign(buffer.data() + passed, buffer.data() + held / stride_ * stride_);
+        levels_.look_at(buffer.first(passed));
+        if (frames != 0) {
+            return {first, frames, nullptr, chunks_++};
+        }
+        if (hops == 0) {
+            break;
+        }
+        has_left_out_frames_ = true;
+    }
+    if (has_ended() && has_left_out_frames_ && chunks_ == 0) {
+        throw FileError(concat("every frame of ", quote(recording_.info().name),
+                               " would span an overflow; use a smaller `fft_size` or a lower "
+                               "`sample_rate`"));
+    }
+    return {next_frame_start_, 0};
 }
 
 void ChunkReader::read_file(Chunk& chunk, std::span<std::byte> buffer, ThreadPool* pool) {
@@ -124,7 +156,8 @@ void ChunkReader::keep_time() {
 }
 
 void ChunkReader::catch_up() {
-    const std::size_t backlog = relay_ && !ended_ && !has_just_skipped_ ? relay_->backlog() : 0;
+    const bool may_skip = relay_ && !ended_ && !has_just_skipped_ && !carries_a_frame();
+    const std::size_t backlog = may_skip ? relay_->backlog() : 0;
     if (backlog < Relay::backlog_limit) {
         return;
     }

@@ -19,7 +19,7 @@ namespace twiddle::detail {
 
 /// Deals a recording out to threads in chunks of whole frames. Neighbouring chunks share the
 /// samples by which their frames overlap. A file's chunks are read in parallel, and a stream's in
-/// turn.
+/// turn. Frames that would span an overflow are left out, so the others stay on whole hops.
 class ChunkReader {
 public:
     using Progress = std::function<bool(std::uint64_t samples)>;
@@ -36,14 +36,21 @@ public:
     void pause_at(std::uint64_t sample) { pause_ = sample; }
     [[nodiscard]] std::uint64_t next_frame_start() const { return next_frame_start_; }
     /// Whether a `read` has found that the capture has no more frames.
-    [[nodiscard]] bool is_capture_done() const { return ended_ || next_frame_start_ < pause_; }
-    [[nodiscard]] bool has_ended() const { return ended_; }
+    [[nodiscard]] bool is_capture_done() const { return has_ended() || next_frame_start_ < pause_; }
+    [[nodiscard]] bool has_ended() const { return ended_ && !carries_a_frame(); }
     [[nodiscard]] std::uint64_t samples_read() const { return bytes_read_ / stride_; }
     /// The bytes of a last sample that a stream left unfinished.
     [[nodiscard]] std::size_t partial_bytes() const { return bytes_read_ % stride_; }
     [[nodiscard]] const LevelWatch& levels() const { return levels_; }
     /// How many samples of a live stream were passed over.
     [[nodiscard]] std::uint64_t dropped() const { return dropped_; }
+    /// Those among the samples that have been read.
+    [[nodiscard]] std::vector<Overflow> overflows() const {
+        return recording_.overflows_in(samples_read());
+    }
+    [[nodiscard]] std::vector<std::string> stream_warnings() const {
+        return recording_.stream_warnings(samples_read());
+    }
 
     struct Chunk {
         std::uint64_t first_sample;
@@ -59,6 +66,13 @@ public:
     void stop();
 
 private:
+    /// How many samples the next chunk should have, if a buffer has so many bytes.
+    [[nodiscard]] std::uint64_t samples_wanted(std::size_t bytes) const;
+    /// What was read past an overflow may hold many.
+    [[nodiscard]] bool carries_a_frame() const {
+        return carried_.size() / stride_ >= setup_.framing.size;
+    }
+    Chunk read_stream(std::span<std::byte> buffer);
     /// Reads the stream into the span until it is full or the stream ends, and returns the count.
     std::size_t fill(std::span<std::byte> bytes);
     void report();
@@ -86,6 +100,7 @@ private:
     std::uint64_t bytes_read_ = 0;
     std::uint64_t dropped_ = 0;
     std::uint64_t chunks_ = 0;
+    bool has_left_out_frames_ = false;
     std::vector<std::byte> carried_;  // what a stream has given from the next frame's start on
     bool has_just_skipped_ = false;   // so that some frames are read, however far behind it is
 };
