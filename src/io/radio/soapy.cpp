@@ -16,7 +16,6 @@ namespace {
 
 using detail::concat;
 using detail::listed;
-using detail::quote;
 using Arguments = std::map<std::string, std::string>;
 using Words = std::vector<std::string>;
 
@@ -277,7 +276,9 @@ struct Receiver {
         const Words offered = list(TWIDDLE_SOAPY(SoapySDRDevice_getStreamFormats));
         // A driver scales its floats itself, so they come next after the native format.
         Words known{"CF32", "CS16", "CS8", "CU16", "CU8", "CS32", "CF64"};
-        std::ranges::stable_partition(known, [&](const auto& each) { return each == native; });
+        if (const auto own = std::ranges::find(known, native); own != known.end()) {
+            std::rotate(known.begin(), own, own + 1);
+        }
         Words usable;
         for (const std::string& each : known) {
             const Format format = parse_format(detail::lower_case(each));
