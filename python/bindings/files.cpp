@@ -46,12 +46,24 @@ void open_recording(Recording* self, const std::filesystem::path& path,
                     std::optional<double> center, std::optional<std::size_t> channels,
                     std::optional<bool> iq, std::optional<double> full_scale,
                     std::optional<double> zero, bool swap_iq, double start,
-                    std::optional<double> duration, const std::optional<std::string>& dataset) {
+                    std::optional<double> duration, const std::optional<std::string>& dataset,
+                    std::optional<double> gain) {
     const nb::gil_scoped_release release;
-    new (self)
-        Recording{path,
-                  {format ? std::optional{parse_format(*format)} : std::nullopt, rate, center,
-                   channels, iq, full_scale, zero, swap_iq, start, duration, dataset.value_or("")}};
+    new (self) Recording{
+        path,
+        {format ? std::optional{parse_format(*format)} : std::nullopt, rate, center, channels, iq,
+         full_scale, zero, swap_iq, start, duration, dataset.value_or(""), gain}};
+}
+
+/// Those of the opening, and then those of all that has been read.
+std::vector<std::string> warnings_of(const Recording& recording) {
+    std::vector<std::string> texts = recording.info().warnings;
+    const std::vector<Overflow> overflows = recording.overflows();
+    for (std::string& text :
+         recording.stream_warnings(overflows.empty() ? 0 : overflows.back().sample + 1)) {
+        texts.push_back(std::move(text));
+    }
+    return texts;
 }
 
 using Captures = std::vector<std::pair<std::uint64_t, std::optional<double>>>;
@@ -102,7 +114,8 @@ void bind_files(nb::module_& module) {
         .def("__init__", open_recording, "path"_a, "format"_a = nb::none(), "rate"_a = nb::none(),
              "center"_a = nb::none(), "channels"_a = nb::none(), "iq"_a = nb::none(),
              "full_scale"_a = nb::none(), "zero"_a = nb::none(), "swap_iq"_a = false,
-             "start"_a = 0.0, "duration"_a = nb::none(), "dataset"_a = nb::none())
+             "start"_a = 0.0, "duration"_a = nb::none(), "dataset"_a = nb::none(),
+             "gain"_a = nb::none())
         .def_static("of", recording_of, "samples"_a, "format"_a, "channels"_a, "rate"_a.none(),
                     "captures"_a, "skipped_samples"_a, nb::keep_alive<0, 1>())
         .def_prop_ro("format", [](const Recording& self) { return self.info().stored_format; })
@@ -110,12 +123,18 @@ void bind_files(nb::module_& module) {
         .def_prop_ro("channels", [](const Recording& self) { return self.info().channels; })
         .def_prop_ro("skipped_samples",
                      [](const Recording& self) { return self.info().skipped_samples; })
-        .def_prop_ro("warnings", [](const Recording& self) { return self.info().warnings; })
+        .def_prop_ro("warnings", warnings_of)
         .def("captures",
              [](const Recording& self) {
                  nb::list captures;
                  for (const Capture& capture : self.info().captures) {
                      captures.append(nb::make_tuple(capture.first_sample, capture.center));
+                 }
+                 const std::optional<double> center = self.info().captures.back().center;
+                 for (const Overflow& overflow : self.overflows()) {
+                     if (overflow.sample != 0) {
+                         captures.append(nb::make_tuple(overflow.sample, center));
+                     }
                  }
                  return captures;
              })

@@ -48,6 +48,13 @@ def open_recording(path: str | os.PathLike[str], **options: Any) -> _core.Record
     return recording
 
 
+def read_samples(recording: _core.Recording) -> Array:
+    known = len(recording.warnings)
+    samples = recording.read()
+    warn_of(recording.warnings[known:])
+    return samples
+
+
 def read_recording(
     path: str | os.PathLike[str],
     *,
@@ -62,10 +69,12 @@ def read_recording(
     start: float = 0,
     duration: float | None = None,
     dataset: str | None = None,
+    gain: float | None = None,
 ) -> Recording:
     """Reads SigMF, raw, sound, .sdriq, .npy, HDF5, MATLAB or text into memory.
 
-    Each option overrides what the file states.
+    Each option overrides what the file states. A path such as "soapy:driver=rtlsdr" is a radio,
+    which needs a `duration`, and starts a new capture after each overflow.
 
     Args:
         format: The sample type, such as "cu8" or "ci16".
@@ -76,7 +85,10 @@ def read_recording(
         swap_iq: Exchanges I and Q.
         start, duration: The part to read, in seconds.
         dataset: The array in an HDF5 or a MATLAB file. By default it is the longest.
+        gain: Of a radio, in decibels. By default it is automatic.
     """
+    if duration is None and os.fsdecode(path).startswith("soapy:") and not os.path.lexists(path):
+        raise _core.ArgumentError("a radio never ends, and would fill the memory; give `duration`")
     recording = open_recording(
         path,
         format=format,
@@ -90,8 +102,9 @@ def read_recording(
         start=start,
         duration=duration,
         dataset=dataset,
+        gain=gain,
     )
-    samples = recording.read()
+    samples = read_samples(recording)
     if recording.format.startswith("c"):
         samples = samples.view(np.result_type(samples, np.complex64))
     if recording.channels > 1:
