@@ -196,6 +196,7 @@ if(TWIDDLE_IO)
     io/particles/phantom_binary.cpp
     io/particles/table.cpp
     io/particles/tipsy.cpp
+    io/radio/radio_source.cpp
     io/recoder.cpp
     io/recording.cpp
     io/recording_writer.cpp
@@ -241,6 +242,7 @@ if(TWIDDLE_IO)
   target_link_libraries(twiddle_io PUBLIC twiddle PRIVATE $<BUILD_INTERFACE:twiddle_internal>
     $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> PkgConfig::hdf5 PkgConfig::libarchive
     PkgConfig::matio PkgConfig::sndfile PkgConfig::zlib)
+  twiddle_add_radios(twiddle_io)
   twiddle_compile_quickly(twiddle_io)
   if(NOT TWIDDLE_SANITIZE)
     set_source_files_properties(jobs/fft/batches.cpp jobs/fft/lines.cpp

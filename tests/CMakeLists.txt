@@ -55,6 +55,7 @@ gtest_discover_tests(twiddle-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROP
 
 if(TWIDDLE_CLI)
   add_subdirectory(fuzz)
+  add_subdirectory(radio)
 endif()
 
 # The compiler must refuse each mistake at the line that makes it.

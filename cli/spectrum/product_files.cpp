@@ -35,7 +35,7 @@ std::string stack(const SpectrumReport& report, const NpyType& type, const Make&
 /// was last written.
 double start_of(const InputReport& input) {
     if (input.info.start_time) {
-        return *input.info.start_time;
+        return input.info.started_at().value_or(0);
     }
     std::error_code error;
     auto end = std::chrono::system_clock::now();

@@ -41,6 +41,8 @@ Json input_json(const SpectrumReport& report, const InputReport& input) {
             {"first_sample", info.skipped_samples},
             {"clipped", input.analysis.clipped},
             {"dropped", input.analysis.dropped},
+            {"overflows", input.analysis.overflows.size()},
+            {"lost_seconds", seconds_lost(input.analysis.overflows)},
             {"sample_rate", optional_json(info.sample_rate)},
             {"center", info.captures.front().center.value_or(0)},
             {"origins",

@@ -47,6 +47,7 @@ struct FileFftResult {
     /// With `verify`, the relative L2 error over the rows that are finite.
     std::optional<double> error;
     std::vector<std::string> warnings;  ///< besides the recording's own
+    std::vector<Overflow> overflows{};  ///< of a radio; no row spans one
 };
 
 /// Streams the rows of a file through a device in batches of about 2^22 numbers, or of one row if

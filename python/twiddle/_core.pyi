@@ -189,6 +189,7 @@ class Recording:
         start: float = 0,
         duration: float | None = None,
         dataset: str | None = None,
+        gain: float | None = None,
     ) -> None: ...
     @staticmethod
     def of(

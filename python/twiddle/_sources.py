@@ -21,6 +21,7 @@ FOR_FILES = (
     "start",
     "duration",
     "dataset",
+    "gain",
 )
 
 

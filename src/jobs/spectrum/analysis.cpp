@@ -289,12 +289,13 @@ private:
                                    to_string(info_.format), " is its sample type"));
         }
         analysis.warnings = warnings(in_all_shares(skipped), analysis.spectra.size());
+        analysis.overflows = reader_.overflows();
         return analysis;
     }
 
     [[nodiscard]] std::vector<std::string> warnings(std::uint64_t skipped,
                                                     std::size_t spectra) const {
-        std::vector<std::string> texts;
+        std::vector<std::string> texts = reader_.stream_warnings();
         if (skipped != 0) {
             texts.push_back(concat(skipped, " frame(s) of ", name_,
                                    " hold a NaN or an infinity and are left out"));
