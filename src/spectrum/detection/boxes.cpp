@@ -7,6 +7,8 @@
 #include <cmath>
 #include <functional>
 #include <memory>
+#include <numeric>
+#include <optional>
 #include <utility>
 
 #include "core/clones.hpp"
@@ -33,6 +35,10 @@ Extent widened(Extent extent, Index reach, Index size) {
 
 Extent shared(Extent a, Extent b) {
     return {std::max(a.first, b.first), std::min(a.last, b.last)};
+}
+
+Index middle(Extent extent) {
+    return (extent.first + extent.last) / 2;
 }
 
 struct Found : Box {
@@ -74,7 +80,7 @@ struct Evidence {
 
     float operator()(float ratio) const {
         const float nats = ratio * slope - offset;
-        return static_cast<float>(ratio != taken) * (nats < cap ? nats : cap);
+        return only_if(ratio != taken, nats < cap ? nats : cap);
     }
 
     float slope;
@@ -113,7 +119,8 @@ public:
           rows_(cells.rows()),
           columns_(cells.columns),
           nats_(std::log(tiles_per_cell / options.false_alarm_rate)),
-          looks_per_cell_(options.statistics->looks(8, 8) / 64),
+          cell_looks_(options.statistics->looks(1, 1)),
+          patience_(7 * std::max(64 / options.statistics->looks(8, 8), 1.0)),
           ratios_(std::make_unique_for_overwrite<float[]>(cells.power.size())),
           found_in_row_(rows_) {
         for (int down = 0; down < row_scales; ++down) {
@@ -229,8 +236,8 @@ private:
         for (Index row = box.rows.first; row < box.rows.last; ++row) {
             const float* const first = ratios(row) + box.columns.first;
             sum += sum_of(first, box.columns.size(), [](float x) { return x; });
-            count += sum_of(first, box.columns.size(),
-                            [](float x) { return static_cast<float>(x != taken); });
+            count +=
+                sum_of(first, box.columns.size(), [](float x) { return only_if(x != taken, 1); });
         }
         return {sum, count};
     }
@@ -256,12 +263,12 @@ private:
     /// Moves one pair of a box's edges to where they are most likely.
     void fit(Found& box, bool in_time) {
         const Evidence evidence(box.level);
-        const double patience = 7 / std::min(looks_per_cell_, 1.0);
+
         Extent& extent = in_time ? box.rows : box.columns;
         const Index size = in_time ? rows_ : columns_;
         scores_.resize(std::max(rows_, columns_));
         Extent known{extent.first, extent.first};
-        extent = best_extent(extent, size, patience, [&](Index index) {
+        extent = best_extent(extent, size, patience_, [&](Index index) {
             if (index < known.first || index >= known.last) {
                 const Extent more = widened(known, in_time ? 1 : 16, size);
                 const Extent part = index < known.first ? Extent{more.first, known.first}
@@ -278,6 +285,10 @@ private:
         measure_level(box);
     }
 
+    [[nodiscard]] float whole_ratio(Index row, Index column) const {
+        return cells_.row(row)[column] / options_.background[column];
+    }
+
     /// The mean ratio in a region, from the median of at most 16 x 16 of its cells, so that other
     /// signals hardly count. It leaves out `hole`, and taken cells unless `whole` is set.
     [[nodiscard]] double typical(const Box& region, const Box& hole, bool whole) {
@@ -290,36 +301,91 @@ private:
                 const bool in_hole =
                     crosses && column >= hole.columns.first && column < hole.columns.last;
                 if (!in_hole && (whole || ratios(row)[column] != taken)) {
-                    samples_.push_back(cells_.row(row)[column] / options_.background[column]);
+                    samples_.push_back(whole_ratio(row, column));
                 }
             }
         }
-        return samples_.empty() ? 0 : median_of(samples_) / median_shortfall(looks_per_cell_ * 2);
+        return samples_.empty() ? 0 : median_of(samples_) / median_shortfall(cell_looks_);
     }
 
-    /// Whether a box is the key click, the skirt or a side lobe of a stronger one. Those fall with
-    /// the square of the distance at least, and fill the columns between the two.
-    [[nodiscard]] bool is_splatter(const Found& box, const Found& source) {
-        const Index below = source.columns.first - box.columns.first;
-        const Index above = box.columns.last - source.columns.last;
+    /// The mean ratios of at most 32 of a region's columns, which may wrap around.
+    std::vector<float>& column_levels(const Box& region) {
+        samples_.clear();
+        const Index step = region.rows.size() / 32 + 1;
+        const Index count = (region.rows.size() + step - 1) / step;
+        for (Index column = region.columns.first; column < region.columns.last;
+             column += region.columns.size() / 32 + 1) {
+            const Index own = (column % columns_ + columns_) % columns_;
+            float sum = 0;
+            for (Index row = region.rows.first; row < region.rows.last; row += step) {
+                sum += whole_ratio(row, own);
+            }
+            samples_.push_back(sum / static_cast<float>(count));
+        }
+        return samples_;
+    }
+
+    [[nodiscard]] double typical_column(const Box& region) {
+        const auto rows = static_cast<double>(std::min<Index>(region.rows.size(), 32));
+        return median_of(column_levels(region)) / median_shortfall(cell_looks_ * rows);
+    }
+
+    /// Whether there is as much power on the other side of a source, as there is for its sidebands.
+    /// Steady neighbours on a raster have that too, but they leave the noise between them.
+    [[nodiscard]] bool is_mirrored(const Found& box, const Found& source) {
+        const Index sum = source.columns.first + source.columns.last;
+        const Extent mirror{sum - box.columns.last, sum - box.columns.first};
         const Index gap = -shared(box.columns, source.columns).size();
-        const auto width = static_cast<double>(source.columns.size());
-        const double distance =
-            width / 2 + static_cast<double>(std::max<Index>(gap, 0) + std::max(below, above)) / 4;
-        const double reach = width * (1 + width / 8) / (distance * distance);
-        if (std::max(below, above) <= 0 || box.level > source.level * std::min(reach, 0.1) + 30 ||
-            box.level > source.level / 10) {
+        if (shared(mirror, box.columns).size() > 0 ||
+            (!options_.wraps && (mirror.first < 2 || mirror.last + 2 > columns_))) {
             return false;
         }
-        const double needed = threshold(box);
-        if (gap > 1) {
+        const std::span levels = column_levels({box.rows, {mirror.first - 2, mirror.last + 2}});
+        const double mean =
+            std::reduce(levels.begin(), levels.end(), 0.0) / static_cast<double>(levels.size());
+        const double share = (mean - 1) / (box.level - 1) * static_cast<double>(mirror.size() + 4) /
+                             static_cast<double>(mirror.size());
+        const Index near = std::min(box.columns.last, source.columns.last);
+        return share > 0.4 && (box.rows.size() <= 2 * options_.frame_rows || share < 2.5) &&
+               (gap <= 2 ||
+                (source.rows.size() < rows_ && 4 * box.rows.size() > 3 * source.rows.size()) ||
+                typical_column({box.rows, {near, near + gap}}) > 1.2);
+    }
+
+    /// Whether a box is the key click, the skirt or a side lobe of a stronger one. Those fall at
+    /// least with the square of the distance, and fill the columns between the two.
+    [[nodiscard]] bool is_splatter(const Found& box, Found source, double needed) {
+        const Index offset = middle(box.columns) - middle(source.columns);
+        if (options_.wraps && 2 * std::abs(offset) > columns_) {
+            source.columns.first += offset > 0 ? columns_ : -columns_;
+            source.columns.last += offset > 0 ? columns_ : -columns_;
+        }
+        const Index above = box.columns.last - source.columns.last;
+        const Index beyond = std::max(above, source.columns.first - box.columns.first);
+        const Index gap = std::max<Index>(-shared(box.columns, source.columns).size(), 0);
+        const auto width = static_cast<double>(source.columns.size());
+        const double distance = width / 2 + static_cast<double>(3 * gap + beyond) / 4;
+        const double most = source.level * width * (1 + width / 8) / (distance * distance);
+        const Extent rows = shared(box.rows, widened(source.rows, options_.frame_rows, rows_));
+        const bool is_during = 4 * rows.size() >= 3 * box.rows.size();
+        if (beyond > 0 && is_during && gap < 8 * source.columns.size() &&
+            is_mirrored(box, source)) {
+            return true;
+        }
+        if (beyond <= 0 || most < 0.3 || box.level > most + needed) {
+            return false;
+        }
+
+        if (box.level < 2.5 && most > 1 && 4 * rows.size() > box.rows.size()) {
+            return true;
+        }
+        if (gap > 2) {
             const Extent side = above > 0 ? Extent{box.columns.first - gap / 2, box.columns.first}
                                           : Extent{box.columns.last, box.columns.last + gap / 2};
-            const double between = typical({box.rows, side}, {}, true);
-            return between > 1.3 && box.level < 2 * needed * between;
+            const double between = typical_column({box.rows, side});
+            return between > 1.2 && box.level < 2 * needed * between;
         }
-        const Extent during = widened(source.rows, options_.frame_rows, rows_);
-        if (shared(box.rows, during) != box.rows || box.level > source.level * reach + needed) {
+        if (!is_during) {
             return false;
         }
         return box.rows.size() <= options_.frame_rows + 1 ||
@@ -327,29 +393,27 @@ private:
                box.level < 2 * needed * typical({source.rows, box.columns}, box, true);
     }
 
-    /// The box that could put the most splatter into this one.
-    [[nodiscard]] const Found* likeliest_source(const Found& box) const {
-        const Found* best = nullptr;
-        double most = 0;
-        const Index middle = (box.rows.first + box.rows.last) / 2;
-        for (const Index row : {box.rows.first, middle, box.rows.last - 1}) {
-            for (const std::size_t index : found_in_row_[row]) {
-                const Found& other = found_[index];
-                const Index gap = std::max<Index>(-shared(box.columns, other.columns).size(), 0);
-                const auto width = static_cast<double>(other.columns.size());
-                const double distance = static_cast<double>(gap) + width / 2;
-                const double splatter = other.level * width * (8 + width) / (distance * distance);
-                if (splatter > most) {
-                    most = splatter;
-                    best = &other;
-                }
-            }
+    /// The strongest box of which this one is the splatter.
+    [[nodiscard]] std::optional<std::size_t> source_of(const Found& box) {
+        std::vector<std::size_t> sources;
+        for (const Index row : {box.rows.first, middle(box.rows), box.rows.last - 1}) {
+            std::ranges::copy_if(
+                found_in_row_[row], std::back_inserter(sources), [&](std::size_t index) {
+                    const bool is_blip = 8 * box.rows.size() < found_[index].rows.size() &&
+                                         box.rows.size() <= 2 * options_.frame_rows;
+                    return found_[index].level > (is_blip ? 1 : 4) * box.level;
+                });
         }
-        return best;
+        std::ranges::sort(sources);
+        const double needed = threshold(box);
+        const auto last = std::unique(sources.begin(), sources.end());
+        const auto source = std::find_if(sources.begin(), last, [&](std::size_t index) {
+            return is_splatter(box, found_[index], needed);
+        });
+        return source == last ? std::nullopt : std::optional{*source};
     }
 
     void try_seed(Found box) {
-        const auto middle = [](Extent extent) { return (extent.first + extent.last) / 2; };
         if (ratios(middle(box.rows))[middle(box.columns)] == taken) {
             return;
         }
@@ -360,6 +424,10 @@ private:
             return;
         }
         measure_level(box);
+        // A lone cell that passes is often the peak of a signal that is several times weaker.
+        if (box.rows.size() * box.columns.size() == 1) {
+            box.level /= 4;
+        }
         for (int round = 0; round < 5; ++round) {
             const Box before = box;
             fit(box, true);
@@ -376,8 +444,11 @@ private:
             flatten(seed, needed);
             return;
         }
-        const Found* const source = likeliest_source(box);
-        if (source == nullptr || !is_splatter(box, *source)) {
+        if (const std::optional<std::size_t> source = source_of(box)) {
+            attach(box, *source);
+            // Splatter goes on under the threshold, where that of several pulses would add up.
+            flatten({box.rows, widened(box.columns, 2, columns_)}, 2);
+        } else {
             keep(box);
         }
         flatten(box, taken);
@@ -399,26 +470,51 @@ private:
             found_in_row_[row].push_back(found_.size());
         }
         found_.push_back(box);
+        first_part_.push_back(powers_.size());
         const std::vector<Index>& cuts = options_.cuts;
-        for (std::size_t cut = 1; cut < cuts.size(); ++cut) {
-            if (const Extent rows = shared(box.rows, {cuts[cut - 1], cuts[cut]}); rows.size() > 0) {
-                powers_.push_back(power_in({rows, box.columns}));
+        for (auto cut = std::upper_bound(cuts.begin() + 1, cuts.end(), box.rows.first);
+             cut != cuts.end() && cut[-1] < box.rows.last; ++cut) {
+            powers_.push_back(power_in({shared(box.rows, {cut[-1], *cut}), box.columns}));
+        }
+    }
+
+    /// Splatter that holds a fair share of its source's power is a sideband, and counts with it.
+    void attach(const Found& box, std::size_t index) {
+        const auto energy = [](const Found& each) {
+            return (each.level - 1) * static_cast<double>(each.rows.size() * each.columns.size());
+        };
+        const Found& source = found_[index];
+        const Index gap = -shared(box.columns, source.columns).size();
+        if (energy(box) < 0.08 * energy(source) || box.level < 2.5 ||
+            box.rows.size() > 2 * source.rows.size() || gap > 8 * source.columns.size()) {
+            return;
+        }
+        const std::size_t last =
+            index + 1 < found_.size() ? first_part_[index + 1] : powers_.size();
+        for (std::size_t part = first_part_[index]; part < last; ++part) {
+            BoxPower& power = powers_[part];
+            if (const Extent rows = shared(power.box.rows, box.rows); rows.size() > 0) {
+                const BoxPower more = power_in({rows, box.columns});
+                power.by_row += more.by_row;
+                power.by_column += more.by_column;
+                power.box.columns = power.by_column.extent();
             }
         }
     }
 
     TWIDDLE_ALSO_FOR_AVX2 BoxPower power_in(const Box& box) const {
         const Index width = box.columns.size();
-        BoxPower power{box, {}, std::vector<double>(width)};
+        BoxPower power{box, {box.rows.first, {}}, {box.columns.first, std::vector<double>(width)}};
+        std::vector<double>& columns = power.by_column.values;
         std::vector<float> excess(width);
         for (Index row = box.rows.first; row < box.rows.last; ++row) {
             const float* const first = ratios(row) + box.columns.first;
             std::transform(first, first + width, &options_.background[box.columns.first],
                            excess.begin(), [](float ratio, float background) {
-                               return static_cast<float>(ratio != taken) * (ratio - 1) * background;
+                               return only_if(ratio != taken, (ratio - 1) * background);
                            });
-            std::ranges::transform(power.by_column, excess, power.by_column.begin(), std::plus{});
-            power.by_row.push_back(sum_of(excess.data(), width, [](float x) { return x; }));
+            std::ranges::transform(columns, excess, columns.begin(), std::plus{});
+            power.by_row.values.push_back(sum_of(excess.data(), width, [](float x) { return x; }));
         }
         return power;
     }
@@ -428,7 +524,8 @@ private:
     Index rows_;
     Index columns_;
     double nats_;
-    double looks_per_cell_;
+    double cell_looks_;
+    double patience_;  ///< the evidence that ends a box, allowing for the cells' correlation
     std::array<std::array<float, column_scales>, row_scales> limits_{};  ///< on the tiles' sums
     std::unique_ptr<float[]> ratios_;  ///< of each cell to the background
     std::vector<float> scores_;
@@ -436,6 +533,7 @@ private:
     std::vector<Found> found_;
     std::vector<std::vector<std::size_t>> found_in_row_;
     std::vector<BoxPower> powers_;
+    std::vector<std::size_t> first_part_;  ///< among `powers_`, for each found box
 };
 
 }  // namespace

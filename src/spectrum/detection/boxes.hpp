@@ -16,8 +16,8 @@ struct Box {
 /// The power over the background in a box, but for the cells that stronger boxes have.
 struct BoxPower {
     Box box;
-    std::vector<double> by_row;
-    std::vector<double> by_column;
+    Profile by_row;
+    Profile by_column;
 };
 
 struct BoxSearch {
@@ -26,6 +26,7 @@ struct BoxSearch {
     double uncertainty = 1;         ///< The background may be too low by this factor.
     double false_alarm_rate = 0;    ///< for each cell
     std::ptrdiff_t frame_rows = 1;  ///< One sample shows in so many rows.
+    bool wraps = false;             ///< The last column lies next to the first.
     /// Boxes are cut before these rows, and what lies before the first or after the last is
     /// dropped.
     std::vector<std::ptrdiff_t> cuts;

@@ -28,6 +28,7 @@ constexpr std::size_t max_columns = 65537;
 struct Geometry {
     Geometry(const Traces& layout, const DetectionOptions& options)
         : bins(layout.frequency.size()),
+          wraps(bins == layout.fft_size),
           hop(layout.hop),
           frame_samples(layout.frame_samples()),
           frames_per_row(std::max<std::size_t>(layout.fft_size * layout.decimation / 2 / hop, 1)),
@@ -57,6 +58,7 @@ struct Geometry {
     }
 
     std::size_t bins;
+    bool wraps;
     std::uint64_t hop;
     std::uint64_t frame_samples;
     std::size_t frames_per_row;
@@ -100,8 +102,13 @@ public:
     void search(const Rows& rows, Index last, const NoiseStatistics& statistics) {
         const Cells cells{rows.power, geometry_.columns};
         floor_.update(cells, statistics);
-        BoxSearch search{&statistics,       floor_.background(),         floor_.uncertainty(),
-                         false_alarm_rate_, geometry_.tracks.frame_rows, {rows.done}};
+        BoxSearch search{.statistics = &statistics,
+                         .background = floor_.background(),
+                         .uncertainty = floor_.uncertainty(),
+                         .false_alarm_rate = false_alarm_rate_,
+                         .frame_rows = geometry_.tracks.frame_rows,
+                         .wraps = geometry_.wraps,
+                         .cuts = {rows.done}};
         for (Index row = rows.done; row < last; ++row) {
             observed_ += static_cast<double>(rows.times[row].end - rows.times[row].first);
             if (row + 1 == last || rows.times[row + 1].follows_gap) {
@@ -168,14 +175,14 @@ private:
     }
 
     [[nodiscard]] BoxPower carrier_power(const Box& box) const {
-        BoxPower power{box, {}, {}};
+        BoxPower power{box, {box.rows.first, {}}, {box.columns.first, {}}};
         double sum = 0;
         for (Index column = box.columns.first; column < box.columns.last; ++column) {
             const double excess = floor_.background()[column] - floor_.noise()[column];
-            power.by_column.push_back(excess * static_cast<double>(box.rows.size()));
+            power.by_column.values.push_back(excess * static_cast<double>(box.rows.size()));
             sum += excess;
         }
-        power.by_row.assign(box.rows.size(), sum);
+        power.by_row.values.assign(box.rows.size(), sum);
         return power;
     }
 
@@ -189,7 +196,7 @@ private:
         track.cut_at_start = rows.times[first].follows_gap;
         track.cut_at_end = last == std::ssize(rows.times) || rows.times[last].follows_gap;
         for (Index row = first; row < last; ++row) {
-            track.energy += power.by_row[row - first] *
+            track.energy += power.by_row.at(row) *
                             static_cast<double>(rows.times[row].end - rows.times[row].first);
         }
         track.box_rows = static_cast<double>(last - first);
@@ -197,9 +204,8 @@ private:
         const auto noise = floor_.noise().begin();
         track.noise =
             track.box_rows * std::accumulate(noise + columns.first, noise + columns.last, 0.0);
-        track.spectrum = {columns.first, std::move(power.by_column)};
-        track.head = {track.rows.first, std::move(power.by_row)};
-        track.tail = track.head;
+        track.spectrum = std::move(power.by_column);
+        track.head = {track.rows.first, std::move(power.by_row.values)};
         return track;
     }
 

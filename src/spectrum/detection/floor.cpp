@@ -104,9 +104,9 @@ TWIDDLE_ALSO_FOR_AVX2 Levels mean_between_bursts(const Cells& cells, double look
         for (std::ptrdiff_t row = 0; row < cells.rows(); ++row) {
             const float* const power = cells.row(row);
             for (std::size_t column = 0; column < level.size(); ++column) {
-                const auto kept = static_cast<float>(power[column] <= cut * level[column]);
-                sums[column] += kept * power[column];
-                counts[column] += kept;
+                const bool is_kept = power[column] <= cut * level[column];
+                sums[column] += only_if(is_kept, power[column]);
+                counts[column] += only_if(is_kept, 1);
             }
         }
         for (std::size_t column = 0; column < level.size(); ++column) {

@@ -28,12 +28,8 @@ bool within(double a, double b, double factor) {
     return a <= factor * b && b <= factor * a;
 }
 
-Profile sum_in(Extent extent, const Profile& a, const Profile& b) {
-    Profile sum{extent.first, std::vector<double>(extent.size())};
-    for (std::ptrdiff_t index = extent.first; index < extent.last; ++index) {
-        sum.values[index - extent.first] = a.at(index) + b.at(index);
-    }
-    return sum;
+bool touch(const Track& a, const Track& b) {
+    return a.rows.first <= b.rows.last && b.rows.first <= a.rows.last;
 }
 
 Extent head_of(Extent rows) {
@@ -137,11 +133,11 @@ void Tracker::join(Track& track, const Track& other) const {
     track.box_rows =
         std::min(track.box_rows + other.box_rows, static_cast<double>(track.rows.size()));
     track.noise += other.noise;
-    track.spectrum = sum_in({std::min(track.spectrum.first, other.spectrum.first),
-                             std::max(track.spectrum.last(), other.spectrum.last())},
-                            track.spectrum, other.spectrum);
-    track.head = sum_in(head_of(track.rows), track.head, other.head);
-    track.tail = sum_in(tail_of(track.rows), track.tail, other.tail);
+    track.spectrum += other.spectrum;
+    track.head.resize(head_of(track.rows));
+    track.head.add(other.head);
+    track.tail.resize(tail_of(track.rows));
+    track.tail.add(other.tail);
     refresh(track);
 }
 
@@ -163,10 +159,18 @@ bool Tracker::continues(const Track& a, const Track& b) const {
         return unseen >= 0 && common > wider / 5 && within(a.power, b.power, 6);
     }
     if (common > 0.4 * wider) {
-        return true;
+        return within(a.density(), b.density(), 30);
     }
     if (common > -options_.lobe / 2) {
-        return within(a.power, b.power, 5) && within(a.density(), b.density(), 5);
+        // A carrier that crosses a packet has none of its edges, but a tone of FSK does.
+        const auto meet = [&](std::ptrdiff_t x, std::ptrdiff_t y) {
+            return std::abs(x - y) <= options_.frame_rows;
+        };
+        const bool shares_edge = pause > -2 * options_.row_samples ||
+                                 (meet(a.rows.first, b.rows.first) && !a.cut_at_start);
+        return within(a.power, b.power, 5) &&
+               (within(a.density(), b.density(), 5) ||
+                (shares_edge && common > 0.75 * std::min(width(a.band), width(b.band))));
     }
     // Slow FSK leaves one tone just as it starts another.
     const double broadest = std::max(a.cells / a.box_rows, b.cells / b.box_rows);
@@ -200,29 +204,61 @@ bool Tracker::are_parts(const Track& a, const Track& b) const {
     return within(a.power, b.power, 10) && correlation(a, b, options_.frame_rows) < 0;
 }
 
-/// Whether a track is a harmonic, an image, a sideband or a leftover of a stronger one.
-bool Tracker::is_product(const Track& track, const Track& source) const {
-    const std::ptrdiff_t slack = options_.frame_rows;
-    if (track.steady || track.energy >= source.energy) {
+bool Tracker::is_brief(const Track& track) const {
+    return track.box_rows <= static_cast<double>(2 * options_.frame_rows);
+}
+
+bool Tracker::is_during(const Track& track, const Track& source) const {
+    return track.rows.first + options_.frame_rows >= source.rows.first &&
+           track.rows.last - options_.frame_rows <= source.rows.last;
+}
+
+/// Whether a track is a bit of a greater one that the boxes of that left out.
+bool Tracker::is_leftover(const Track& track, const Track& source) const {
+    if (track.steady || track.energy >= source.energy || !touch(track, source)) {
         return false;
     }
-    const bool during = track.rows.first + slack >= source.rows.first &&
-                        track.rows.last - slack <= source.rows.last;
-    const double inside = overlap(track.band, source.band) + options_.lobe / 2;
-    if (during && inside > 0.75 * width(track.band) && track.density() < 8 * source.density()) {
+    const double common = overlap(track.band, source.band) + options_.lobe;
+    if (is_brief(track) && common > 0 && width(track.band) < width(source.band) + options_.lobe &&
+        track.power < 4 * source.power) {
         return true;
     }
-    if (source.steady || source.density() < 10 * track.density()) {
+    const auto middle = static_cast<std::ptrdiff_t>(std::midpoint(track.band.low, track.band.high));
+    return is_during(track, source) && common > 0.75 * width(track.band) + options_.lobe / 2 &&
+           track.density() <
+               8 * std::max(source.density(), source.spectrum.at(middle) / source.box_rows);
+}
+
+/// Whether a track is a harmonic, an image, a sideband or the fading end of a stronger one.
+bool Tracker::is_product(const Track& track, const Track& source) const {
+    if (track.steady || source.steady || track.energy >= source.energy ||
+        source.density() < 4 * track.density()) {
         return false;
     }
-    return (source.density() > 30 * track.density() && coincide(source, track)) ||
-           (during && correlation(track, source, options_.frame_rows) > 0.5);
+    const double gap = -overlap(track.band, source.band);
+    const bool is_faint = source.density() > 30 * track.density();
+    const bool is_slight = source.power > 50 * track.power;
+    if (coincide(source, track) &&
+        (is_faint || is_slight || gap < width(track.band) / 4 + options_.lobe)) {
+        return true;
+    }
+    if (is_faint && touch(track, source) && -gap > width(track.band) / 2 &&
+        track.rows.size() <= source.rows.size()) {
+        return true;
+    }
+    // A harmonic that is barely over the noise shows only in bits, during a short packet.
+    const bool is_bit = is_slight && is_brief(track) &&
+                        source.rows.size() < 16 * track.rows.size() &&
+                        track.power * track.box_rows < 150 * track.noise / track.cells;
+    return is_during(track, source) &&
+           (is_bit || correlation(track, source, options_.frame_rows) > 0.5);
 }
 
 void Tracker::add(Track box) {
     advance(box.first_sample);
-    box.head = sum_in(head_of(box.rows), box.head, {});
-    box.tail = sum_in(tail_of(box.rows), box.tail, {});
+    box.tail = box.head;
+    box.head.resize(head_of(box.rows));
+    box.tail.resize(tail_of(box.rows));
     refresh(box);
     if (box.power <= 0 || box.energy <= 0) {
         return;
@@ -241,8 +277,18 @@ void Tracker::add(Track box) {
 void Tracker::close(std::size_t index) {
     Track& track = tracks_[index];
     track.closed = true;
-    if (std::ranges::any_of(tracks_,
-                            [&](const Track& other) { return is_product(track, other); })) {
+    bool is_own = true;
+    for (Track& other : tracks_) {
+        if (is_leftover(track, other)) {
+            is_own = false;
+            if (!other.closed && !other.steady) {
+                join(other, track);
+                return;
+            }
+        }
+        is_own = is_own && !is_product(track, other);
+    }
+    if (!is_own) {
         return;
     }
     for (Track& other : tracks_) {

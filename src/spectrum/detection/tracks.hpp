@@ -9,17 +9,6 @@
 
 namespace twiddle::detail {
 
-/// Values at consecutive indices. All others are zero.
-struct Profile {
-    std::ptrdiff_t first = 0;
-    std::vector<double> values;
-
-    [[nodiscard]] std::ptrdiff_t last() const { return first + std::ssize(values); }
-    [[nodiscard]] double at(std::ptrdiff_t index) const {
-        return index >= first && index < last() ? values[index - first] : 0;
-    }
-};
-
 /// One box, or several that are joined. Rows count from the first that the detector took. Powers
 /// are sums over columns.
 struct Track {
@@ -58,7 +47,7 @@ class Tracker {
 public:
     explicit Tracker(const TrackOptions& options) : options_(options) {}
 
-    /// Boxes come in order of their starts. Each has its whole envelope as its head and its tail.
+    /// Boxes come in order of their starts. Each has its whole envelope as its head, and no tail.
     void add(Track box);
     /// Ends the tracks that no box which starts at this sample or later could join.
     void advance(std::uint64_t sample);
@@ -71,6 +60,9 @@ private:
     [[nodiscard]] bool continues(const Track& a, const Track& b) const;
     [[nodiscard]] bool coincide(const Track& a, const Track& b) const;
     [[nodiscard]] bool are_parts(const Track& a, const Track& b) const;
+    [[nodiscard]] bool is_brief(const Track& track) const;
+    [[nodiscard]] bool is_during(const Track& track, const Track& source) const;
+    [[nodiscard]] bool is_leftover(const Track& track, const Track& source) const;
     [[nodiscard]] bool is_product(const Track& track, const Track& source) const;
     void close(std::size_t index);
 
