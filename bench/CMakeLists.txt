@@ -9,6 +9,7 @@ add_executable(twiddle-bench command.cpp commands.cpp cpu_dsp.cpp cpu_extract.cp
 target_include_directories(twiddle-bench PRIVATE .)
 target_link_libraries(twiddle-bench PRIVATE twiddle_console twiddle_internal PkgConfig::fftw3f
                       PkgConfig::volk fec liquid)
+twiddle_precompile(twiddle-bench)
 add_dependencies(twiddle-bench twiddle_cli)
 if(TARGET twiddle-mpi)
   add_dependencies(twiddle-bench twiddle-mpi)

@@ -79,10 +79,7 @@ target_link_libraries(twiddle_subcommands PUBLIC twiddle_plot
                       PRIVATE PkgConfig::cfitsio PkgConfig::cpp-httplib PkgConfig::libpcap
                       Threads::Threads)
 twiddle_compile_quickly(twiddle_console twiddle_plot twiddle_subcommands)
-if(TWIDDLE_SANITIZE)
-  target_precompile_headers(twiddle_subcommands PRIVATE <complex> <filesystem> <fmt/format.h>
-                            <nlohmann/json.hpp>)
-endif()
+twiddle_precompile(twiddle_subcommands fmt/format.h nlohmann/json.hpp)
 
 add_executable(twiddle_cli main.cpp)
 set_target_properties(twiddle_cli PROPERTIES OUTPUT_NAME twiddle)

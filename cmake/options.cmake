@@ -41,3 +41,13 @@ function(twiddle_compile_quickly)
     target_compile_options(${target} PRIVATE $<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:${level}>)
   endforeach()
 endfunction()
+
+# twiddle_precompile(TARGET HEADER...) precompiles these and the usual standard headers for the
+# target's C++ files, which saves about a third of their time. clang-tidy reads each file without
+# them, and so finds any include that is missing.
+function(twiddle_precompile target)
+  set(headers algorithm chrono complex filesystem functional map memory mutex numeric optional
+      ranges sstream thread vector ${ARGN})
+  list(TRANSFORM headers REPLACE ".+" "$<$<COMPILE_LANGUAGE:CXX>:<\\0$<ANGLE-R>>")
+  target_precompile_headers(${target} PRIVATE ${headers})
+endfunction()

@@ -253,17 +253,16 @@ if(TWIDDLE_IO)
   endif()
 endif()
 
+# A precompiled header would keep ccache from giving a wheel the objects of another build.
 if(TWIDDLE_SANITIZE)
-  set(common_headers <algorithm> <complex> <functional> <map> <memory> <mutex> <optional> <ranges>
-                     <sstream> <thread> <vector>)
-  target_precompile_headers(twiddle PRIVATE ${common_headers})
+  twiddle_precompile(twiddle)
   # These have options of their own.
   set_source_files_properties(fft/cpu/kernels.cpp modem/cpu/kernels.cpp render/cpu/engine.cpp
     render/cpu/kernels.cpp render/cpu/weighted.cpp pipeline/cpu/kernels.cpp wifi/demodulator.cpp
     wifi/preamble.cpp pipeline/cpu/formula.cpp fft/cpu/bundle_kernels.cpp
     pipeline/cpu/fft_ends.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
   if(TWIDDLE_IO)
-    target_precompile_headers(twiddle_io PRIVATE ${common_headers} <filesystem> <regex>)
+    twiddle_precompile(twiddle_io regex)
   endif()
 endif()
 

@@ -60,7 +60,10 @@ void ProductChoices::declare(Command& command, SpectrumReport& report) {
                  "List bursts and emitters, box them in the picture, and write them to a .csv",
                  report.shows_bursts);
     command.option({"--min-gap", "TIME", "A shorter pause does not end a burst or a violation"},
-                   report.min_gap, parse_seconds);
+                   report.detection.min_gap, parse_seconds);
+    command.option(
+        {"--false-alarm-rate", "P", "Of bursts, for each bin of each frame of noise (1e-9)"},
+        report.detection.false_alarm_rate, parse_positive);
     command.repeated(
         {"--band", "LOW:HIGH", "Measure the power and occupied width in it; repeat it for more"},
         report.bands, parse_band);
@@ -129,11 +132,12 @@ ProductOptions ProductChoices::wanted(const SpectrumReport& report, const Record
     const bool is_fine = survey_path_ || has_kind(outputs, "sigmf-meta");
     const bool is_drawn = !traces_only_ && (has_kind(outputs, "png") || has_kind(outputs, "svg"));
     if (report.shows_bursts || has_kind(outputs, "sigmf-meta")) {
-        options.bursts = DetectionOptions{.min_gap = report.min_gap};
-    } else if (report.min_gap && !report.trigger && !is_served) {
+        check_usage([&] { report.detection.validate(); });
+        options.bursts = report.detection;
+    } else if (report.detection.min_gap && !report.trigger && !is_served) {
         throw UsageError("--min-gap needs --bursts or --mask");
     }
-    if (report.min_gap && !info.sample_rate) {
+    if (report.detection.min_gap && !info.sample_rate) {
         throw UsageError(
             fmt::format("--min-gap needs the sample rate of '{}'; give --rate", info.name));
     }

@@ -29,7 +29,7 @@ struct SpectrumReport {
     std::optional<double> rbw;
     Zoom zoom;  ///< of the first input; with a span or a bandwidth, all have its sample rate
     bool shows_bursts = false;
-    std::optional<double> min_gap;
+    DetectionOptions detection;  ///< Its least gap is also the trigger's.
     std::optional<TriggerOptions> trigger;
     Trace trace = nullptr;            ///< where the user has chosen one
     std::vector<InputReport> inputs;  ///< those that gave a result

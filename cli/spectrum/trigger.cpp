@@ -37,7 +37,8 @@ void TriggerChoices::prepare(SpectrumReport& report, std::size_t inputs) const {
         }
         return;
     }
-    TriggerOptions trigger{read_mask(*mask_), margin_.value_or(0), report.min_gap.value_or(0)};
+    TriggerOptions trigger{read_mask(*mask_), margin_.value_or(0),
+                           report.detection.min_gap.value_or(0)};
     std::ranges::for_each(trigger.mask.warnings, warn);
     if (folder_) {
         if (inputs > 1) {

@@ -24,23 +24,6 @@ nb::object read_samples(Recording& recording) {
     }));
 }
 
-nb::tuple analyze_recording(Recording& recording, const Device& device,
-                            const SpectrumOptions& options, const ProductOptions& products) {
-    Interrupt interrupt;
-    Analysis analysis = interrupt.run([&] {
-        return analyze(device, recording,
-                       {.spectrum = options, .products = products, .progress = [&](std::uint64_t) {
-                            return !interrupt.is_raised();
-                        }});
-    });
-    nb::list spectra;
-    for (RecordingSpectrum& spectrum : analysis.spectra) {
-        spectra.append(nb::make_tuple(spectrum.channel, std::move(spectrum.traces),
-                                      std::move(spectrum.products)));
-    }
-    return nb::make_tuple(spectra, analysis.warnings);
-}
-
 void open_recording(Recording* self, const std::filesystem::path& path,
                     const std::optional<std::string>& format, std::optional<double> rate,
                     std::optional<double> center, std::optional<std::size_t> channels,
@@ -138,12 +121,10 @@ void bind_files(nb::module_& module) {
                  }
                  return captures;
              })
-        .def("read",
-             [](Recording& self) {
-                 return self.info().format.fits_a_float() ? read_samples<float>(self)
-                                                          : read_samples<double>(self);
-             })
-        .def("analyze", analyze_recording);
+        .def("read", [](Recording& self) {
+            return self.info().format.fits_a_float() ? read_samples<float>(self)
+                                                     : read_samples<double>(self);
+        });
     module.def("is_snapshot", is_snapshot, WithoutGil{});
     module.def("read_snapshot", load_snapshot, "path"_a, "types"_a, "weight"_a, "kernel"_a.none(),
                "radius_scale"_a.none(), "neighbors"_a.none(), "box"_a.none());

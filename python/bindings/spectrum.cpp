@@ -54,10 +54,10 @@ void bind_options(nb::module_& module) {
             "__init__",
             [](ProductOptions* self, std::optional<std::size_t> rows,
                const std::optional<Levels>& levels, bool max_time, bool bursts,
-               std::optional<double> min_gap) {
+               std::optional<double> min_gap, double false_alarm_rate) {
                 new (self) ProductOptions{.max_time = max_time};
                 if (bursts) {
-                    self->bursts = DetectionOptions{.min_gap = min_gap};
+                    self->bursts = DetectionOptions{min_gap, false_alarm_rate};
                 }
                 if (rows) {
                     self->waterfall = WaterfallOptions{*rows};
@@ -67,7 +67,8 @@ void bind_options(nb::module_& module) {
                         std::get<0>(*levels), std::get<1>(*levels), std::get<2>(*levels)};
                 }
             },
-            "rows"_a.none(), "levels"_a.none(), "max_time"_a, "bursts"_a, "min_gap"_a.none());
+            "rows"_a.none(), "levels"_a.none(), "max_time"_a, "bursts"_a, "min_gap"_a.none(),
+            "false_alarm_rate"_a);
 }
 
 template <class Owner, class T>

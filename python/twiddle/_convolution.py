@@ -1,5 +1,6 @@
 """The ways to compute a part of a convolution: fused, in blocks, whole, and as sums of products."""
 
+import cmath
 import functools
 import math
 from collections.abc import Callable, Sequence
@@ -8,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from . import _dsp, fft
-from ._arrays import Array, Library, brought, float_type, moved, to_host, type_of
+from ._arrays import Array, Library, brought, float_type, moved, take, type_of
 from ._extend import section
 from ._segments import pieces
 
@@ -89,8 +90,10 @@ def _fusable_taps(x: Array, kernel: Array, axis: int, dtype: str) -> Array | Non
     least = max(FUSED_RATIO * count, FUSED_ROW if math.prod(x.shape) > samples else 0)
     if count > MAX_FUSED_TAPS or samples < least:
         return None
-    taps = to_host(kernel, float_type(False, type_of(kernel).kind == "c")).ravel()
-    return taps if np.isfinite(taps).all() else None
+    library, kernel = take(kernel)
+    taps = library.to_numpy(kernel)
+    taps = taps.astype(float_type(False, taps.dtype.kind == "c")).ravel()
+    return taps if cmath.isfinite(np.vdot(taps, taps)) else None
 
 
 def by_transforms(
@@ -103,19 +106,23 @@ def by_transforms(
     device: str | None,
 ) -> Array:
     """Over these axes, in the precision of `dtype`. Either array may be NumPy's."""
-    axes = [axis for axis in axes if min(a.shape[axis], b.shape[axis]) > 1] or axes[-1:]
-    # Blocks are cut along the axis where the inputs' lengths differ most.
-    axis = max(axes, key=lambda each: abs(math.log(a.shape[each] / b.shape[each])))
+    axis = 0
+    if a.ndim > 1:
+        axes = [axis for axis in axes if min(a.shape[axis], b.shape[axis]) > 1] or axes[-1:]
+        # Blocks are cut along the axis where the inputs' lengths differ most.
+        axis = max(axes, key=lambda each: abs(math.log(a.shape[each] / b.shape[each])))
     x, kernel = (a, b) if a.shape[axis] >= b.shape[axis] else (b, a)
-    others = [each for each in range(a.ndim) if each != axis]
-    span, leading = spans[axis], tuple(spans[each] for each in others)
+    span, leading = spans[axis], spans[:axis] + spans[axis + 1 :]
 
     if (taps := _fusable_taps(x, kernel, axis, dtype)) is not None:
-        x = moved(library, brought(library, x, float_type(True, type_of(x).kind == "c")), axis, -1)
+        if taps.dtype.kind == "c":  # Real samples then stay as they are.
+            dtype = float_type(True, type_of(x).kind == "c")
+        x = moved(library, brought(library, x, dtype), axis, -1)
         rows = x[leading] if leading else x
         result = _dsp.upfirdn(library, rows, taps, 1, 1, span.start, _count(span), device)
         return moved(library, result, -1, axis)
 
+    others = [each for each in range(a.ndim) if each != axis]
     # What wraps around may fall on values that are not wanted.
     lengths = {
         each: _fast_length(

@@ -1,5 +1,6 @@
 """scipy.signal's fftconvolve, oaconvolve and correlate: their shapes, modes and types."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -38,15 +39,16 @@ def _listed(axes: Axes, rank: int) -> Sequence[int]:
     return listed
 
 
-def _spans(a: Array, b: Array, mode: str, axes: Sequence[int]) -> Spans:
-    """The part of the full convolution that the mode keeps. The other axes broadcast."""
-    excess = [a.shape[axis] - b.shape[axis] for axis in axes]
+@functools.lru_cache(maxsize=256)
+def _spans(a: tuple[int, ...], b: tuple[int, ...], mode: str, axes: tuple[int, ...]) -> Spans:
+    """The part of the full convolution of two shapes that the mode keeps. Other axes broadcast."""
+    excess = [a[axis] - b[axis] for axis in axes]
     if mode == "valid" and excess and min(excess) < 0 < max(excess):
         raise _core.ArgumentError(
             "with mode='valid', one of in1 and in2 must be at least as long along every axis"
         )
     spans = []
-    for axis, (n, m) in enumerate(zip(a.shape, b.shape, strict=True)):
+    for axis, (n, m) in enumerate(zip(a, b, strict=True)):
         if axis not in axes and n != m and 1 not in (n, m):
             raise _core.ArgumentError(
                 f"in1 and in2 do not broadcast along axis {axis}: they have {n} and {m} values"
@@ -65,6 +67,12 @@ def _product(library: Library, a: Array, b: Array) -> Array:
         return brought(library, a, dtype) * brought(library, b, dtype)
 
 
+@functools.cache
+def _working_type(*types: np.dtype[Any]) -> str:
+    is_single = all(each.char in "efF" for each in types)
+    return float_type(is_single, any(each.kind == "c" for each in types))
+
+
 def _convolve(in1: Array, in2: Array, mode: str, axes: Axes, device: str | None) -> Array:
     library, a, b = _operands(in1, in2, mode)
     if 0 in a.shape or 0 in b.shape:
@@ -73,12 +81,10 @@ def _convolve(in1: Array, in2: Array, mode: str, axes: Axes, device: str | None)
         return _product(library, a, b)
     # Along an axis of one value, to convolve is to broadcast.
     long_axes = [axis for axis in _listed(axes, a.ndim) if 1 not in (a.shape[axis], b.shape[axis])]
-    spans = _spans(a, b, mode, long_axes)
+    spans = _spans(a.shape, b.shape, mode, tuple(long_axes))
     if not long_axes:
         return _product(library, a, b)[spans]
-    types = type_of(a), type_of(b)
-    is_single = all(each.char in "efF" for each in types)
-    dtype = float_type(is_single, any(each.kind == "c" for each in types))
+    dtype = _working_type(type_of(a), type_of(b))
     return by_transforms(library, a, b, spans, long_axes, dtype, device)
 
 
@@ -144,7 +150,7 @@ def correlate(
     b = _mirror_image(b)
     if a.ndim == 0:
         return _product(library, a, b)
-    spans = _spans(a, b, mode, range(a.ndim))
+    spans = _spans(a.shape, b.shape, mode, tuple(range(a.ndim)))
     common: np.dtype[Any] = np.result_type(type_of(a), type_of(b))
     is_integer = common.kind in "biu"
     dtype = "int64" if is_integer else float_type(common.char in "efF", common.kind == "c")

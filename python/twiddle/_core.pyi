@@ -93,6 +93,7 @@ class ProductOptions:
         max_time: bool,
         bursts: bool,
         min_gap: float | None,
+        false_alarm_rate: float,
     ) -> None: ...
 
 class TriggerOptions:

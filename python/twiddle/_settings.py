@@ -31,6 +31,7 @@ class Settings:
     taps: int = 1
     bursts: bool = False
     min_gap: float | None = None
+    false_alarm_rate: float = 1e-9
 
     @classmethod
     def of(cls, options: dict[str, Any], others: Sequence[str]) -> "Settings":
@@ -82,7 +83,7 @@ class Settings:
             low, step, high = self.persistence
             levels = (max(round((high - low) / step), 0) if step > 0 else 0, step, low)
         rows = self.rows and max(self.rows, 0)
-        return _core.ProductOptions(rows, levels, self.max_time, bool(self.bursts), self.min_gap)
+        return _core.ProductOptions(rows, levels, self.max_time, bool(self.bursts), self.min_gap, self.false_alarm_rate)
 
 
 @functools.cache

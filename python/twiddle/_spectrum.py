@@ -59,6 +59,7 @@ class Spectrum:
         max_time: Finds when each bin had its maximum.
         bursts: Detects bursts and emitters in every frame.
         min_gap: The seconds of a pause that does not end a burst or a violation.
+        false_alarm_rate: The most false bursts for each bin of each frame of noise (1e-9).
     """
 
     def __init__(self, *, iq: bool = False, device: str | None = None, **settings: Any) -> None:

@@ -77,6 +77,7 @@ void npy(const std::string& bytes) {
     const fs::path path = save("fuzz.npy", bytes);
     read_recording(path);
     read_particles(path);
+    attempt([&] { read_mask(path); });
     attempt([&] {
         const NpyFile file{path};
         std::vector<double> numbers(file.shape().size() * (file.type().is_complex() ? 2 : 1));
@@ -88,6 +89,7 @@ void table(const std::string& bytes) {
     const fs::path path = save("fuzz.csv", bytes);
     read_recording(path);
     read_particles(path);
+    attempt([&] { read_mask(path); });
 }
 
 /// GADGET, Tipsy and Phantom, which are told apart by their content.

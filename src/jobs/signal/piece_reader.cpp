@@ -93,15 +93,14 @@ std::vector<std::size_t> choose_channels(const RecordingInfo& info, const Readin
 
 PieceReader::PieceReader(const Device& device, Recording& recording, const ReadingOptions& options,
                          bool leaves_corrections)
-    : device_(device),
-      readers_(device.is_gpu() ? Device::cpu(std::min(available_cores(), 16U)) : device),
+    : readers_(device.is_gpu() ? Device::cpu(std::min(available_cores(), 16U)) : device),
       stored_(leaves_corrections ? recording.uncorrected()
                                  : std::pair<Recording&, Corrections>{recording, {}}),
       options_(options),
       stride_(stored_.first.info().stride()),
       piece_samples_(piece_bytes(device) / stride_),
       buffer_(device.backend()->allocate_pinned(piece_bytes(device))),
-      on_card_(device.allocate<std::byte>({device.is_gpu() ? piece_bytes(device) : 0})) {
+      feed_(device, stored_.first.info()) {
     if (recording.info().samples == 0) {
         throw FileError(quote(recording.info().name) +
                         " has no whole sample in the part that is read");
@@ -206,31 +205,6 @@ std::size_t PieceReader::read_stream(std::span<std::byte> buffer) {
     const std::span rest = buffer.first(filled).last(filled % stride_);
     partial_sample_.assign(rest.begin(), rest.end());
     return filled - rest.size();
-}
-
-std::span<const std::byte> PieceReader::channel_of(std::span<const std::byte> samples,
-                                                   std::size_t channel) {
-    const std::size_t bytes = format().sample_bytes();
-    if (bytes == stride_) {
-        return samples;
-    }
-    one_channel_.resize(samples.size() / stride_ * bytes);
-    for (std::size_t index = 0; index < samples.size() / stride_; ++index) {
-        std::memcpy(&one_channel_[index * bytes], &samples[index * stride_ + channel * bytes],
-                    bytes);
-    }
-    return one_channel_;
-}
-
-View<const std::byte> PieceReader::on_device(std::span<const std::byte> samples,
-                                             std::size_t channel) {
-    samples = channel_of(samples, channel);
-    if (!device_.is_gpu()) {
-        return device_.wrap(samples.data(), {samples.size()});
-    }
-    const View<std::byte> view = on_card_.rows(0, samples.size());
-    device_.upload(samples, view);
-    return view;
 }
 
 }  // namespace twiddle::jobs

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/backend.hpp"
+#include "jobs/signal/channel_feed.hpp"
 #include "twiddle/extraction.hpp"
 
 namespace twiddle::jobs {
@@ -79,9 +80,13 @@ public:
     void feed(Consumer& consumer) { feed(std::array{&consumer}); }
 
     /// One channel of some samples, until the next call.
-    std::span<const std::byte> channel_of(std::span<const std::byte> samples, std::size_t channel);
+    std::span<const std::byte> channel_of(std::span<const std::byte> samples, std::size_t channel) {
+        return feed_.channel_of(samples, channel);
+    }
     /// The same on the device.
-    View<const std::byte> on_device(std::span<const std::byte> samples, std::size_t channel);
+    View<const std::byte> on_device(std::span<const std::byte> samples, std::size_t channel) {
+        return feed_.on_device(samples, channel);
+    }
 
 private:
     /// Gives the samples from the position on, up to `end` at most, or none if there are no more.
@@ -91,7 +96,6 @@ private:
     std::size_t read_stream(std::span<std::byte> buffer);
     bool goes_on();
 
-    Device device_;
     Device readers_;
     std::pair<Recording&, Corrections> stored_;
     const ReadingOptions& options_;
@@ -100,8 +104,7 @@ private:
     detail::Memory buffer_;
     std::span<const std::byte> unread_;  // of the buffer, from an overflow on
     std::vector<std::byte> partial_sample_;
-    std::vector<std::byte> one_channel_;
-    Buffer<std::byte> on_card_;
+    ChannelFeed feed_;
     std::uint64_t position_ = 0;
     std::uint64_t read_ = 0;
     bool was_stopped_ = false;

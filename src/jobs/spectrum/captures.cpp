@@ -211,17 +211,13 @@ void CaptureWriter::open(std::uint64_t first) {
 std::uint64_t CaptureWriter::follow_input(bool is_first) {
     const auto after =
         std::ranges::upper_bound(info_.captures, position_, {}, &Capture::first_sample);
-    std::uint64_t next = after != info_.captures.end() ? after->first_sample : UINT64_MAX;
-    bool starts = is_first || std::prev(after)->first_sample == position_;
-    for (const Overflow& overflow : recording_.overflows()) {
-        starts = starts || overflow.sample == position_;
-        next = overflow.sample > position_ ? std::min(next, overflow.sample) : next;
-    }
-    if (starts) {
+    if (is_first || std::prev(after)->first_sample == position_ ||
+        recording_.next_overflow(position_ - 1) == position_) {
         bytes_ += capture_metadata;
         sink_.value().begin_capture(position_, std::prev(after)->center);
     }
-    return next;
+    return std::min(after != info_.captures.end() ? after->first_sample : UINT64_MAX,
+                    recording_.next_overflow(position_));
 }
 
 void CaptureWriter::write_to(std::uint64_t end) {

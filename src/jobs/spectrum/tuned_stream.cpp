@@ -38,6 +38,7 @@ RecordingInfo TunedStream::info() const {
     tuned.name = input_.name;
     tuned.format = Format::cf32;
     tuned.stored_format = input_.stored_format;
+    tuned.log = input_.log;
     tuned.channels = input_.channels;
     tuned.sample_rate = options_.output_rate;
     if (input_.samples) {
@@ -104,16 +105,9 @@ std::size_t TunedStream::take(std::span<const std::byte> samples) {
     const Capture& capture = *std::prev(next);
     std::uint64_t end = position + samples.size() / input_.stride();
     end = next != input_.captures.end() ? std::min(end, next->first_sample) : end;
-    bool restarts = capture.first_sample == position;
-    for (const Overflow& overflow : stored_.first.overflows(overflows_passed_)) {
-        if (overflow.sample > position) {
-            end = std::min(end, overflow.sample);
-            break;
-        }
-        restarts = true;
-        ++overflows_passed_;
-    }
-    if (restarts) {
+    const Recording& recording = stored_.first;
+    end = std::min(end, recording.next_overflow(position));
+    if (capture.first_sample == position || recording.next_overflow(position - 1) == position) {
         end_run();
     }
     if (!holds_span(input_, capture.center, options_.band.value())) {

@@ -57,7 +57,6 @@ private:
     std::vector<std::byte> piece_;  // it starts with the part of a sample that came last time
     std::size_t held_ = 0;
     std::atomic<std::uint64_t> position_ = 0;
-    std::size_t overflows_passed_ = 0;
     std::uint64_t made_ = 0;     // samples of each channel
     std::vector<Sample> ready_;  // interleaved
     std::size_t given_ = 0;      // bytes of those

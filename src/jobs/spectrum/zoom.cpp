@@ -198,7 +198,7 @@ Analysis analyze_tuned(const Device& device, Recording& recording, const Analysi
     analysis.samples = std::min(analysis.samples * zoom.decimation, stream.samples_read());
     analysis.dropped *= zoom.decimation;
     analysis.clipped = stream.levels().clipped();
-    analysis.overflows = recording.overflows();
+    analysis.overflows = recording.overflows_in(analysis.samples);
     std::ranges::copy(
         stream.levels().warnings(quote(info.name), stream.samples_read(), options.share),
         std::back_inserter(analysis.warnings));
