@@ -56,6 +56,7 @@ add_library(twiddle_subcommands STATIC
   render/summary.cpp
   sample_jobs.cpp
   spectrum.cpp
+  spectrum/curves.cpp
   spectrum/feed.cpp
   spectrum/heat_maps.cpp
   spectrum/page.cpp
@@ -64,6 +65,7 @@ add_library(twiddle_subcommands STATIC
   spectrum/products.cpp
   spectrum/summary.cpp
   spectrum/tables.cpp
+  spectrum/trigger.cpp
   team.cpp
   web/server.cpp
   wifi.cpp
@@ -77,10 +79,7 @@ target_link_libraries(twiddle_subcommands PUBLIC twiddle_plot
                       PRIVATE PkgConfig::cfitsio PkgConfig::cpp-httplib PkgConfig::libpcap
                       Threads::Threads)
 twiddle_compile_quickly(twiddle_console twiddle_plot twiddle_subcommands)
-if(TWIDDLE_SANITIZE)
-  target_precompile_headers(twiddle_subcommands PRIVATE <complex> <filesystem> <fmt/format.h>
-                            <nlohmann/json.hpp>)
-endif()
+twiddle_precompile(twiddle_subcommands fmt/format.h nlohmann/json.hpp)
 
 add_executable(twiddle_cli main.cpp)
 set_target_properties(twiddle_cli PROPERTIES OUTPUT_NAME twiddle)
