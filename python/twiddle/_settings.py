@@ -83,7 +83,9 @@ class Settings:
             low, step, high = self.persistence
             levels = (max(round((high - low) / step), 0) if step > 0 else 0, step, low)
         rows = self.rows and max(self.rows, 0)
-        return _core.ProductOptions(rows, levels, self.max_time, bool(self.bursts), self.min_gap, self.false_alarm_rate)
+        return _core.ProductOptions(
+            rows, levels, self.max_time, bool(self.bursts), self.min_gap, self.false_alarm_rate
+        )
 
 
 @functools.cache

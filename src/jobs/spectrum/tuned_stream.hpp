@@ -9,6 +9,7 @@
 #include "jobs/signal/channel_feed.hpp"
 #include "jobs/signal/sample_sink.hpp"
 #include "jobs/spectrum/level_watch.hpp"
+#include "twiddle/spectrum.hpp"
 #include "twiddle/tuner.hpp"
 
 namespace twiddle::detail {
