@@ -72,4 +72,6 @@ def test_the_links_lead_somewhere(page):
         assert path.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
-            assert anchor in [re.sub("[,']", "", each).lower().replace(" ", "-") for each in headings]
+            assert anchor in [
+                re.sub("[,']", "", each).lower().replace(" ", "-") for each in headings
+            ]

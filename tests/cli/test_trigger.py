@@ -36,7 +36,7 @@ def violations(*arguments, **options):
 def test_every_frame_is_tested(device, size, channels):
     samples = noise(300_000 * channels).reshape(-1, channels)
     samples[5000, 0] = np.nan
-    top = 10 * np.log10(0.02 * 1.5 / size) + 10
+    top = 10 * np.log10(0.02 * 1.5 / size) + 9.3
     points = np.array([[-4e5, top + 2], [0, top], [1e3, top], [1e3, top + 1], [3e5, top + 1]])
     np.savetxt("mask.txt", points)
     path = write_sigmf("a", samples.tobytes(), num_channels=channels)
@@ -93,7 +93,9 @@ def test_a_saved_trace_is_a_mask(path, kind):
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_a_mask_as_people_write_it(path, text, encoding):
-    Path("own.csv").write_bytes(text.removeprefix("\ufeff" * (encoding != "utf-8")).encode(encoding))
+    Path("own.csv").write_bytes(
+        text.removeprefix("\ufeff" * (encoding != "utf-8")).encode(encoding)
+    )
     found = violations(path, "--mask", "own.csv", "--duration", 0.11)
     assert [each["excess"] for each in found] == pytest.approx([13.98], abs=0.1)
 

@@ -108,7 +108,9 @@ def test_each_capture_is_tuned_by_itself():
     assert strongest(entry)[0] == pytest.approx((100.1e6, -13.98), abs=0.1, rel=1e-8)
     assert entry["peaks"][0]["time"] > 0.2
     assert max(entry["min"]) == pytest.approx(-20, abs=0.1)
-    assert found["warnings"] == ["1 capture(s) of 'a.sigmf-meta' do not hold the --span, and are left out"]
+    assert found["warnings"] == [
+        "1 capture(s) of 'a.sigmf-meta' do not hold the --span, and are left out"
+    ]
 
 
 def test_clipping_is_that_of_the_input():
