@@ -190,7 +190,10 @@ class Traces:
         if left_out:
             warnings.warn(f"{left_out} more bursts are left out of the list", stacklevel=4)
         return (
-            [DetectedBurst(self._time(at), n / self._rate, *rest) for at, n, *rest in bursts],
+            [
+                DetectedBurst(self._time(each[0]), each[1] / self._rate, *each[2:])
+                for each in bursts
+            ],
             [Emitter(*each) for each in emitters],
         )
 

@@ -23,7 +23,7 @@ def test_every_option_that_the_library_names_has_a_flag():
     named = {name for text in library_strings() for name in re.findall(r"`(\w+)[`=]", text)}
     flags = dict(re.findall(r'\{"(\w+)", "(--[\w-]+)"\}', (ROOT / "cli/flags.cpp").read_text()))
     # A template's reader puts "template_" before the names in a recording's errors.
-    assert named - {"template_"} == {name for name in flags if not name.startswith("template_")}
+    assert named - {"template_"} == set(flags) - {"template_format"}
     commands = ["spectrum", "fft", "render", "extract", "channelize", "correlate"]
     helps = b" ".join(run(command, "--help").stdout for command in commands)
     assert set(flags.values()) <= set(re.findall(r"--[\w-]+", helps.decode()))
