@@ -14,6 +14,7 @@ std::string with_flags(std::string_view message) {
         {"channel", "--channel"},
         {"channels", "--channels"},
         {"dataset", "--dataset"},
+        {"detrend", "--detrend"},
         {"dims", "--dims"},
         {"doppler", "--doppler"},
         {"duration", "--duration"},

@@ -107,10 +107,7 @@ public:
         if (page_) {
             web::Server::wait_for_stop();
         }
-        const bool is_violated = std::ranges::any_of(report_.inputs, [](const InputReport& input) {
-            return input.analysis.violations.count != 0;
-        });
-        return !all_well ? 1 : team().share.any(is_violated) ? TriggerChoices::violated : 0;
+        return all_well ? TriggerChoices::exit_status(report_) : 1;
     }
 
 private:
@@ -124,6 +121,11 @@ private:
         if (fft_size_ && report_.rbw) {
             throw UsageError("--rbw chooses the FFT size; leave out --fft");
         }
+        if (report_.shows_bursts && interval_ && output_paths_.empty()) {
+            throw UsageError(
+                "with --interval there is no summary, so give --bursts a file with -o");
+        }
+        check_usage([&] { report_.detection.validate(); });
         if (paths_.size() > max_inputs) {
             throw UsageError(
                 fmt::format("{} inputs are too many; the most is {}", paths_.size(), max_inputs));
@@ -344,6 +346,7 @@ private:
         }
         team().print_in_rank_order(held_rows);
         team().merge(input.analysis);
+        input.is_cut_short = is_cut_short(input);
         if ((!team().is_single_rank() || has_outputs_ || (!interval_ && !page_)) &&
             input.analysis.samples < input.info.samples) {
             input.analysis.warnings.push_back(fmt::format(
@@ -361,6 +364,15 @@ private:
         }
         std::ranges::for_each(input.analysis.warnings, warn);
         return input;
+    }
+
+    [[nodiscard]] bool is_cut_short(const InputReport& input) const {
+        const RecordingInfo& info = input.info;
+        const double wanted =
+            input_.recording.duration.value_or(HUGE_VAL) * info.sample_rate.value_or(1);
+        return input.analysis.samples < info.samples ||
+               (names_a_radio(info.name) && !stop_requested() &&
+                static_cast<double>(input.analysis.samples) + 1 < wanted);
     }
 
     /// What --interval prints.

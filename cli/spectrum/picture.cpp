@@ -16,6 +16,7 @@ using plot::Point;
 constexpr double page_width = 1000;
 constexpr double left_margin = 80;
 constexpr double plot_width = page_width - left_margin - 96;
+constexpr auto plot_pixels = static_cast<std::size_t>(2 * plot_width);
 
 std::vector<Panel> make_panels(const SpectrumReport& report) {
     constexpr std::size_t most_apart = 8;
@@ -136,22 +137,25 @@ void draw_title(plot::Canvas& canvas, const Box& box, const SpectrumReport& repo
                                    describe_frequency(info, first.traces.resolution_bandwidth, 4)));
 }
 
-/// The mask with its margin, at each pixel that it reaches.
-Curve mask_curve(const TriggerOptions& trigger, const plot::Axis& frequency) {
-    constexpr auto columns = static_cast<std::size_t>(2 * plot_width);
-    Traces pixels;
-    const double step = (frequency.high - frequency.low) / (columns - 1);
-    for (std::size_t column = 0; column < columns; ++column) {
-        pixels.frequency.push_back(frequency.low + step * static_cast<double>(column));
-    }
-    const std::vector<double> levels = trigger.mask.levels_at(pixels);
-    Curve curve;
-    for (std::size_t column = 0; column < columns; ++column) {
-        if (std::isfinite(levels[column])) {
-            curve.push_back({pixels.frequency[column], levels[column] + trigger.margin});
+/// The mask with its margin. Its bins share a pixel as the max's do, so that the two compare.
+std::vector<Curve> mask_curves(const TriggerOptions& trigger, const Panel& panel,
+                               const plot::Axis& frequency) {
+    std::vector<RecordingSpectrum> limits(panel.spectra.size());
+    Panel of_mask{panel.input, {}};
+    for (std::size_t index = 0; index < limits.size(); ++index) {
+        const Traces& traces = panel.spectra[index]->traces;
+        const std::vector<double> levels = trigger.mask.levels_at(traces);
+        Traces& limit = limits[index].traces;
+        limit.bin_spacing = traces.bin_spacing;
+        for (std::size_t bin = 0; bin < levels.size(); ++bin) {
+            if (std::isfinite(levels[bin])) {
+                limit.frequency.push_back(traces.frequency[bin]);
+                limit.max.push_back(std::pow(10, (levels[bin] + trigger.margin) / 10));
+            }
         }
+        of_mask.spectra.push_back(&limits[index]);
     }
-    return curve;
+    return curves_of(of_mask, &Traces::max, frequency, plot_pixels);
 }
 
 void draw_traces(plot::Canvas& canvas, const Box& box, const SpectrumReport& report,
@@ -162,14 +166,15 @@ void draw_traces(plot::Canvas& canvas, const Box& box, const SpectrumReport& rep
     std::vector<plot::Pen> pens;
     std::size_t entry = legend.size();
     for (const Trace trace : {&Traces::min, &Traces::mean, &Traces::max}) {
-        std::ranges::move(
-            curves_of(panel, trace, frequency, static_cast<std::size_t>(2 * plot_width)),
-            std::back_inserter(curves));
+        std::ranges::move(curves_of(panel, trace, frequency, plot_pixels),
+                          std::back_inserter(curves));
         pens.resize(curves.size(), legend[--entry].pen);
     }
     if (report.trigger) {
-        curves.push_back(mask_curve(*report.trigger, frequency));
-        pens.push_back(legend.emplace_back(plot::LegendEntry{"mask", {plot::green, 1.3}}).pen);
+        std::ranges::move(mask_curves(*report.trigger, panel, frequency),
+                          std::back_inserter(curves));
+        pens.resize(curves.size(),
+                    legend.emplace_back(plot::LegendEntry{"mask", {plot::green, 1.3}}).pen);
     }
     const plot::Axes axes{canvas, box, frequency, level_axis(report, panel, curves)};
     for (std::size_t index = 0; index < curves.size(); ++index) {

@@ -132,7 +132,6 @@ ProductOptions ProductChoices::wanted(const SpectrumReport& report, const Record
     const bool is_fine = survey_path_ || has_kind(outputs, "sigmf-meta");
     const bool is_drawn = !traces_only_ && (has_kind(outputs, "png") || has_kind(outputs, "svg"));
     if (report.shows_bursts || has_kind(outputs, "sigmf-meta")) {
-        check_usage([&] { report.detection.validate(); });
         options.bursts = report.detection;
     } else if (report.detection.min_gap && !report.trigger && !is_served) {
         throw UsageError("--min-gap needs --bursts or --mask");

@@ -14,6 +14,7 @@ struct InputReport {
     std::size_t index = 0;  ///< its place on the command line
     RecordingInfo info;
     Analysis analysis;
+    bool is_cut_short = false;  ///< a file was not read to its end, or a radio was lost
 };
 
 using Trace = std::vector<double> Traces::*;

@@ -136,7 +136,8 @@ std::string describe_detection(const SpectrumReport& report, const RecordingInfo
 std::string describe_violations(const SpectrumReport& report, const InputReport& input) {
     const Violations& violations = input.analysis.violations;
     if (violations.count == 0) {
-        return "  mask     passed in every frame\n";
+        return input.is_cut_short ? "  mask     no violation so far, but the input was cut short\n"
+                                  : "  mask     passed in every frame\n";
     }
     return fmt::format("  mask     {} violation(s){}\n", violations.count,
                        violations.captures != 0

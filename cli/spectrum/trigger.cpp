@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "numbers.hpp"
+#include "team.hpp"
 
 namespace twiddle::cli {
 
@@ -49,6 +50,25 @@ void TriggerChoices::prepare(SpectrumReport& report, std::size_t inputs) const {
                            limit_.value_or(usual.limit)};
     }
     report.trigger = std::move(trigger);
+}
+
+int TriggerChoices::exit_status(const SpectrumReport& report) {
+    constexpr int violated = 3;
+    if (!report.trigger) {
+        return 0;
+    }
+    const bool is_root = team().is_root();
+    if (team().share.any(std::ranges::any_of(report.inputs, [](const InputReport& input) {
+            return input.analysis.violations.count != 0;
+        }))) {
+        return violated;
+    }
+    if (team().share.any(is_root &&
+                         std::ranges::any_of(report.inputs, &InputReport::is_cut_short))) {
+        report_error("the input was cut short, so the mask was tested on only a part of it");
+        return 1;
+    }
+    return 0;
 }
 
 std::optional<TriggerOptions> TriggerChoices::wanted(const SpectrumReport& report,

@@ -8,15 +8,15 @@ namespace twiddle::cli {
 
 class TriggerChoices {
 public:
-    /// The exit status of a run that succeeded, and in which a frame was over the mask.
-    static constexpr int violated = 3;
-
     void declare(Command& command);
 
     /// The mask's file, if there is one.
     [[nodiscard]] std::vector<std::filesystem::path> files() const;
     /// Reads the mask into the report. Throws UsageError for options that do not go together.
     void prepare(SpectrumReport& report, std::size_t inputs) const;
+    /// Of a run that has not failed: 3 if a frame was over the mask, or else 1 if the test was cut
+    /// short. All ranks call it.
+    [[nodiscard]] static int exit_status(const SpectrumReport& report);
     /// For one input. If it `announces`, each violation goes to standard error as it starts.
     [[nodiscard]] static std::optional<TriggerOptions> wanted(const SpectrumReport& report,
                                                               const RecordingInfo& info,

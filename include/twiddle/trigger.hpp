@@ -14,7 +14,7 @@
 namespace twiddle {
 
 /// The highest level that is allowed, as straight lines between points. Two points at one frequency
-/// make a step. Frequencies beyond the first and the last point are not tested.
+/// make a step. It is tested at the middle of each bin from its first point to its last.
 struct Mask {
     static constexpr std::size_t max_points = std::size_t{1} << 22;
 
@@ -22,7 +22,8 @@ struct Mask {
     std::vector<double> level;      ///< in decibels, on the scale of the traces
     std::vector<std::string> warnings{};
 
-    /// Throws ArgumentError unless there are two or more finite points in order.
+    /// Throws ArgumentError unless there are two or more finite points in order, with levels
+    /// within 1000 dB of zero.
     void validate() const;
     /// The level at each bin of the traces, or infinity where the mask does not reach.
     [[nodiscard]] std::vector<double> levels_at(const Traces& traces) const;
@@ -35,6 +36,7 @@ Mask read_mask(const std::filesystem::path& path);
 /// Consecutive frames of one channel that are over the mask.
 struct Violation {
     std::size_t channel = 0;
+    std::optional<double> center{};  ///< that of its spectrum
     std::uint64_t first_sample = 0;  ///< of the first such frame
     std::uint64_t samples = 0;       ///< to the end of the last
     std::uint64_t frames = 0;

@@ -190,17 +190,19 @@ nb::tuple analyze_recording(Recording& recording, const Device& device,
         .trigger = trigger != nullptr ? std::optional{*trigger} : std::nullopt};
     Analysis analysis = interrupt.run([&] { return analyze(device, recording, options); });
     nb::list spectra;
-    for (RecordingSpectrum& each : analysis.spectra) {
-        spectra.append(
-            nb::make_tuple(each.channel, std::move(each.traces), std::move(each.products)));
+    for (RecordingSpectrum& own : analysis.spectra) {
+        nb::list violations;
+        for (const Violation& each : analysis.violations.listed) {
+            if (each.channel == own.channel && each.center == own.center) {
+                violations.append(nb::make_tuple(each.first_sample, each.samples, each.band.low,
+                                                 each.band.high, each.frequency, each.level,
+                                                 each.excess, each.capture.string()));
+            }
+        }
+        spectra.append(nb::make_tuple(own.channel, std::move(own.traces), std::move(own.products),
+                                      violations));
     }
-    nb::list violations;
-    for (const Violation& each : analysis.violations.listed) {
-        violations.append(nb::make_tuple(each.channel, each.first_sample, each.samples,
-                                         each.band.low, each.band.high, each.frequency, each.level,
-                                         each.excess, each.capture.string()));
-    }
-    return nb::make_tuple(spectra, violations, analysis.warnings);
+    return nb::make_tuple(spectra, analysis.warnings);
 }
 
 void bind_analysis(nb::module_& module) {

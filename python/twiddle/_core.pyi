@@ -114,11 +114,7 @@ def analyze(
     span: tuple[float, float] | None,
     rbw: float | None,
     trigger: TriggerOptions | None,
-) -> tuple[
-    list[tuple[int, Traces, Products]],
-    list[tuple[int, int, int, float, float, float, float, float, str]],
-    list[str],
-]: ...
+) -> tuple[list[tuple[int, Traces, Products, list[tuple[Any, ...]]]], list[str]]: ...
 
 class Peak:
     bin: int

@@ -5,6 +5,8 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from . import _core, _plans
 from ._arrays import NUMPY, Array, Library, take, to_host
 from ._choices import check_place, choose_device
@@ -129,10 +131,16 @@ def _trigger(mask: Any, min_gap: float | None, given: dict[str, Any]) -> _core.T
         warn_of(messages)
     else:
         points = (mask.frequency, decibels(mask.max)) if isinstance(mask, Traces) else mask
+        if not isinstance(points, tuple) and np.shape(points)[1:] == (2,):
+            points = np.transpose(points)
         if len(points) != 2:
-            raise _core.ArgumentError("a mask is a path, Traces, or (frequencies, levels)")
+            raise _core.ArgumentError(
+                "a mask is a path, Traces, a tuple (frequencies, levels) or rows of those two"
+            )
         frequency, level = (to_host(each, "float64").ravel().tolist() for each in points)
     capture = None
+    if "capture" not in given and given.keys() & {"before", "after", "capture_limit"}:
+        raise _core.ArgumentError("before, after and capture_limit need a capture folder")
     if "capture" in given:
         times = given.get("before", 0.1), given.get("after", 0.1)
         capture = (given["capture"], *times, max(int(given.get("capture_limit", 2**30)), 0))
@@ -150,33 +158,23 @@ def _analyze(
     mask, span = options.get("mask"), options.get("span")
     if mask is None and any(name in options for name in FOR_TRIGGER):
         raise _core.ArgumentError(f"{', '.join(FOR_TRIGGER)} need a mask to trigger on")
-    found, violations, messages = _core.analyze(
+    found, messages = _core.analyze(
         recording,
         device,
         settings.options("cf32"),
         settings.products(),
-        span and tuple(span),
+        None if span is None else tuple(span),
         options.get("rbw"),
         None if mask is None else _trigger(mask, settings.min_gap, options),
     )
     warn_of(messages)
     rate = recording.rate or 1
 
-    def violations_of(channel: int, frequency: Array) -> list[Violation]:
-        return [
-            Violation(
-                (skipped_samples + first) / rate,
-                samples / rate,
-                low,
-                high,
-                worst,
-                level,
-                excess,
-                Path(capture) if capture else None,
-            )
-            for own, first, samples, low, high, worst, level, excess, capture in violations
-            if own == channel and frequency[0] <= worst <= frequency[-1]
-        ]
+    def violation(first: int, samples: int, *rest: Any) -> Violation:
+        low, high, frequency, level, excess, capture = rest
+        times = (skipped_samples + first) / rate, samples / rate
+        path = Path(capture) if capture else None
+        return Violation(*times, low, high, frequency, level, excess, path)
 
     return [
         Traces(
@@ -187,9 +185,9 @@ def _analyze(
             skipped_samples,
             channel,
             settings,
-            None if mask is None else violations_of(channel, traces.frequency()),
+            None if mask is None else [violation(*each) for each in violations],
         )
-        for channel, traces, products in found
+        for channel, traces, products, violations in found
     ]
 
 
@@ -211,7 +209,8 @@ def spectra(
     Args:
         span: (low, high) in hertz. It tunes to that band, and analyses it alone.
         rbw: The resolution bandwidth in hertz, which chooses the FFT size.
-        mask: A file, `Traces` or (frequencies, decibels), to test on every frame.
+        mask: A file, `Traces`, a tuple (frequencies, decibels) or rows of those two, to test on
+            every frame.
         margin: Decibels to add to the mask.
         capture: A folder in which to save the samples around each violation, as SigMF.
         before, after: The seconds to save on each side (0.1).

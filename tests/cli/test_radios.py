@@ -387,3 +387,16 @@ def test_what_a_slow_reader_loses_is_an_overflow():
     assert len(jumps) == int(count)
     assert (steps[jumps].astype(int) - 1).sum() % period == round(float(lost) * 1e6) % period
     assert 64 << 20 <= 8 * (jumps[0] + 1) < 66 << 20
+
+
+def test_an_overflow_in_a_span_is_no_violation():
+    Path("mask.csv").write_text("-5e5,-70\n5e5,-70\n")
+    flags = ["--center", 0, "--span", "100k:110k", "--fft", 16, "--mask", "mask.csv", *DURATION]
+    found = spectrum(radio(np.resize(TONE, 80_000), LOSSES), *flags)
+    assert (found["input"]["overflows"], found["violations"]) == (len(LOSSES), [])
+
+
+def test_a_lost_radio_has_not_passed_its_mask():
+    Path("mask.csv").write_text("-5e5,0\n5e5,0\n")
+    flags = ["--center", 0, "--mask", "mask.csv", "--duration", 10]
+    assert "cut short" in run("spectrum", radio(end=50_000, then="error"), *flags, status=1).stderr

@@ -87,6 +87,9 @@ def test_a_saved_trace_is_a_mask(path, kind):
         "\ufeffFrequency (MHz);Limit (dBFS)\r\n100,1;-30\r\n100,15;-10\r\n",
         "# Upper limit\nlevel\tfreq\ndB\tkHz\n-10\t100150\n-30\t100100\n",
         'Frequency [MHz],Level\n"100.1 MHz",-30 dBm\n100150kHz,-10dB\n',
+        "Frequency,Margin (dB),Limit (dBm)\n100.1e6,6,-30\n100.15e6,6,-10\n",
+        "Stop Frequency,101000000,Hz\nRBW,1000\nDATA\n1.001e+08 Hz,-30\n1.0015E2 MHz,-10\nEND\n",
+        "100100000,Hz,-30,dBm\n100150000,Hz,-10,dBm\n",
         "100.1M,-30\n0.10015G,-10",
         "point,frequency,limit,note\n1,100.1e6,-30,edge\n2,100.15e6,-10,top\n",
     ],
@@ -109,7 +112,10 @@ def test_a_mask_as_people_write_it(path, text, encoding):
         ("100e6,-30\n101e6,nan\n", "NaN"),
         ("1,2,3\n4,5,6\n", "3 column(s)"),
         ("100000100,-30\n100000200,-30\n", "between two bins"),
-        ("", "0 column(s)"),
+        ("", "no rows"),
+        ("Start Freq,Stop Freq,Limit\n99e6,100e6,-30\n100e6,101e6,-20\n", "each corner"),
+        ("Frequency,Limit (dBuV)\n99e6,60\n101e6,60\n", "dBuV"),
+        ("-30,99e6\n-20,101e6\n", "frequencies first"),
     ],
 )
 def test_a_wrong_mask(path, text, cause):
@@ -179,15 +185,18 @@ def test_a_full_disk_loses_no_violation(path):
     assert not Path("saved").exists()
 
 
-def test_a_live_stream_is_announced_and_captured_as_it_goes(path):
+@pytest.mark.parametrize("span", [[], ["--span", "100.1M:100.15M", "--fft", 64]])
+def test_a_live_stream_is_announced_and_captured_as_it_goes(path, span):
     flags, options = capturing(path, True)
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    with subprocess.Popen(command("spectrum", *flags, "--after", 60), **pipes) as process:
+    with subprocess.Popen(
+        command("spectrum", *flags, *span, "--before", 1, "--after", 60), **pipes
+    ) as process:
         process.stdin.write(options["stdin"][:1_000_000])
         process.stdin.flush()
-        assert b"over the mask at 0.101888 s" in process.stderr.readline()
+        assert b"over the mask at 0.101" in process.stderr.readline()
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == VIOLATED
     saved = Path("saved/violation-0000.sigmf-data").read_bytes()
-    assert len(saved) > 420_480
-    assert options["stdin"][4 * 1888 :].startswith(saved)
+    assert len(saved) > 428_000
+    assert options["stdin"].startswith(saved)

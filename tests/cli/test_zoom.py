@@ -113,6 +113,20 @@ def test_each_capture_is_tuned_by_itself():
     ]
 
 
+def test_a_carrier_outside_the_span_leaves_no_transient():
+    samples = noise(60_000) / 100 + tone(60_000, 140_000, 0.5)
+    path = save(samples, [{"sample_start": at, "frequency": 0} for at in (0, 30_011)])
+    (entry,) = spectrum(path, "--span", "120k:130k", "--fft", 16, "--window", "rect")["spectra"]
+    assert max(entry["max"]) < -6 - 70
+
+
+def test_detrending_removes_the_inputs_dc_alone():
+    path = save(0.3 + tone(50_000, 125_000, 0.1), [])
+    flags = [path, "--fft", 64, "--detrend", "--span"]
+    assert max(spectrum(*flags, "120k:130k")["spectra"][0]["max"]) == pytest.approx(-20, abs=0.1)
+    assert max(spectrum(*flags, "-5k:5k")["spectra"][0]["max"]) < -90
+
+
 def test_clipping_is_that_of_the_input():
     samples = encode(np.clip(4 * TONE.view("f4"), -1, 127 / 128).view("c8"), "ci8")
     path = write_sigmf("a", samples, datatype="ci8")
@@ -128,7 +142,8 @@ def test_clipping_is_that_of_the_input():
         (["--rbw", 0.01], 2, "a narrower --span"),
         (["--rbw", "1M"], 2, "--rbw must be at most"),
         (["--rbw", 1, "--fft", 64], 2, "leave out --fft"),
-        (["--span", "100M:100.01M", "--rbw", 1], 1, "takes 1.5 s; use a wider --rbw"),
+        (["--span", "100M:100.01M", "--rbw", 1], 1, "s; use a wider --rbw"),
+        (["--span", "99.99M:100.03M", "--fft", 64, "--detrend"], 1, "at its middle"),
     ],
 )
 def test_refusals(flags, status, cause):

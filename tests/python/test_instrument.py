@@ -41,7 +41,7 @@ def test_a_span_and_a_mask(kind):
     quiet = twiddle.spectrum(kind.put(SCENE[:45_000]), **options)
     assert quiet.resolution_bandwidth == pytest.approx(1e3, rel=0.03)
     assert kind.get(quiet.frequency)[[0, -1]] == pytest.approx([100e3, 150e3], abs=700)
-    for mask in [quiet, ([0, 5e5], [-52, -52])]:
+    for mask in [quiet, ([0, 5e5], [-52, -52]), [(0, -52), (5e5, -52)]]:
         traces = twiddle.spectrum(
             kind.put(SCENE), mask=mask, margin=12, capture="saved", before=0, after=0, **options
         )

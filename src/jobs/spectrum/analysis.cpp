@@ -35,7 +35,7 @@ unsigned count_threads(const Device& device, unsigned wanted) {
 class Analyzer {
 public:
     Analyzer(const Device& device, Recording& recording, const Corrections& corrections,
-             const AnalysisOptions& options)
+             const AnalysisOptions& options, std::size_t decimation)
         : options_(options),
           info_(recording.info()),
           name_(info_.name == "standard input" ? info_.name : quote(info_.name)),
@@ -47,6 +47,8 @@ public:
           plan_(plan_lanes(setup_, recording, device.is_gpu(), pool_.size())),
           lanes_(plan_.lanes) {
         refuse_capture(*queue_, "analyze");
+        plan_.chunk_samples = setup_.framing.span_of(
+            divide_up(setup_.framing.frames_in(plan_.chunk_samples), decimation));
         find_tunings();
         plan_share(recording.is_seekable() && !options.on_frames);
     }
@@ -355,12 +357,12 @@ Analysis analyze(const Device& device, Recording& recording, const AnalysisOptio
 }
 
 Analysis detail::analyze_frames(const Device& device, Recording& recording,
-                                const AnalysisOptions& options) {
+                                const AnalysisOptions& options, std::size_t decimation) {
     if (options.spectrum.corrections != Corrections{}) {
-        return Analyzer{device, recording, options.spectrum.corrections, options}.run();
+        return Analyzer{device, recording, options.spectrum.corrections, options, decimation}.run();
     }
     const auto [stored, corrections] = recording.uncorrected();
-    return Analyzer{device, stored, corrections, options}.run();
+    return Analyzer{device, stored, corrections, options, decimation}.run();
 }
 
 }  // namespace twiddle

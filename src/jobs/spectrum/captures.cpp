@@ -178,6 +178,15 @@ void CaptureWriter::write_ready(std::uint64_t settled) {
     while (!wanted_.empty() && wanted_.begin()->first <= settled) {
         const auto [first, end] = *wanted_.begin();
         if (!sink_) {
+            if (oldest > first) {
+                saved_.warnings.push_back(concat(
+                    "the stream got too far ahead of the test of its frames, so the samples from ",
+                    info_.elapsed(first), " to ", info_.elapsed(oldest), " s are not captured"));
+            }
+            if (oldest >= end) {
+                wanted_.erase(wanted_.begin());
+                continue;
+            }
             open(std::max(first, oldest));
         }
         if (sink_) {

@@ -12,7 +12,9 @@ Analysis analyze_and_watch(const Device& device, Recording& recording,
 /// Tunes to the span, and turns the results back into the recording's own terms.
 Analysis analyze_span(const Device& device, Recording& recording, const AnalysisOptions& options);
 
-/// The spectra of the whole band.
-Analysis analyze_frames(const Device& device, Recording& recording, const AnalysisOptions& options);
+/// The spectra of the whole band. A stream that has been decimated is taken in chunks that are so
+/// many times shorter, and so take no longer to come.
+Analysis analyze_frames(const Device& device, Recording& recording, const AnalysisOptions& options,
+                        std::size_t decimation = 1);
 
 }  // namespace twiddle::detail

@@ -37,6 +37,7 @@ public:
     Trigger(Recording& recording, const AnalysisOptions& analysis, const TriggerOptions& options)
         : options_(options),
           channels_(recording.info().channels),
+          has_one_capture_(recording.info().captures.size() == 1),
           min_gap_(options.min_gap * recording.info().sample_rate.value_or(1)) {
         options.mask.validate();
         if (!std::isfinite(options.margin) || std::isnan(min_gap_) || min_gap_ < 0) {
@@ -68,6 +69,7 @@ public:
             if (over != 0) {
                 Violation violation = measure(layout, powers, limits, block.gain);
                 violation.channel = spectrum.channel;
+                violation.center = spectrum.center;
                 violation.first_sample = block.first_sample + index * layout.hop;
                 add(channel, violation);
             }
@@ -81,8 +83,8 @@ public:
     void finish(Analysis& analysis) {
         std::ranges::for_each(channels_, [this](Channel& channel) { close(channel); });
         std::ranges::stable_sort(found_.listed, {}, &Violation::first_sample);
-        if (!limits_.empty() && !tests_a_bin_) {
-            throw ArgumentError("the `mask` lies between two bins; use a larger `fft_size`");
+        if (!limits_.empty()) {
+            require_a_bin();
         }
         if (found_.count > found_.listed.size()) {
             analysis.warnings.push_back(concat("only the first ", found_.listed.size(), " of ",
@@ -101,6 +103,12 @@ private:
         std::uint64_t next_frame = 0;
     };
 
+    void require_a_bin() const {
+        if (!tests_a_bin_) {
+            throw ArgumentError("the `mask` lies between two bins; use a larger `fft_size`");
+        }
+    }
+
     /// The mask in the unit of a block's powers.
     const std::vector<float>& limits_of(const RecordingSpectrum& spectrum, double gain) {
         // A saved level is rounded to four decimals, and two runs differ by their own rounding.
@@ -112,6 +120,9 @@ private:
                 const double power = std::pow(10, (level + options_.margin + rounding) / 10) / gain;
                 limits.push_back(static_cast<float>(std::min(power, largest)));
                 tests_a_bin_ = tests_a_bin_ || std::isfinite(level);
+            }
+            if (has_one_capture_) {
+                require_a_bin();
             }
         }
         return limits;
@@ -177,6 +188,7 @@ private:
 
     const TriggerOptions& options_;
     std::vector<Channel> channels_;
+    bool has_one_capture_;
     double min_gap_;  // in samples
     std::map<std::optional<double>, std::vector<float>> limits_;
     bool tests_a_bin_ = false;

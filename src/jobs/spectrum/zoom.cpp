@@ -58,12 +58,17 @@ std::size_t size_for(double rbw, double rate, SpectrumOptions options) {
 /// Turns what was measured on the tuned stream into the span's bins and the input's samples.
 class SpanView {
 public:
-    SpanView(const RecordingInfo& info, const Band& span, const Zoom& zoom)
-        : info_(info), span_(span), zoom_(zoom) {}
+    /// The stream is null if the span needs no tuner.
+    SpanView(const RecordingInfo& info, const Band& span, const Zoom& zoom,
+             const TunedStream* stream)
+        : info_(info), span_(span), zoom_(zoom), stream_(stream) {}
 
     [[nodiscard]] bool shows(const RecordingSpectrum& spectrum) const {
-        return zoom_.decimation > 1 ? spectrum.center.has_value()
-                                    : holds_span(info_, spectrum.center, span_);
+        return stream_ != nullptr || holds_span(info_, spectrum.center, span_);
+    }
+
+    [[nodiscard]] std::uint64_t input_sample(std::uint64_t sample) const {
+        return stream_ != nullptr ? stream_->input_sample(sample) : sample;
     }
 
     [[nodiscard]] std::size_t first_bin(const Traces& whole) const {
@@ -103,7 +108,8 @@ public:
             keep_columns(*cells, columns, left, right + 1 - left);
         }
         for (auto* const samples : {&products.max_sample, &waterfall.first_sample}) {
-            std::ranges::for_each(*samples, [this](auto& sample) { sample *= zoom_.decimation; });
+            std::ranges::for_each(*samples,
+                                  [this](auto& sample) { sample = input_sample(sample); });
         }
     }
 
@@ -115,7 +121,10 @@ public:
     void pass_on(const Interval& whole, const std::function<void(const Interval&)>& take) const {
         const std::size_t first = first_bin(whole.spectra.front().traces);
         Interval interval = whole;
-        interval.first_sample *= zoom_.decimation;
+        // The first interval starts with the recording, and not after the filters' transient.
+        const std::uint64_t start = input_sample(whole.first_sample);
+        interval.first_sample =
+            start - std::min(start, stream_ != nullptr ? stream_->transient() : 0);
         interval.dropped *= zoom_.decimation;
         interval.persistence = [&](std::size_t channel) {
             Persistence persistence = whole.persistence(channel);
@@ -137,7 +146,7 @@ public:
             convert(layout_ = whole);
         }
         layout_.channel = whole.channel;
-        block.first_sample *= zoom_.decimation;
+        block.first_sample = input_sample(block.first_sample);
         block.power += first_bin(whole.traces);
         block.bins = zoom_.bins;
         take(layout_, block);
@@ -157,28 +166,75 @@ private:
     const RecordingInfo& info_;
     Band span_;
     Zoom zoom_;
+    const TunedStream* stream_;
     RecordingSpectrum layout_;
 };
 
 void check_length(const RecordingInfo& info, const AnalysisOptions& options, const Zoom& zoom,
-                  std::uint64_t samples) {
-    const std::uint64_t needed = zoom.fft_size * options.spectrum.taps * zoom.decimation;
+                  std::uint64_t transient, std::uint64_t samples) {
+    const std::uint64_t needed =
+        zoom.fft_size * options.spectrum.taps * zoom.decimation + 2 * transient;
     const double rate = info.sample_rate.value_or(1);
     if (samples != 0 && samples + zoom.decimation <= needed) {
         throw FileError(concat(quote(info.name), " lasts ", static_cast<double>(samples) / rate,
                                " s, but one frame at this resolution takes ",
-                               static_cast<double>(needed) / rate, " s; use a wider `rbw`"));
+                               static_cast<double>(needed) / rate, " s; use a ",
+                               options.rbw ? "wider `rbw`" : "smaller `fft_size`"));
     }
 }
 
+/// A tuned frame's mean is the span's middle, which is the input's DC only at the centre.
+bool detrends_tuned_frames(const RecordingInfo& info, const Band& span) {
+    std::size_t with_dc = 0;
+    std::size_t centered = 0;
+    std::size_t all = 0;
+    for (const Capture& capture : info.captures) {
+        const double center = capture.center.value_or(0);
+        if (holds_span(info, capture.center, span)) {
+            ++all;
+            with_dc += span.low <= center && center <= span.high ? 1 : 0;
+            centered += (span.low + span.high) / 2 == center ? 1 : 0;
+        }
+    }
+    if (with_dc != 0 && centered != all) {
+        throw ArgumentError(
+            "to `detrend`, the `span` must have the centre frequency at its middle, or not hold "
+            "it");
+    }
+    return with_dc != 0;
+}
+
+/// Analyses the recording itself or its tuned stream, and keeps the span's bins.
+Analysis analyze_in_view(const Device& device, Recording& source, const AnalysisOptions& options,
+                         SpanView view, std::size_t decimation) {
+    AnalysisOptions below = options;
+    if (options.on_interval) {
+        below.on_interval = [&](const Interval& whole) {
+            view.pass_on(whole, options.on_interval);
+        };
+    }
+    if (options.on_frames) {
+        below.on_frames = [&](const RecordingSpectrum& whole, const FrameBlock& block) {
+            view.pass_on(whole, block, options.on_frames);
+        };
+    }
+    Analysis analysis = analyze_frames(device, source, below, decimation);
+    view.convert(analysis.spectra);
+    return analysis;
+}
+
 Analysis analyze_tuned(const Device& device, Recording& recording, const AnalysisOptions& options,
-                       const Zoom& zoom, AnalysisOptions below) {
+                       const Zoom& zoom) {
     const RecordingInfo& info = recording.info();
-    auto owned = std::make_unique<TunedStream>(device, recording, options.span.value(),
-                                               zoom.decimation, options.spectrum);
+    const Band& span = options.span.value();
+    auto owned =
+        std::make_unique<TunedStream>(device, recording, span, zoom.decimation, options.spectrum);
     const TunedStream& stream = *owned;
     Recording tuned{stream.info(), std::move(owned)};
+    check_length(info, options, zoom, stream.transient(), info.samples.value_or(0));
+    AnalysisOptions below = options;
     below.spectrum.corrections = {};
+    below.spectrum.detrend = options.spectrum.detrend && detrends_tuned_frames(info, span);
     // The tuner keeps one of a real signal's two sides, and a real spectrum shows their sum.
     below.spectrum.calibration += info.format.is_complex ? 0 : decibels(2);
     if (options.interval != 0) {
@@ -190,12 +246,15 @@ Analysis analyze_tuned(const Device& device, Recording& recording, const Analysi
     }
     Analysis analysis;
     try {
-        analysis = analyze_frames(device, tuned, below);
+        analysis =
+            analyze_in_view(device, tuned, below, {info, span, zoom, &stream}, zoom.decimation);
     } catch (const FileError&) {
-        check_length(info, options, zoom, info.samples ? 0 : stream.samples_read());
+        check_length(info, options, zoom, stream.transient(),
+                     info.samples ? 0 : stream.samples_read());
         throw;
     }
-    analysis.samples = std::min(analysis.samples * zoom.decimation, stream.samples_read());
+    analysis.samples =
+        analysis.samples == tuned.info().samples ? info.samples.value_or(0) : stream.samples_read();
     analysis.dropped *= zoom.decimation;
     analysis.clipped = stream.levels().clipped();
     analysis.overflows = recording.overflows_in(analysis.samples);
@@ -246,26 +305,18 @@ Analysis detail::analyze_span(const Device& device, Recording& recording,
     }
     const RecordingInfo& info = recording.info();
     const Zoom zoom = plan_zoom(info, options);
-    check_length(info, options, zoom, info.samples.value_or(0));
     AnalysisOptions below = options;
     below.spectrum.fft_size = zoom.fft_size;
+    if (zoom.decimation == 1) {
+        check_length(info, options, zoom, 0, info.samples.value_or(0));
+    }
     if (!options.span) {
         return analyze_frames(device, recording, below);
     }
-    SpanView view{info, *options.span, zoom};
-    if (options.on_interval) {
-        below.on_interval = [&](const Interval& whole) {
-            view.pass_on(whole, options.on_interval);
-        };
-    }
-    if (options.on_frames) {
-        below.on_frames = [&](const RecordingSpectrum& whole, const FrameBlock& block) {
-            view.pass_on(whole, block, options.on_frames);
-        };
-    }
-    Analysis analysis = zoom.decimation > 1 ? analyze_tuned(device, recording, options, zoom, below)
-                                            : analyze_frames(device, recording, below);
-    view.convert(analysis.spectra);
+    Analysis analysis =
+        zoom.decimation > 1
+            ? analyze_tuned(device, recording, below, zoom)
+            : analyze_in_view(device, recording, below, {info, *options.span, zoom, nullptr}, 1);
     if (analysis.spectra.empty()) {
         throw FileError(concat("no capture of ", quote(info.name),
                                " that holds the `span` has a whole frame; use a wider `rbw`"));
