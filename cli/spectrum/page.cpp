@@ -13,11 +13,6 @@ namespace {
 
 constexpr std::size_t max_sources = 16;
 constexpr std::size_t max_columns = 65536;
-constexpr std::size_t max_number = std::size_t{1} << 53;
-
-void append(std::string& arrays, const std::vector<float>& levels) {
-    arrays.append(reinterpret_cast<const char*>(levels.data()), levels.size() * sizeof(float));
-}
 
 /// The latest max, and the held max, mean and min, of the bins between two shares of the band.
 Json add_traces(std::string& arrays, const FeedState& state, double low, double high,
@@ -28,9 +23,9 @@ Json add_traces(std::string& arrays, const FeedState& state, double low, double 
     const auto first = static_cast<std::size_t>(std::max(low * count - 1, 0.0));
     const std::size_t end = std::min(static_cast<std::size_t>(high * count) + 2, bins);
     const std::size_t columns = std::min(most_columns, end - first);
-    append(arrays, decimate_trace(state.latest, &Traces::max, first, end, columns));
+    web::append(arrays, decimate_trace(state.latest, &Traces::max, first, end, columns));
     for (const Trace trace : {&Traces::max, &Traces::mean, &Traces::min}) {
-        append(arrays, decimate_trace(state.held, trace, first, end, columns));
+        web::append(arrays, decimate_trace(state.held, trace, first, end, columns));
     }
     return {{"columns", columns},
             {"low", static_cast<double>(first) / count},
@@ -40,7 +35,7 @@ Json add_traces(std::string& arrays, const FeedState& state, double low, double 
 Json add_rows(std::string& arrays, const FeedState& state, std::uint64_t known) {
     const std::size_t count = std::min<std::uint64_t>(state.row_count - known, state.rows.size());
     for (const FeedState::Row& row : std::span{state.rows}.last(count)) {
-        append(arrays, *row);
+        web::append(arrays, *row);
     }
     return {{"count", count}, {"total", state.row_count}, {"columns", state.rows.back()->size()}};
 }
@@ -65,15 +60,16 @@ Json add_persistence(std::string& arrays, const FadingPersistence& persistence) 
 }  // namespace
 
 SpectrumPage::SpectrumPage(const web::ServeOptions& options, const SpectrumReport& report,
-                           std::span<const Recording> recordings)
-    : report_(report), server_(options, "spectrum.html") {
+                           std::span<const Recording> recordings, const InputOptions& input,
+                           unsigned threads)
+    : report_(report), browser_(report, input, threads), server_(options, "spectrum.html") {
     std::size_t channels = 0;
-    for (std::size_t input = 0; input < recordings.size(); ++input) {
-        const RecordingInfo& info = recordings[input].info();
+    for (std::size_t index = 0; index < recordings.size(); ++index) {
+        const RecordingInfo& info = recordings[index].info();
         channels += info.channels;
         for (std::size_t channel = 0; channel < info.channels && sources_.size() < max_sources;
              ++channel) {
-            sources_.emplace_back(input, channel, info);
+            sources_.emplace_back(index, channel, recordings[index]);
         }
     }
     if (channels > max_sources) {
@@ -85,7 +81,19 @@ SpectrumPage::SpectrumPage(const web::ServeOptions& options, const SpectrumRepor
         source(query).feed.reset();
         return web::pack(Json::object());
     });
+    for (const auto& [path, answer] : {std::pair{"/viewport", &Browser::viewport},
+                                       {"/bursts", &Browser::bursts},
+                                       {"/extract", &Browser::extract}}) {
+        server_.on_get(path, [this, answer = answer](const web::Query& query) {
+            const Source& chosen = source(query);
+            return (browser_.*answer)(chosen.recording, chosen.channel, query);
+        });
+    }
     server_.start();
+    if (std::ranges::any_of(sources_,
+                            [](const Source& each) { return each.recording.is_seekable(); })) {
+        inform(fmt::format("seek and zoom at {}browse.html", server_.url()));
+    }
 }
 
 void SpectrumPage::add(std::size_t input, const Interval& interval) {
@@ -115,21 +123,24 @@ SpectrumPage::Source& SpectrumPage::source(const web::Query& query) {
 std::string SpectrumPage::setup() const {
     Json json{{"frames", describe_frames(report_.options)},
               {"device", describe(report_.device)},
+              {"window", to_string(report_.options.window)},
+              {"shows_mean", report_.trace == &Traces::mean},
               {"palette", web::palette(256)}};
     for (const Source& each : sources_) {
         const std::string channel =
             each.info.channels > 1 ? fmt::format(", channel {}", each.channel) : "";
         json["sources"].push_back({{"name", printable(each.info.name) + channel},
                                    {"sample_rate", each.info.sample_rate.value()},
-                                   {"level_unit", level_unit(report_, each.info)}});
+                                   {"level_unit", level_unit(report_, each.info)},
+                                   {"extent", Browser::describe(each.recording)}});
     }
     return web::pack(json);
 }
 
 std::string SpectrumPage::frame(const web::Query& query) {
     Source& chosen = source(query);
-    const std::uint64_t known_rows = query.whole("rows", 0, max_number);
-    const std::uint64_t known_persistence = query.whole("glow", 0, max_number);
+    const std::uint64_t known_rows = query.whole("rows", 0, web::max_whole);
+    const std::uint64_t known_persistence = query.whole("glow", 0, web::max_whole);
     const std::size_t columns = query.whole("columns", 1, max_columns);
     const double low = query.number("low", 0, 1);
     const double high = query.number("high", low, 1);

@@ -1,8 +1,9 @@
-// The server's side of the live spectrum page.
+// The server's side of the spectrum's pages.
 #pragma once
 
 #include <deque>
 
+#include "spectrum/browser.hpp"
 #include "spectrum/feed.hpp"
 #include "web/server.hpp"
 
@@ -12,9 +13,10 @@ class SpectrumPage {
 public:
     static constexpr double rows_per_second = 60;
 
-    /// It serves from now on.
+    /// It serves from now on. `input` opened the recordings, and browsing takes so many threads.
     SpectrumPage(const web::ServeOptions& options, const SpectrumReport& report,
-                 std::span<const Recording> recordings);
+                 std::span<const Recording> recordings, const InputOptions& input,
+                 unsigned threads);
 
     // Each input's analysis calls these.
     void add(std::size_t input, const Interval& interval);
@@ -23,11 +25,12 @@ public:
 private:
     /// A channel of an input.
     struct Source {
-        Source(std::size_t index, std::size_t number, const RecordingInfo& recording)
-            : input(index), channel(number), info(recording) {}
+        Source(std::size_t index, std::size_t number, const Recording& opened)
+            : input(index), channel(number), recording(opened), info(opened.info()) {}
 
         std::size_t input;
         std::size_t channel;
+        const Recording& recording;
         const RecordingInfo& info;
         Feed feed;
         std::string ending;
@@ -40,6 +43,7 @@ private:
 
     const SpectrumReport& report_;
     std::deque<Source> sources_;
+    Browser browser_;
     web::Server server_;  // it ends first
 };
 

@@ -163,6 +163,27 @@ std::string pack(const cli::Json& header, std::string_view arrays) {
         .append(arrays);
 }
 
+std::string shell_word(const std::string& word) {
+    const auto is_plain = [](unsigned char letter) {
+        return std::isalnum(letter) != 0 ||
+               std::string_view{"_-+=.,/:@%"}.find(static_cast<char>(letter)) != std::string::npos;
+    };
+    if (!word.empty() && std::ranges::all_of(word, is_plain)) {
+        return word;
+    }
+    // Control characters and broken UTF-8 would not survive the page, so they go as escapes.
+    const bool is_text = cli::printable(word) == word;
+    std::string quoted = is_text ? "'" : "$'";
+    for (const char letter : word) {
+        if (!is_text && !is_plain(static_cast<unsigned char>(letter))) {
+            quoted += fmt::format("\\{:03o}", static_cast<unsigned char>(letter));
+        } else {
+            quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+        }
+    }
+    return quoted + "'";
+}
+
 cli::Json palette(std::size_t colors) {
     cli::Json list = cli::Json::array();
     for (std::size_t index = 0; index < colors; ++index) {
@@ -246,10 +267,13 @@ void Server::start() {
     cli::outlive_closed_output();
     state_->listener =
         std::async(std::launch::async, [this] { state_->server.listen_after_bind(); });
+    cli::inform(fmt::format("serving {} until Ctrl-C", url()));
+}
+
+std::string Server::url() const {
     const std::string& host = state_->host;
-    cli::inform(fmt::format("serving http://{}:{}/ until Ctrl-C",
-                            host.find(':') != std::string::npos ? "[" + host + "]" : host,
-                            state_->port));
+    return fmt::format("http://{}:{}/",
+                       host.find(':') != std::string::npos ? "[" + host + "]" : host, state_->port);
 }
 
 void Server::wait_for_stop() {

@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "command.hpp"
 #include "console.hpp"
@@ -22,6 +23,9 @@ struct ServeOptions {
     std::optional<std::string> host;
     std::optional<std::size_t> port;
 };
+
+/// The largest whole number that a script holds exactly.
+inline constexpr std::size_t max_whole = std::size_t{1} << 53;
 
 /// A request's parameters. One that is missing or out of bounds throws UsageError.
 class Query {
@@ -44,6 +48,14 @@ private:
 /// multiple of 4 bytes, and numbers are little-endian.
 std::string pack(const cli::Json& header, std::string_view arrays = {});
 
+template <class T>
+void append(std::string& arrays, const std::vector<T>& values) {
+    arrays.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T));
+}
+
+/// A word of a command that a page shows, as a shell would take it back.
+std::string shell_word(const std::string& word);
+
 /// So many colours of the pictures' scale, as 0xRRGGBB.
 cli::Json palette(std::size_t colors);
 
@@ -64,6 +76,8 @@ public:
     void on_post(const std::string& path, const Handler& handler);
     /// Answers from now on, and says where.
     void start();
+    /// Such as "http://127.0.0.1:8642/".
+    [[nodiscard]] std::string url() const;
     /// Returns at Ctrl-C or SIGTERM.
     static void wait_for_stop();
 

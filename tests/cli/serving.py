@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import os
 import re
 import signal
 import struct
@@ -11,9 +12,11 @@ from contextlib import contextmanager
 from urllib.parse import urlencode
 
 import numpy as np
-from support import command
+from support import PROGRAM, command
 
 FRAME = {"source": 0, "rows": 0, "glow": 0, "columns": 1024, "low": 0, "high": 1}
+VIEWPORT = {"source": 0, "viewer": 0, "first": 0, "samples": 8192, "low": -5e5, "high": 5e5}
+VIEWPORT |= {"rows": 16, "columns": 1024, "mean": 0, "points": 2**25}
 
 
 class Served:
@@ -50,6 +53,14 @@ class Served:
             time.sleep(0.02)
         raise AssertionError(f"no such frame came; the last was {frame}")
 
+    def viewport(self, **query):
+        """The reply with its traces, and the waterfall in decibels."""
+        picture, arrays = self.ask("/viewport", **(VIEWPORT | query))
+        columns = picture["columns"]
+        picture["max"], picture["mean"] = np.frombuffer(arrays, "<f4", 2 * columns).reshape(2, -1)
+        steps = np.frombuffer(arrays, "<i2", offset=8 * columns).reshape(picture["rows"], columns)
+        return picture, np.where(steps == -32768, np.nan, steps / 64)
+
     def stop(self):
         """What it printed."""
         self.process.send_signal(signal.SIGINT)
@@ -66,6 +77,12 @@ def serve(*arguments, port=0):
             yield Served(process)
         finally:
             process.kill()
+
+
+def run_in_shell(line):
+    """A command that a page shows, as it would be pasted."""
+    path = f"{PROGRAM.parent}:{os.environ['PATH']}"
+    subprocess.run(["bash", "-c", line], env=os.environ | {"PATH": path}, check=True)
 
 
 def has_ended(frame):

@@ -1,16 +1,18 @@
-"""Both live pages in Chromium, with a real mouse. Each test leaves a screenshot in its folder."""
+"""The pages in Chromium, with a real mouse. Each test leaves a screenshot in its folder."""
 
 import io
 import re
 import shlex
 import shutil
 from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import parse_qsl
 
 import numpy as np
 import pytest
 from PIL import Image
-from serving import serve
-from support import TONE, noise, run
+from serving import run_in_shell, serve
+from support import TONE, noise, run, spectrum
 
 sync_api = pytest.importorskip("playwright.sync_api")
 expect = sync_api.expect
@@ -73,6 +75,7 @@ def test_the_spectrum_page(browser):
             expect(page.locator("#held")).to_have_text(f"{frames} frames held")
 
         expect(page.locator("#status")).to_have_text("waiting for samples")
+        expect(page.locator("#browse")).to_be_hidden()
         send(TONE, 126)
         expect(page.locator("#peaks span").first).to_have_text("1: 100.00768 MHz, -6.0 dBFS")
 
@@ -127,6 +130,108 @@ def test_names_stay_text_and_each_input_can_be_chosen(browser):
         assert page.locator("img").count() == 0
         page.select_option("#source", index=1)
         expect(page.locator("#peaks span").first).to_have_text("1: 10.00 kHz, -26.0 dBFS")
+        page.click("#browse")
+        expect(page.locator("#status")).to_have_text("all samples read")
+        expect(page.locator("#name")).to_have_text("second.cf32")
+        page.select_option("#source", index=0)
+        expect(page.locator("#name")).to_have_text(f"{MARKUP}.cf32")
+        assert page.locator("img").count() == 0
+        page.click("#play")
+        expect(page.locator("#peaks span").first).to_have_text("1: 10.00 kHz, -6.0 dBFS")
+
+
+class Browsing:
+    """The page that browses a file at 1 MS/s, with places given in seconds and hertz."""
+
+    def __init__(self, page):
+        self.page = page
+        page.click("#browse")
+
+    def view(self):
+        """The start, the duration and the band, once the page has read all that it will."""
+        expect(self.page.locator("#plot")).to_have_attribute("aria-busy", "false")
+        saved = dict(parse_qsl(self.page.evaluate("location.hash.slice(1)")))
+        first, samples, low, high = (
+            float(saved[key]) for key in ["first", "samples", "low", "high"]
+        )
+        return first / 1e6, samples / 1e6, low, high
+
+    def point(self, time, frequency):
+        """The waterfall has margins of 100 and 76 pixels, and lies under the traces."""
+        start, duration, low, high = self.view()
+        box = self.page.locator("#plot").bounding_box()
+        top = round(0.24 * box["height"]) + 34
+        return (
+            box["x"] + 100 + (box["width"] - 176) * (frequency - low) / (high - low),
+            box["y"] + top + (box["height"] - top) * (time - start) / duration,
+        )
+
+    def numbers(self, name):
+        expect(self.page.locator(name)).not_to_be_empty()
+        return [float(each) for each in re.findall(r"-?\d[\d.]*", self.page.inner_text(name))]
+
+
+@pytest.fixture
+def browsing(browser):
+    """One second of noise at 100 MHz, with two tones of 50 ms that start 0.4 s apart."""
+    samples = noise(10**6) / 100
+    samples[200000:250000] += np.tile(TONE, 7)[:50000]
+    samples[600000:650000] += np.tile(TONE, 7)[:50000].conj() ** 2 / 5
+    samples.tofile(f"{MARKUP}.cf32")
+    job = ["spectrum", f"{MARKUP}.cf32", "--rate", "1M", "--center", "100M"]
+    with serve(*job) as served, visit(browser, served) as page:
+        yield Browsing(page)
+
+
+def test_browsing_zooms_seeks_measures_and_selects(browsing):
+    page = browsing.page
+    assert browsing.view() == (0, 1, 99.5e6, 100.5e6)
+    expect(page.locator("#status")).to_have_text("all samples read")
+    page.uncheck("#show-bursts")
+    first, second = browsing.point(0.225, 100.125e6), browsing.point(0.625, 99.75e6)
+    screen = np.asarray(Image.open(io.BytesIO(page.screenshot())).convert("RGB"), int).sum(axis=2)
+    for x, y in [first, second]:
+        assert abs(screen[round(y), 120:1100].argmax() + 120 - x) <= 2
+
+    page.mouse.click(*first)
+    page.mouse.click(*second)
+    assert browsing.numbers("#marker-0") == pytest.approx([225, 100.125, -6], rel=0.02)
+    assert browsing.numbers("#difference") == pytest.approx([400, 1, 2.5, -375, -20], rel=0.01)
+
+    page.keyboard.down("Shift")
+    drag(page, browsing.point(0.21, 100.1e6), browsing.point(0.24, 100.14e6))
+    page.keyboard.up("Shift")
+    expect(page.locator("#extract")).to_contain_text("twiddle extract")
+    run_in_shell(page.inner_text("#extract"))
+    (cut,) = Path().glob("*.sigmf-meta")
+    assert spectrum(cut)["spectra"][0]["peaks"][0]["frequency"] == pytest.approx(100.125e6, abs=50)
+    samples = np.fromfile(cut.with_suffix(".sigmf-data"), np.complex64)
+    np.testing.assert_allclose(abs(samples[50:-50]), 0.5, atol=0.01)
+
+    # Zooming keeps the place under the mouse, and a narrower band gets a longer FFT.
+    page.mouse.move(*first)
+    page.keyboard.down("Shift")
+    page.mouse.wheel(0, -400)
+    page.keyboard.up("Shift")
+    expect(page.locator("#span")).to_have_text("1.000 s by 367.9 kHz")
+    expect(page.locator("#frames")).to_contain_text("FFT 2048")
+    page.mouse.wheel(0, -400)
+    expect(page.locator("#span")).to_have_text("367.9 ms by 367.9 kHz")
+    assert browsing.point(0.225, 100.125e6) == pytest.approx(first, abs=2)
+    drag(page, (500, 400), (450, 450))
+    assert browsing.point(0.225, 100.125e6) == pytest.approx(np.add(first, (-50, 50)), abs=2)
+
+    page.keyboard.press("End")
+    assert sum(browsing.view()[:2]) == pytest.approx(1)
+    page.fill("#seek", "0.3")
+    page.press("#seek", "Enter")
+    assert browsing.view()[0] == pytest.approx(0.3 - 0.5 / np.e, abs=1e-5)
+    middle = browsing.point(browsing.view()[0] + 0.5 / np.e, 0)[1]
+    page.mouse.click(1160, middle)
+    view = browsing.view()
+    assert view[0] == pytest.approx(0.5 - 0.5 / np.e, abs=0.005)
+    page.reload()
+    assert browsing.view() == view
 
 
 def test_a_page_follows_a_new_server_on_its_port(browser):

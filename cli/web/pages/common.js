@@ -1,4 +1,4 @@
-// What both pages use. All text from the server goes into a page through `show`, as text.
+// What both commands' pages use. All text from the server goes into a page through `show`, as text.
 
 export const element = (id) => document.getElementById(id);
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
@@ -63,12 +63,45 @@ export function paint(canvas, shades, columns, palette) {
   canvas.getContext("2d").putImageData(image, 0, 0);
 }
 
+/** Gives a canvas the pixels of its place on the screen, and returns its size in CSS pixels. */
+export function fitCanvas(context) {
+  const { canvas } = context;
+  const size = { width: canvas.clientWidth, height: canvas.clientHeight };
+  const [width, height] = [size.width, size.height].map((side) => Math.round(side * devicePixelRatio));
+  if (canvas.width !== width || canvas.height !== height) {
+    Object.assign(canvas, { width, height });
+  }
+  context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+  context.imageSmoothingEnabled = false;
+  context.font = "12px system-ui, sans-serif";
+  return size;
+}
+
+/** Round numbers from `low` to `high`, at most `count` of them. */
+export function ticks(low, high, count) {
+  const rough = (high - low) / Math.max(count, 1);
+  const decade = 10 ** Math.floor(Math.log10(rough));
+  const step = decade * [1, 2, 5, 10].find((factor) => factor * decade >= rough);
+  const first = Math.ceil(low / step);
+  const length = clamp(Math.floor(high / step) - first + 1, 0, 100);
+  return { step, values: Array.from({ length }, (_, index) => (first + index) * step) };
+}
+
+/** The value in units of `scale`, with enough digits to show a step of this size. */
+function scaled(value, scale, step) {
+  return (value / scale).toFixed(clamp(Math.ceil(-Math.log10(step / scale) - 1e-9), 0, 12));
+}
+
+/** Such as "12.5 ms" or "3600.25 s". */
+export function withSeconds(value, step, largest = Math.abs(value)) {
+  const power = clamp(-Math.floor(Math.log10(largest || 1) / 3), 0, 3);
+  return `${scaled(value, 1000 ** -power, step)} ${["", "m", "µ", "n"][power]}s`;
+}
+
 /** Such as "433.920 MHz", with enough digits to show a step of this size. */
 export function withUnit(value, unit, step, largest = Math.abs(value)) {
   const power = clamp(Math.floor(Math.log10(largest || 1) / 3), 0, 4);
-  const scale = 1000 ** power;
-  const digits = clamp(Math.ceil(-Math.log10(step / scale) - 1e-9), 0, 12);
-  return `${(value / scale).toFixed(digits)} ${["", "k", "M", "G", "T"][power]}${unit}`;
+  return `${scaled(value, 1000 ** power, step)} ${["", "k", "M", "G", "T"][power]}${unit}`;
 }
 
 /** Calls `move(right, down, event)` for each step of a drag, in CSS pixels, and then `end()`. */
@@ -94,7 +127,9 @@ export function onDrag(target, move, end = () => {}) {
 export function onWheel(target, zoom) {
   const listener = (event) => {
     event.preventDefault();
-    const pixels = event.deltaY * (event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 40);
+    // With Shift, browsers turn the wheel sideways.
+    const delta = event.deltaY || (event.shiftKey ? event.deltaX : 0);
+    const pixels = delta * (event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 40);
     zoom(Math.exp(clamp(pixels / 400, -1, 1)), event);
   };
   target.addEventListener("wheel", listener, { passive: false });

@@ -125,6 +125,9 @@ function chooseSource(index) {
   plot.clear();
   document.title = source().name;
   show("name", source().name);
+  element("source").selectedIndex = index;
+  element("views").hidden = !source().extent;
+  element("browse").hash = `source=${index}`;
   const rate = source().sample_rate;
   show("about", `${withUnit(rate, "S/s", rate / 1000)}, ${setup.frames}, on ${setup.device}`);
   setZoom(0, 1);
@@ -170,7 +173,8 @@ onWheel(canvas, (factor, event) => {
 });
 new ResizeObserver(redraw).observe(canvas);
 
-chooseSource(0);
+const linked = Number(new URLSearchParams(location.hash.slice(1)).get("source"));
+chooseSource(setup.sources[linked] ? linked : 0);
 for (let isFrozen = false; ; ) {
   try {
     if (isPaused && isFrozen) {

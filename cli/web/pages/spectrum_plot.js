@@ -1,19 +1,9 @@
 // Draws the traces over the waterfall. Places along the band are shares of it, from 0 to 1.
-import { clamp, element, paint, toPixels, withUnit } from "./common.js";
+import { clamp, element, fitCanvas, paint, ticks, toPixels, withUnit } from "./common.js";
 
 export const TRACES = ["now", "max", "mean", "min"];
 const MARGIN = { left: 70, right: 12, top: 8, between: 26 };
 const MOST_ROWS = 1024;
-
-/** Round numbers from `low` to `high`, at most `count` of them. */
-function ticks(low, high, count) {
-  const rough = (high - low) / Math.max(count, 1);
-  const decade = 10 ** Math.floor(Math.log10(rough));
-  const step = decade * [1, 2, 5, 10].find((factor) => factor * decade >= rough);
-  const first = Math.ceil(low / step);
-  const length = clamp(Math.floor(high / step) - first + 1, 0, 100);
-  return { step, values: Array.from({ length }, (_, index) => (first + index) * step) };
-}
 
 /** The highest of a row's levels between two shares, or the one that they lie in. */
 function highest(levels, from, to) {
@@ -131,16 +121,8 @@ export class Plot {
   }
 
   #layOut() {
-    const { canvas, context } = this;
-    const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) =>
-      Math.round(side * devicePixelRatio),
-    );
-    if (canvas.width !== width || canvas.height !== height) {
-      Object.assign(canvas, { width, height });
-    }
-    context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-    context.imageSmoothingEnabled = false;
-    context.font = "12px system-ui, sans-serif";
+    const { canvas } = this;
+    fitCanvas(this.context);
     this.width = Math.max(canvas.clientWidth - MARGIN.left - MARGIN.right, 1);
     this.height = Math.round(0.55 * canvas.clientHeight) - MARGIN.top;
     this.waterfallTop = MARGIN.top + this.height + MARGIN.between;
