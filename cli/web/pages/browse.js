@@ -25,7 +25,10 @@ let savedView = null;
 const source = () => setup.sources[sourceIndex];
 const bursts = () => (element("show-bursts").checked && loader.detection?.bursts) || [];
 const pointOf = (event) => ({ x: event.offsetX, y: event.offsetY });
-const middleOf = ({ first, samples, low, high }) => ({ sample: first + samples / 2, frequency: (low + high) / 2 });
+const middleOf = ({ first, samples, low, high }) => ({
+  sample: first + samples / 2,
+  frequency: (low + high) / 2,
+});
 
 function wholeFile() {
   const { samples, low, high } = source().extent;
@@ -66,7 +69,9 @@ function redraw() {
 function takePicture() {
   const { bottom, top } = plot.levels;
   const suitable = element("fits").checked && !loader.finer && loader.picture.suitableLevels();
-  if (suitable && (!lastPicture || suitable.top > top || suitable.top < top - 10 || Math.abs(suitable.bottom - bottom) > 5)) {
+  const isFar = (levels) =>
+    levels.top > top || levels.top < top - 10 || Math.abs(levels.bottom - bottom) > 5;
+  if (suitable && (!lastPicture || isFar(suitable))) {
     setLevels(suitable);
   }
   for (const marker of plot.markers) {
@@ -82,9 +87,11 @@ function setLevels(levels) {
 }
 
 function load() {
-  const pixels = (length) => clamp(Math.round(length * Math.min(devicePixelRatio, 2)), 1, MOST_PIXELS);
+  const density = Math.min(devicePixelRatio, 2);
+  const pixels = (length) => clamp(Math.round(length * density), 1, MOST_PIXELS);
+  const { first, samples } = plot.view;
   loader.want({
-    ...toQuery(plot.view),
+    ...toQuery({ ...plot.view, first: Math.floor(first), samples: Math.ceil(samples) + 1 }),
     rows: pixels(plot.waterfall.height),
     columns: pixels(plot.waterfall.width),
     mean: element("trace").selectedIndex,
@@ -108,7 +115,8 @@ function setView(wanted) {
   const { extent } = source();
   const { samples, width } = allowedSize(wanted.samples, wanted.high - wanted.low);
   const low = clamp(wanted.low, extent.low, extent.high - width);
-  plot.view = { first: clamp(wanted.first, 0, extent.samples - samples), samples, low, high: low + width };
+  const first = clamp(wanted.first, 0, extent.samples - samples);
+  plot.view = { first, samples, low, high: low + width };
   load();
 }
 
@@ -121,8 +129,9 @@ function pan(later, higher) {
 
 /** A factor under 1 shows less. The pivot stays where it is. */
 function zoom(inTime, inFrequency, pivot = middleOf(plot.view), from = plot.view) {
-  const { samples, width } = allowedSize(from.samples * inTime, (from.high - from.low) * inFrequency);
-  const low = pivot.frequency - ((pivot.frequency - from.low) * width) / (from.high - from.low);
+  const before = from.high - from.low;
+  const { samples, width } = allowedSize(from.samples * inTime, before * inFrequency);
+  const low = pivot.frequency - ((pivot.frequency - from.low) * width) / before;
   const first = pivot.sample - ((pivot.sample - from.first) * samples) / from.samples;
   setView({ first, samples, low, high: low + width });
 }
@@ -135,6 +144,15 @@ function zoomToSelection() {
 
 function seek(sample) {
   setView({ ...plot.view, first: sample - plot.view.samples / 2 });
+}
+
+/** A view of the whole file has nowhere to go, so it zooms in as well. */
+function goToTime() {
+  const { extent, sample_rate: rate } = source();
+  if (element("seek").value) {
+    zoom(plot.view.samples === extent.samples ? 0.01 : 1, 1);
+    seek(element("seek").valueAsNumber * rate - extent.skipped_samples);
+  }
 }
 
 /** Puts a marker on the highest level in an extent. Without an index it replaces the oldest. */
@@ -183,24 +201,33 @@ function clearMarks() {
   select(null);
 }
 
-/** What a press of the mouse will do: `move(point, right, down)` and `end()` for a drag, or `click()`. */
+/** Drags out a selection. On the traces it takes all the time in view. */
+function selectFrom(start) {
+  const from = plot.placeAt(start);
+  let extent;
+  const move = (point) => {
+    const to = plot.placeAt(point);
+    const [first, end] = [from.sample, to.sample].sort((one, other) => one - other);
+    const [low, high] = [from.frequency, to.frequency].sort((one, other) => one - other);
+    const time = plot.partAt(start) === "traces" ? plot.view : { first, samples: end - first };
+    plot.selection = extent = { ...time, low, high };
+  };
+  return { move, end: () => select(extent.samples > 0 && extent.high > extent.low ? extent : null) };
+}
+
+/** What a press will do: `move(point, right, down)` and `end()` if it drags, or else `click()`. */
 function gestureOf(event) {
   const start = pointOf(event);
   const part = plot.partAt(start);
+  const { overview, waterfall } = plot;
   if (part === "overview") {
-    const move = ({ y }) => seek(((y - plot.overview.y) / plot.overview.height) * source().extent.samples);
+    const move = ({ y }) => seek(((y - overview.y) / overview.height) * source().extent.samples);
     move(start);
     return { move };
   }
-  if (event.shiftKey && (part === "waterfall" || part === "traces")) {
-    const from = plot.placeAt(start);
-    const move = (point) => {
-      const to = plot.placeAt(point);
-      const { first, samples } =
-        part === "traces" ? plot.view : { first: Math.min(from.sample, to.sample), samples: Math.abs(to.sample - from.sample) };
-      plot.selection = { first, samples, low: Math.min(from.frequency, to.frequency), high: Math.max(from.frequency, to.frequency) };
-    };
-    return { move, end: () => select(plot.selection.samples > 0 && plot.selection.high > plot.selection.low ? plot.selection : null) };
+  const isOnData = part === "waterfall" || part === "traces";
+  if (event.shiftKey && isOnData) {
+    return selectFrom(start);
   }
   const held = plot.markers.findIndex((marker) => {
     const { x, y } = plot.pointOf(marker);
@@ -211,8 +238,12 @@ function gestureOf(event) {
   }
   const burst = plot.burstAt(bursts(), start);
   return {
-    move: (_, right, down) => pan(start.y < plot.waterfall.y ? 0 : -down / plot.waterfall.height, part === "time" ? 0 : -right / plot.waterfall.width),
-    click: () => (burst ? select(burst) : (part === "waterfall" || part === "traces") && markAt(start)),
+    move: (_, right, down) =>
+      pan(
+        start.y < waterfall.y ? 0 : -down / waterfall.height,
+        part === "time" ? 0 : -right / waterfall.width,
+      ),
+    click: () => (burst ? select(burst) : isOnData && markAt(start)),
   };
 }
 
@@ -227,14 +258,16 @@ function chooseSource(index, view) {
   element("source").value = index;
   element("play").hash = `source=${index}`;
   clearMarks();
-  loader.open({ ...toQuery(wholeFile()), rows: clamp(plot.overview.height, 1, MOST_PIXELS), columns: OVERVIEW_WIDTH, mean: 0 });
+  const rows = clamp(plot.overview.height, 1, MOST_PIXELS);
+  loader.open({ ...toQuery(wholeFile()), rows, columns: OVERVIEW_WIDTH, mean: 0 });
   setView(view ?? wholeFile());
 }
 
 /** The address keeps the view, for a reload or a bookmark. */
 function followAddress() {
   const saved = new URLSearchParams(location.hash.slice(1));
-  const view = Object.fromEntries(["first", "samples", "low", "high"].map((name) => [name, parseFloat(saved.get(name))]));
+  const names = ["first", "samples", "low", "high"];
+  const view = Object.fromEntries(names.map((name) => [name, parseFloat(saved.get(name))]));
   const index = Number(saved.get("source"));
   chooseSource(
     setup.sources[index]?.extent ? index : setup.sources.findIndex(({ extent }) => extent),
@@ -265,10 +298,12 @@ const KEYS = {
 };
 
 function connectControls() {
-  setup.sources.forEach(({ name, extent }, index) => extent && element("source").append(new Option(name, index)));
+  const files = setup.sources.filter(({ extent }) => extent);
+  const toOption = (file) => new Option(file.name, setup.sources.indexOf(file));
+  element("source").append(...files.map(toOption));
   element("source").hidden = element("source").length === 1;
   element("source").onchange = (event) => chooseSource(Number(event.target.value));
-  for (let size = 16; size <= setup.sources.find(({ extent }) => extent).extent.max_fft_size; size *= 2) {
+  for (let size = 16; size <= files[0].extent.max_fft_size; size *= 2) {
     element("fft").append(new Option(size));
   }
   element("trace").selectedIndex = Number(setup.shows_mean);
@@ -280,8 +315,8 @@ function connectControls() {
     loader.readMore();
     load();
   };
-  element("seek").onchange = ({ target }) =>
-    target.value && seek(target.valueAsNumber * source().sample_rate - source().extent.skipped_samples);
+  element("seek").onchange = goToTime;
+  element("seek").onkeydown = ({ key }) => key === "Enter" && goToTime();
   element("bottom").onchange = element("top").onchange = () => {
     const [bottom, top] = ["bottom", "top"].map((id) => element(id).valueAsNumber);
     if (top - bottom >= 0.1) {
@@ -301,7 +336,9 @@ function connectControls() {
   loader.wantBursts(element("show-bursts").checked);
   document.onkeydown = (event) => {
     const action = KEYS[event.key.length === 1 ? event.key.toLowerCase() : event.key];
-    const isShortcut = (event.ctrlKey && !event.altKey) || event.metaKey || (event.altKey && event.key.length > 1);
+    // Some keyboards need Alt, or Ctrl and Alt, for the brackets.
+    const isShortcut =
+      event.metaKey || (event.key.length > 1 ? event.altKey : event.ctrlKey && !event.altKey);
     if (action && !isShortcut && !event.target.matches("select, [type=number]")) {
       event.preventDefault();
       action();

@@ -40,9 +40,11 @@ export class Loader {
   async open(query) {
     Object.assign(this, { picture: null, finer: null, overview: null, detection: null });
     this.#source = query.source;
+    this.#query = null;
     for (const points of OVERVIEW_PASSES) {
       // The view's own request meets any fault too, and reports it.
-      const reply = await ask("viewport", { ...query, points, viewer: this.#overviewViewer }).catch(() => null);
+      const pass = { ...query, points, viewer: this.#overviewViewer };
+      const reply = await ask("viewport", pass).catch(() => null);
       if (!reply || reply.cancelled || query.source !== this.#source) {
         return;
       }
@@ -76,7 +78,7 @@ export class Loader {
   }
 
   canReadMore(mostPoints) {
-    return !this.isBusy && this.picture?.complete === false && this.picture.points * MORE <= mostPoints;
+    return !this.isBusy && this.picture?.share < 1 && this.picture.points * MORE <= mostPoints;
   }
 
   async #start(passes) {
@@ -113,7 +115,7 @@ export class Loader {
     }
   }
 
-  /** Requests can overtake each other, so even the newest may be cancelled. It is then sent again. */
+  /** Requests can overtake each other, so the newest may be cancelled. It is then sent again. */
   async #ask(path, query, isCurrent) {
     while (isCurrent()) {
       const reply = await ask(path, { ...query, viewer: this.#viewer });
@@ -147,7 +149,8 @@ export class Loader {
     const zoomOf = ({ query, fft_size: size }) =>
       [query.mean, query.samples, (query.high - query.low).toPrecision(4), size].join();
     const last = this.finer ?? this.picture;
-    const isFiner = last?.points > picture.points && !picture.complete && zoomOf(last) === zoomOf(picture);
+    const isFiner =
+      last?.points > picture.points && !picture.complete && zoomOf(last) === zoomOf(picture);
     Object.assign(this, { picture, finer: isFiner ? last : null, error: null });
     this.changed();
   }
@@ -157,7 +160,8 @@ export class Loader {
       return;
     }
     const points = Math.max(this.picture.points, PASSES.at(-1));
-    const reply = this.picture.share === 1 ? await this.#ask("bursts", { ...query, points }, isCurrent) : null;
+    const isAllRead = this.picture.share === 1;
+    const reply = isAllRead ? await this.#ask("bursts", { ...query, points }, isCurrent) : null;
     if (isCurrent()) {
       this.detection = reply?.bursts ? reply : null;
     }

@@ -55,10 +55,11 @@ export class Picture {
   peakIn({ first, samples, low, high }) {
     const from = this.cellAt({ sample: first, frequency: low });
     const to = this.cellAt({ sample: first + samples, frequency: high });
+    const stepsAt = (row, column) => this.#cells[row * this.columns + column];
     let best = from;
     for (let row = from.row; row <= to.row; ++row) {
       for (let column = from.column; column <= to.column; ++column) {
-        if (this.#cells[row * this.columns + column] > this.#cells[best.row * this.columns + best.column]) {
+        if (stepsAt(row, column) > stepsAt(best.row, best.column)) {
           best = { row, column };
         }
       }
@@ -93,9 +94,8 @@ export class Picture {
       const cells = this.#cells;
       const [zero, scale] = [bottom * STEPS_PER_DECIBEL, 256 / STEPS_PER_DECIBEL / (top - bottom)];
       for (let index = 0; index < cells.length; ++index) {
-        const shade = (cells[index] - zero) * scale;
-        pixels[index] =
-          cells[index] === NO_LEVEL ? NO_LEVEL_PIXEL : palette[shade < 0 ? 0 : shade > 255 ? 255 : shade | 0];
+        const shade = clamp((cells[index] - zero) * scale, 0, 255) | 0;
+        pixels[index] = cells[index] === NO_LEVEL ? NO_LEVEL_PIXEL : palette[shade];
       }
       Object.assign(this.#canvas, { width: this.columns, height: this.rows });
       this.#canvas.getContext("2d", { alpha: false }).putImageData(image, 0, 0);

@@ -1,14 +1,24 @@
 // Draws the traces, the waterfall with time running down, and the overview of the whole file. A
-// picture is drawn where it belongs in the present view, so the old one moves until a new one comes.
+// picture is drawn where it belongs in the view, so the old one moves until a new one comes.
 import { spansTimeOf } from "./browse_picture.js";
-import { clamp, element, fitCanvas, paint, ticks, toPixels, withSeconds, withUnit } from "./common.js";
+import {
+  clamp,
+  element,
+  fitCanvas,
+  paint,
+  ticks,
+  toPixels,
+  withSeconds,
+  withUnit,
+} from "./common.js";
 
 const MARGIN = { left: 100, top: 8, between: 26, beside: 12 };
 export const OVERVIEW_WIDTH = 64;
 export const MARKER_NAMES = ["A", "B"];
 const COLORS = { back: "#14161c", rule: "#2a2e3a", label: "#98a0b3", bright: "#ffffff" };
 
-const isIn = (box, { x, y }) => x >= box.x && x < box.x + box.width && y >= box.y && y < box.y + box.height;
+const isIn = (box, { x, y }) =>
+  x >= box.x && x < box.x + box.width && y >= box.y && y < box.y + box.height;
 
 export class Plot {
   view = null;
@@ -53,9 +63,11 @@ export class Plot {
   /** The sample and the frequency at a point, or at the nearest point of the waterfall. */
   placeAt({ x, y }) {
     const { view, waterfall } = this;
+    const down = clamp((y - waterfall.y) / waterfall.height, 0, 1);
+    const across = clamp((x - waterfall.x) / waterfall.width, 0, 1);
     return {
-      sample: view.first + clamp((y - waterfall.y) / waterfall.height, 0, 1) * view.samples,
-      frequency: view.low + clamp((x - waterfall.x) / waterfall.width, 0, 1) * (view.high - view.low),
+      sample: view.first + down * view.samples,
+      frequency: view.low + across * (view.high - view.low),
     };
   }
 
@@ -66,7 +78,8 @@ export class Plot {
   /** The smallest of these bursts whose box holds a point. */
   burstAt(bursts, point) {
     const area = (burst) => burst.samples * (burst.high - burst.low);
-    const hits = isIn(this.waterfall, point) ? bursts.filter((burst) => isIn(this.#boxOf(burst, 2), point)) : [];
+    const isHit = (burst) => isIn(this.#boxOf(burst, 2), point);
+    const hits = isIn(this.waterfall, point) ? bursts.filter(isHit) : [];
     return hits.sort((one, other) => area(one) - area(other))[0];
   }
 
@@ -89,7 +102,7 @@ export class Plot {
       for (const extent of [hovered, this.selection].filter(Boolean)) {
         context.beginPath();
         this.#addOutline(extent, extent === hovered ? 2 : 0);
-        context.fillStyle = "#ffffff28";
+        context.fillStyle = "#ffffff14";
         context.fill();
         this.#stroke(COLORS.bright);
       }
@@ -110,7 +123,8 @@ export class Plot {
   }
 
   #y(sample) {
-    return this.waterfall.y + ((sample - this.view.first) / this.view.samples) * this.waterfall.height;
+    const { view, waterfall } = this;
+    return waterfall.y + ((sample - view.first) / view.samples) * waterfall.height;
   }
 
   #yOfLevel(level) {
@@ -191,13 +205,15 @@ export class Plot {
   }
 
   #drawTrace(picture, name) {
-    const { context } = this;
-    const [from, to] = [this.view.low, this.view.high].map((frequency) => picture.cellAt({ sample: 0, frequency }).column);
+    const { context, view } = this;
+    const columnOf = (frequency) => picture.cellAt({ sample: 0, frequency }).column;
+    const last = Math.min(columnOf(view.high) + 1, picture.columns - 1);
     context.beginPath();
     let isJoined = false;
-    for (let column = Math.max(from - 1, 0); column <= Math.min(to + 1, picture.columns - 1); ++column) {
+    for (let column = Math.max(columnOf(view.low) - 1, 0); column <= last; ++column) {
       const level = picture[name][column];
-      context[isJoined ? "lineTo" : "moveTo"](this.#x(picture.frequencyOf(column)), this.#yOfLevel(level));
+      const x = this.#x(picture.frequencyOf(column));
+      context[isJoined ? "lineTo" : "moveTo"](x, this.#yOfLevel(level));
       isJoined = !Number.isNaN(level);
     }
     this.#stroke(this.colors[name]);
@@ -213,7 +229,8 @@ export class Plot {
 
   #drawWaterfall({ overview, picture, finer }) {
     const { view } = this;
-    const isFilled = picture && spansTimeOf(picture, view) && picture.low <= view.low && picture.high >= view.high;
+    const isFilled =
+      picture && spansTimeOf(picture, view) && picture.low <= view.low && picture.high >= view.high;
     if (overview && !isFilled) {
       this.#drawPicture(overview, this.#paintedOverview(overview));
     }
@@ -248,7 +265,10 @@ export class Plot {
     this.#drawCross(point, "#ffffff80");
     if (isIn(this.waterfall, point)) {
       const { x, y } = point;
-      const side = { x: x > this.waterfall.x + this.waterfall.width - 24 ? -20 : 5, y: y < this.waterfall.y + 24 ? 5 : -20 };
+      const side = {
+        x: x > this.waterfall.x + this.waterfall.width - 24 ? -20 : 5,
+        y: y < this.waterfall.y + 24 ? 5 : -20,
+      };
       this.#fill(this.colors.marker, { x: x - 2, y: y - 2, width: 5, height: 5 });
       this.#fill(this.colors.marker, { x: x + side.x, y: y + side.y, width: 16, height: 16 });
       this.#label(name, x + side.x + 8, y + side.y + 9, "center", COLORS.back);
@@ -257,21 +277,27 @@ export class Plot {
 
   #drawOverview(extent, picture) {
     const { context, overview, view } = this;
-    this.#label("whole file", overview.x + overview.width / 2, overview.y - MARGIN.between - 4, "center");
+    const middle = overview.x + overview.width / 2;
+    this.#label("whole file", middle, overview.y - MARGIN.between - 4, "center");
     if (picture) {
-      const across = (frequency) => ((frequency - picture.low) / (picture.high - picture.low)) * picture.columns;
-      const part = [across(extent.low), 0, across(extent.high) - across(extent.low), (extent.samples / picture.samples) * picture.rows];
-      context.drawImage(this.#paintedOverview(picture), ...part, overview.x, overview.y, overview.width, overview.height);
+      // The picture may reach a little past the file.
+      const [left, right] = [extent.low, extent.high].map(
+        (frequency) => ((frequency - picture.low) / (picture.high - picture.low)) * picture.columns,
+      );
+      const part = [left, 0, right - left, (extent.samples / picture.samples) * picture.rows];
+      const place = [overview.x, overview.y, overview.width, overview.height];
+      context.drawImage(this.#paintedOverview(picture), ...part, ...place);
     }
     // The view's frame never gets too small to see.
-    const fit = (start, length, room) => {
-      const size = clamp(length * room, 5, room - 1);
-      return [Math.round(clamp((start + length / 2) * room - size / 2, 0, room - size - 1)) + 0.5, Math.round(size)];
+    const fit = (start, length, whole, room) => {
+      const size = clamp((length / whole) * room, 5, room - 1);
+      const edge = clamp(((start + length / 2) / whole) * room - size / 2, 0, room - size - 1);
+      return [Math.round(edge) + 0.5, Math.round(size)];
     };
     const band = extent.high - extent.low;
-    const [x, width] = fit((view.low - extent.low) / band, (view.high - view.low) / band, overview.width);
-    const [y, height] = fit(view.first / extent.samples, view.samples / extent.samples, overview.height);
-    this.#fill(COLORS.bright, { x: overview.x - 5, y: overview.y + y - 0.5, width: 3, height: height + 1 });
+    const [x, width] = fit(view.low - extent.low, view.high - view.low, band, overview.width);
+    const [y, height] = fit(view.first, view.samples, extent.samples, overview.height);
+    this.#fill(COLORS.bright, { x: overview.x - 5, y: overview.y + y, width: 3, height });
     context.beginPath();
     context.rect(overview.x + x, overview.y + y, width, height);
     this.#stroke(COLORS.bright);

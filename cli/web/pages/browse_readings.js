@@ -20,7 +20,10 @@ export class Readings {
   /** The samples and the hertz in one pixel of the view. */
   get grain() {
     const { view, waterfall } = this.plot;
-    return { samples: view.samples / waterfall.height, hertz: (view.high - view.low) / waterfall.width };
+    return {
+      samples: view.samples / waterfall.height,
+      hertz: (view.high - view.low) / waterfall.width,
+    };
   }
 
   show(cursor, bursts) {
@@ -45,13 +48,15 @@ export class Readings {
     return Number.isNaN(level) ? "no samples" : `${level.toFixed(1)} ${this.source.level_unit}`;
   }
 
-  #describePlace({ sample, frequency, level }, grain) {
-    return `${this.#time(sample, grain.samples)}, ${withUnit(frequency, "Hz", grain.hertz)}, ${this.#level(level)}`;
+  #describePlace({ sample, frequency, level, grain }) {
+    const hertz = withUnit(frequency, "Hz", grain.hertz);
+    return `${this.#time(sample, grain.samples)}, ${hertz}, ${this.#level(level)}`;
   }
 
   #describeExtent({ first, samples, low, high }) {
     const time = `${this.#duration(samples)} from ${this.#time(first, samples / 100)}`;
-    return `${time}, ${rounded(high - low, "Hz")} at ${withUnit((low + high) / 2, "Hz", (high - low) / 100)}`;
+    const center = withUnit((low + high) / 2, "Hz", (high - low) / 100);
+    return `${time}, ${rounded(high - low, "Hz")} at ${center}`;
   }
 
   #describeCursor(cursor, bursts) {
@@ -69,12 +74,13 @@ export class Readings {
       return `Go to ${this.#time((cursor.y - plot.overview.y) * step, step)}`;
     }
     if (part === "waterfall" && picture) {
-      return this.#describePlace(picture.read(picture.cellAt(place)), grain);
+      return this.#describePlace({ ...picture.read(picture.cellAt(place)), grain });
     }
     if (part === "traces" && loader.picture) {
       const { column } = loader.picture.cellAt(place);
       const [max, mean] = ["max", "mean"].map((name) => this.#level(loader.picture[name][column]));
-      return `${withUnit(loader.picture.frequencyOf(column), "Hz", grain.hertz)}: max ${max}, mean ${mean}`;
+      const hertz = withUnit(loader.picture.frequencyOf(column), "Hz", grain.hertz);
+      return `${hertz}: max ${max}, mean ${mean}`;
     }
     return "";
   }
@@ -83,11 +89,13 @@ export class Readings {
     const { view } = this.plot;
     const { picture, detection, error, isBusy } = this.loader;
     show("span", `${this.#duration(view.samples)} by ${rounded(view.high - view.low, "Hz")}`);
-    show("frames", picture ? `FFT ${picture.fft_size}, RBW ${rounded(picture.resolution_bandwidth, "Hz")}` : "");
+    const bandwidth = picture && rounded(picture.resolution_bandwidth, "Hz");
+    show("frames", picture ? `FFT ${picture.fft_size}, RBW ${bandwidth}` : "");
     let status = "reading";
     if (picture) {
-      const percent = Math.min(100 * picture.share, 99).toLocaleString("en", { maximumSignificantDigits: 2 });
-      status = picture.share === 1 ? "all samples read" : `${percent}% read${isBusy ? " so far" : ""}`;
+      const percent = +Math.min(100 * picture.share, 99).toPrecision(2);
+      status =
+        picture.share === 1 ? "all samples read" : `${percent}% read${isBusy ? " so far" : ""}`;
       status += picture.skipped_frames ? `, ${picture.skipped_frames} frames not finite` : "";
     }
     show("status", error ?? status);
@@ -95,8 +103,12 @@ export class Readings {
     element("status").classList.toggle("caution", error === null && picture?.share < 1);
 
     const isInView = ({ first, samples, low, high }) =>
-      first < view.first + view.samples && first + samples > view.first && low < view.high && high > view.low;
-    const count = detection && `(${detection.left_out ? "the strongest " : ""}${detection.bursts.filter(isInView).length})`;
+      first < view.first + view.samples &&
+      first + samples > view.first &&
+      low < view.high &&
+      high > view.low;
+    const which = detection?.left_out ? "the strongest " : "";
+    const count = detection && `(${which}${detection.bursts.filter(isInView).length})`;
     show("bursts", element("show-bursts").checked ? (count ?? (isBusy ? "" : "(zoom in)")) : "");
   }
 
@@ -105,18 +117,23 @@ export class Readings {
     element("marker-hint").hidden = markers.length > 0;
     MARKER_NAMES.forEach((name, index) => {
       const marker = markers[index];
-      show(`marker-${index}`, marker ? `${name}: ${this.#describePlace(marker, marker.grain)}` : "");
+      show(`marker-${index}`, marker ? `${name}: ${this.#describePlace(marker)}` : "");
     });
     if (markers.length < 2) {
       show("difference", "");
       return;
     }
     const [a, b] = markers;
-    const [samples, hertz] = ["samples", "hertz"].map((name) => Math.max(a.grain[name], b.grain[name]));
+    const step = (name) => Math.max(a.grain[name], b.grain[name]);
     const apart = b.sample - a.sample;
-    const repetition = apart ? ` (1/Δt ${rounded(this.source.sample_rate / Math.abs(apart), "Hz")})` : "";
-    const level = Number.isNaN(b.level - a.level) ? "" : `, ${signed((b.level - a.level).toFixed(1))} dB`;
-    const frequency = signed(withUnit(b.frequency - a.frequency, "Hz", hertz));
-    show("difference", `B - A: ${signed(this.#duration(apart, samples))}${repetition}, ${frequency}${level}`);
+    const repetition = rounded(this.source.sample_rate / Math.abs(apart), "Hz");
+    const time = signed(this.#duration(apart, step("samples")));
+    const level = b.level - a.level;
+    const parts = [
+      apart === 0 ? time : `${time} (1/Δt ${repetition})`,
+      signed(withUnit(b.frequency - a.frequency, "Hz", step("hertz"))),
+      ...(Number.isNaN(level) ? [] : [`${signed(level.toFixed(1))} dB`]),
+    ];
+    show("difference", `B - A: ${parts.join(", ")}`);
   }
 }

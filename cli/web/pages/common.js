@@ -67,7 +67,7 @@ export function paint(canvas, shades, columns, palette) {
 export function fitCanvas(context) {
   const { canvas } = context;
   const size = { width: canvas.clientWidth, height: canvas.clientHeight };
-  const [width, height] = [size.width, size.height].map((side) => Math.round(side * devicePixelRatio));
+  const [width, height] = Object.values(size).map((side) => Math.round(side * devicePixelRatio));
   if (canvas.width !== width || canvas.height !== height) {
     Object.assign(canvas, { width, height });
   }

@@ -240,9 +240,9 @@ private:
     }
 
     void plan_rows() {
-        // Rows that are closer than this look the same.
-        constexpr std::size_t most_rows_in_a_frame = 32;
         const std::size_t frame = spectrum_.frame_samples();
+        // More rows than this only look smoother, which is not worth a wait for long frames.
+        const std::size_t most_rows_in_a_frame = frame <= 16384 ? 32 : 8;
         const std::uint64_t frames = std::max<std::uint64_t>(
             options_.max_points / (frame + (info_.channels - 1) * spectrum_.hop()), 1);
         const std::uint64_t finest =
