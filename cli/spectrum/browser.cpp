@@ -196,7 +196,7 @@ std::string Browser::bursts(const Recording& recording, std::size_t channel,
     const std::size_t count = bursts.size();
     if (count > max_boxes) {
         // Those in view come first, and the strongest of them.
-        std::ranges::stable_sort(bursts, std::greater{}, [&](const DetectedBurst& burst) {
+        std::ranges::sort(bursts, std::greater{}, [&](const DetectedBurst& burst) {
             return std::pair{burst.first_sample < wanted.first_sample + wanted.samples &&
                                  burst.first_sample + burst.samples > wanted.first_sample &&
                                  burst.band.low < wanted.band.high &&
