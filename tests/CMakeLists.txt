@@ -33,12 +33,8 @@ target_include_directories(twiddle-tests PRIVATE .)
 target_link_libraries(twiddle-tests PRIVATE twiddle twiddle_internal GTest::gmock GTest::gtest_main)
 twiddle_compile_quickly(twiddle-tests)
 set_source_files_properties(support/particles.cpp support/reference.cpp PROPERTIES
-                            COMPILE_OPTIONS -O2)
-if(TWIDDLE_SANITIZE)
-  target_precompile_headers(twiddle-tests PRIVATE <complex> <future> <gmock/gmock.h>)
-  set_source_files_properties(support/particles.cpp support/reference.cpp PROPERTIES
-                              SKIP_PRECOMPILE_HEADERS ON)
-endif()
+                            COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+twiddle_precompile(twiddle-tests future gmock/gmock.h)
 if(TWIDDLE_IO)
   target_sources(twiddle-tests PRIVATE jobs_test.cpp)
   target_link_libraries(twiddle-tests PRIVATE twiddle::io)
@@ -55,6 +51,7 @@ gtest_discover_tests(twiddle-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROP
 
 if(TWIDDLE_CLI)
   add_subdirectory(fuzz)
+  add_subdirectory(radio)
 endif()
 
 # The compiler must refuse each mistake at the line that makes it.
