@@ -24,7 +24,7 @@ MOTION = """async ([motion, seconds]) => {
   const canvas = document.getElementById("plot");
   const times = [await new Promise(requestAnimationFrame)];
   while (times.at(-1) - times[0] < 1000 * seconds) {
-    const phase = (times.length * Math.PI) / 60;
+    const phase = times.length / 20;
     const at = { clientX: 600, clientY: 450 + 150 * Math.sin(phase), pointerId: 1 };
     const wheel = { ...at, deltaY: -20 * Math.sin(phase), ctrlKey: true };
     canvas.dispatchEvent(

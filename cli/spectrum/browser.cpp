@@ -188,7 +188,9 @@ std::string Browser::bursts(const Recording& recording, std::size_t channel,
                             const web::Query& query) {
     Turn turn{*this, query};
     const Viewport wanted = viewport_of(query, channel);
-    auto found = turn.wait() ? find_viewport_bursts(recording, wanted, turn.options) : std::nullopt;
+    auto found = turn.wait()
+                     ? find_viewport_bursts(recording, wanted, turn.options, report_.detection)
+                     : std::nullopt;
     if (!found) {
         return turn.is_cancelled() ? cancelled() : web::pack({{"bursts", nullptr}});
     }

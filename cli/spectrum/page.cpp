@@ -126,6 +126,9 @@ std::string SpectrumPage::setup() const {
               {"window", to_string(report_.options.window)},
               {"shows_mean", report_.trace == &Traces::mean},
               {"palette", web::palette(256)}};
+    if (report_.span) {
+        json["span"] = {{"low", report_.span->low}, {"high", report_.span->high}};
+    }
     for (const Source& each : sources_) {
         const std::string channel =
             each.info.channels > 1 ? fmt::format(", channel {}", each.channel) : "";

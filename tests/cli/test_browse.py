@@ -128,6 +128,29 @@ def test_each_capture_is_at_its_own_frequencies_and_nans_are_left_out():
         assert "--band" not in served.ask("/extract", **later, low=9.5e6, high=12.5e6)[0]["command"]
 
 
+def test_bursts_are_where_they_were_sent_at_any_zoom():
+    """They are in the second channel of the second capture, which is far from the start."""
+    samples = np.zeros((3 * 2**20, 2), np.complex64)
+    samples[:, 1] = np.tile(noise(2**20), 3) / 10
+    starts = [2700000, 2900000]
+    for start in starts:
+        samples[start : start + 40000, 1] += tone(40000, 0.125, 0.1)
+    captures = [{"sample_start": 0, "frequency": 0}, {"sample_start": 999, "frequency": 5e6}]
+    name = write_sigmf(
+        "b", encode(samples.ravel(), "ci16_le"), captures, datatype="ci16_le", num_channels=2
+    )
+    with serve("spectrum", name) as served:
+        view = VIEWPORT | {"source": 1, "low": 4.5e6, "high": 5.5e6}
+        wide = served.ask("/bursts", **view | {"samples": len(samples)})[0]["bursts"]
+        inside = served.ask("/bursts", **view | {"first": 2910000, "samples": 100})[0]["bursts"]
+    for bursts in [wide, inside]:
+        assert [burst["first"] for burst in bursts] == pytest.approx(starts, abs=1024)
+        for burst in bursts:
+            assert burst["samples"] == pytest.approx(40000, abs=2048)
+            assert 5.115e6 < burst["low"] < 5.125e6 < burst["high"] < 5.135e6
+            assert burst["power"] == pytest.approx(-20, abs=0.3)
+
+
 @pytest.fixture
 def huge():
     """100 GB of zeros, which take no disk, but for a tone of 2^17 samples."""

@@ -187,8 +187,19 @@ def test_browsing_zooms_seeks_measures_and_selects(browsing):
     page = browsing.page
     assert browsing.view() == (0, 1, 99.5e6, 100.5e6)
     expect(page.locator("#status")).to_have_text("all samples read")
-    page.uncheck("#show-bursts")
     first, second = browsing.point(0.225, 100.125e6), browsing.point(0.625, 99.75e6)
+
+    expect(page.locator("#bursts")).to_have_text("(2)")
+    page.mouse.click(*second)
+    expect(page.locator("#cursor")).to_contain_text("Burst")
+    duration, start, _, center, power, _ = browsing.numbers("#cursor")
+    assert [duration, start, power] == pytest.approx([50, 600, -26], abs=1.5)
+    assert center == pytest.approx(99.75, abs=0.002)
+    expect(page.locator("#extract")).to_contain_text("--band=99.7")
+    page.keyboard.press("Escape")
+    expect(page.locator("#extract")).to_be_empty()
+    page.uncheck("#show-bursts")
+
     screen = np.asarray(Image.open(io.BytesIO(page.screenshot())).convert("RGB"), int).sum(axis=2)
     for x, y in [first, second]:
         assert abs(screen[round(y), 120:1100].argmax() + 120 - x) <= 2

@@ -260,7 +260,7 @@ function chooseSource(index, view) {
   clearMarks();
   const rows = clamp(plot.overview.height, 1, MOST_PIXELS);
   loader.open({ ...toQuery(wholeFile()), rows, columns: OVERVIEW_WIDTH, mean: 0 });
-  setView(view ?? wholeFile());
+  setView(view ?? { ...wholeFile(), ...setup.span });
 }
 
 /** The address keeps the view, for a reload or a bookmark. */

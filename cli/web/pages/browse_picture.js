@@ -82,7 +82,7 @@ export class Picture {
     }
     const top = 5 * Math.ceil((max.at(-1) + 2) / 5);
     const noise = Math.min(cells[cells.length >> 2] ?? top, mean[mean.length >> 3] ?? top);
-    return { bottom: clamp(5 * Math.round(noise / 5) - 5, top - 140, top - 30), top };
+    return { bottom: clamp(5 * Math.floor(noise / 5) - 5, top - 140, top - 30), top };
   }
 
   /** A canvas with a pixel for each cell. It is painted again only if the levels have changed. */
