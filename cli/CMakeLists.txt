@@ -56,6 +56,7 @@ add_library(twiddle_subcommands STATIC
   render/summary.cpp
   sample_jobs.cpp
   spectrum.cpp
+  spectrum/browser.cpp
   spectrum/curves.cpp
   spectrum/feed.cpp
   spectrum/heat_maps.cpp

@@ -54,7 +54,7 @@ public:
             {"--trace", "NAME",
              "For those rows and the waterfall: max, mean or min (max; in a survey, mean)"},
             report_.trace, parse_trace);
-        serve_.declare(command, "Show it live in a browser; a file plays at its own rate");
+        serve_.declare(command, "Show it in a browser: live, or for a file also to seek and zoom");
         device_.declare(command);
         declare_json(command, json_);
     }
@@ -88,7 +88,7 @@ public:
             device_.open(cpu_seconds(), [this](const std::stop_token& stop) { read_ahead(stop); });
         report_.device = device.info();
         if (serve_.is_on) {
-            page_.emplace(serve_, report_, recordings_);
+            page_.emplace(serve_, report_, recordings_, input_, device_.thread_count());
         }
 
         const bool all_well = analyze_all(device);

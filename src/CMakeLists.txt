@@ -235,6 +235,7 @@ if(TWIDDLE_IO)
     jobs/spectrum/merge.cpp
     jobs/spectrum/relay.cpp
     jobs/spectrum/tuned_stream.cpp
+    jobs/spectrum/viewport.cpp
     jobs/spectrum/watch.cpp
     jobs/spectrum/zoom.cpp
   )
@@ -247,7 +248,7 @@ if(TWIDDLE_IO)
   if(NOT TWIDDLE_SANITIZE)
     set_source_files_properties(jobs/fft/batches.cpp jobs/fft/lines.cpp
       jobs/signal/channelize.cpp jobs/signal/extract.cpp jobs/signal/piece_reader.cpp
-      PROPERTIES COMPILE_OPTIONS -O2)
+      jobs/spectrum/viewport.cpp PROPERTIES COMPILE_OPTIONS -O2)
     set_source_files_properties(io/npy.cpp jobs/spectrum/clipping.cpp jobs/spectrum/watch.cpp
       PROPERTIES COMPILE_OPTIONS -O3)
   endif()

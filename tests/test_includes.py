@@ -31,7 +31,7 @@ STARTS = {
     "twiddle/detail/": "core",
     "io/ twiddle/npy. twiddle/output_file. twiddle/recording. twiddle/recording_writer.": "io",
     "jobs/ twiddle/analysis. twiddle/file_fft. twiddle/ofdm_file. twiddle/snapshot.": "jobs",
-    "twiddle/extraction. twiddle/trigger. twiddle/twiddle.": "jobs",
+    "twiddle/extraction. twiddle/trigger. twiddle/twiddle. twiddle/viewport.": "jobs",
 }
 # The readers of snapshots take and fill the plain structs that these declare.
 EXCEPTIONS = {("io", "twiddle/particles.hpp"), ("io", "twiddle/snapshot.hpp")}

@@ -15,19 +15,6 @@ constexpr double most_zoom = 1e6;
 constexpr double least_zoom = 1e-2;
 constexpr double largest = 1e300;
 
-/// As a POSIX shell would take it back.
-std::string shell_word(const std::string& word) {
-    const auto is_plain = [](unsigned char letter) {
-        return std::isalnum(letter) != 0 ||
-               std::string_view{"_-+=.,/:@%"}.find(static_cast<char>(letter)) != std::string::npos;
-    };
-    std::string quoted;
-    for (const char letter : word) {
-        quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
-    }
-    return !word.empty() && std::ranges::all_of(word, is_plain) ? word : "'" + quoted + "'";
-}
-
 std::string shades_of(const Image& image, const ColorRange& range) {
     const ColorScale scale{range};
     std::string bytes(image.pixels.size(), '\0');
@@ -57,12 +44,12 @@ RenderPage::RenderPage(const RenderReport& report, Renderer& renderer, const Vie
       view_(view),
       first_range_(range ? *range : suggest_range(report, report.image)),
       command_("twiddle render " +
-               shell_word(report.name.starts_with('-') ? "./" + report.name : report.name)),
+               web::shell_word(report.name.starts_with('-') ? "./" + report.name : report.name)),
       camera_(report.camera),
       image_(report.image),
       seconds_(report.seconds) {
     for (const std::string& word : words) {
-        command_ += " " + shell_word(word);
+        command_ += " " + web::shell_word(word);
     }
 }
 

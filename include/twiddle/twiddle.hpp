@@ -35,4 +35,5 @@
 #include "twiddle/trigger.hpp"
 #include "twiddle/tuner.hpp"
 #include "twiddle/upfirdn.hpp"
+#include "twiddle/viewport.hpp"
 #include "twiddle/wifi.hpp"
