@@ -29,14 +29,6 @@ constexpr double least_ratio = 1.6;
 constexpr float taken = 0;
 constexpr Index lanes = 8;
 
-Extent widened(Extent extent, Index reach, Index size) {
-    return {std::max<Index>(extent.first - reach, 0), std::min(extent.last + reach, size)};
-}
-
-Extent shared(Extent a, Extent b) {
-    return {std::max(a.first, b.first), std::min(a.last, b.last)};
-}
-
 Index middle(Extent extent) {
     return (extent.first + extent.last) / 2;
 }
@@ -134,23 +126,26 @@ public:
 
     std::vector<BoxPower> run() {
         // Single cells go first, since they take the strong signals out of most of the tiles.
-        for (const bool single : {true, false}) {
-            for (int round = 0; round < 4; ++round) {
-                std::vector<Found> seeds =
-                    scan(single ? 1 : row_scales, single ? 1 : column_scales);
-                if (seeds.empty()) {
-                    break;
-                }
-                std::ranges::stable_sort(seeds, std::greater{}, &Found::level);
-                for (const Found& seed : seeds) {
-                    try_seed(seed);
-                }
-            }
-        }
+        grow_tiles(1, 1);
+        grow_tiles(row_scales, column_scales);
         return std::move(powers_);
     }
 
 private:
+    /// A run of tiles gives one seed, so the search is repeated for what else the run held.
+    void grow_tiles(int heights, std::size_t widths) {
+        for (int round = 0; round < 4; ++round) {
+            std::vector<Found> seeds = scan(heights, widths);
+            if (seeds.empty()) {
+                return;
+            }
+            std::ranges::stable_sort(seeds, std::greater{}, &Found::level);
+            for (const Found& seed : seeds) {
+                try_seed(seed);
+            }
+        }
+    }
+
     [[nodiscard]] float* ratios(Index row) const { return ratios_.get() + row * columns_; }
 
     [[nodiscard]] double threshold(const Box& box) const {
@@ -352,9 +347,40 @@ private:
                 typical_column({box.rows, {near, near + gap}}) > 1.2);
     }
 
+    /// A short box, cut to these rows if the rest of it could be noise.
+    [[nodiscard]] Found significant_part(const Found& box, Extent rows) const {
+        Found part{{shared(box.rows, rows), box.columns}};
+        const Index others = box.rows.size() - part.rows.size();
+        if (others == 0 || others > 32 || part.rows.size() <= 0) {
+            return box;
+        }
+        const auto [sum, count] = total(box);
+        const auto [part_sum, part_count] = total(part);
+        part.level = part_sum / std::max(part_count, 1.0);
+        const double limit = threshold({{0, others}, box.columns}) * (count - part_count);
+        return part.level > box.level && sum - part_sum < limit ? part : box;
+    }
+
+    /// Whether a box reaches far to both sides of a source, and does not fall off as a click does.
+    [[nodiscard]] bool is_flat_across(const Found& box, const Found& source) {
+        const auto [first, last] = box.columns;
+        const Index below = source.columns.first - first;
+        const Index above = last - source.columns.last;
+        const Index third = std::max(below, above) / 3;
+        if (std::min(below, above) <= 0 || third < 8 || box.level < 5) {
+            return false;
+        }
+        const Index outer = above > below ? last - third : first;
+        const Index inner = above > below ? source.columns.last : source.columns.first - third;
+        const double far = typical_column({box.rows, {outer, outer + third}});
+        return far > 5 && far < 3 * box.level &&
+               typical_column({box.rows, {inner, inner + third}}) < 2.5 * far;
+    }
+
     /// Whether a box is the key click, the skirt or a side lobe of a stronger one. Those fall at
     /// least with the square of the distance, and fill the columns between the two.
-    [[nodiscard]] bool is_splatter(const Found& box, Found source, double needed) {
+    [[nodiscard]] bool is_splatter(const Found& whole, Found source, double needed) {
+        const Found box = significant_part(whole, widened(source.rows, options_.frame_rows, rows_));
         const Index offset = middle(box.columns) - middle(source.columns);
         if (options_.wraps && 2 * std::abs(offset) > columns_) {
             source.columns.first += offset > 0 ? columns_ : -columns_;
@@ -385,7 +411,8 @@ private:
             const double between = typical_column({box.rows, side});
             return between > 1.2 && box.level < 2 * needed * between;
         }
-        if (!is_during) {
+        if (!is_during ||
+            (box.rows.size() < source.rows.size() / 2 && is_flat_across(box, source))) {
             return false;
         }
         return box.rows.size() <= options_.frame_rows + 1 ||
@@ -438,8 +465,10 @@ private:
         }
         // Where the background is raised for a while, its peaks are not bursts.
         const Box ring{widened(box.rows, 6, rows_), widened(box.columns, 8, columns_)};
-        const double around = typical(ring, box, false) / 1.3;
-        if (around > 1 && box.level < around * std::min(threshold(box), needed)) {
+        const double around = std::max(typical(ring, box, false) / 1.3, 1.0);
+        const double least = box.columns.size() == 1 ? 1.5 * least_ratio : least_ratio;
+        if (box.level <
+            std::max(least, around > 1 ? around * std::min(threshold(box), needed) : 0)) {
             flatten(box, around);
             flatten(seed, needed);
             return;
@@ -450,17 +479,26 @@ private:
             flatten({box.rows, widened(box.columns, 2, columns_)}, 2);
         } else {
             keep(box);
+            // A strong pulse leaks on near the threshold, where the leakage of several would add
+            // up.
+            if (box.rows.size() <= 4 * options_.frame_rows) {
+                const auto reach = static_cast<Index>(std::pow(box.level, 1.0 / 6));
+                flatten({widened(box.rows, 1, rows_), widened(box.columns, reach, columns_)}, 2,
+                        std::min(box.level / 300, 100.0));
+            }
         }
         flatten(box, taken);
     }
 
-    /// Lowers the ratios in a box to a ceiling.
-    void flatten(const Box& box, double ceiling) {
+    /// Lowers the ratios in a box to a ceiling, except for those over `spared`.
+    void flatten(const Box& box, double ceiling, double spared = HUGE_VAL) {
+        const auto lower = [most = static_cast<float>(ceiling),
+                            high = static_cast<float>(spared)](float ratio) {
+            return std::max(std::min(ratio, most), only_if(ratio > high, ratio));
+        };
         for (Index row = box.rows.first; row < box.rows.last; ++row) {
             float* const first = ratios(row) + box.columns.first;
-            std::transform(
-                first, first + box.columns.size(), first,
-                [most = static_cast<float>(ceiling)](float x) { return std::min(x, most); });
+            std::transform(first, first + box.columns.size(), first, lower);
         }
     }
 

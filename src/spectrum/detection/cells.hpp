@@ -19,6 +19,16 @@ struct Extent {
     bool operator==(const Extent&) const = default;
 };
 
+/// An extent with `reach` more on each side, within 0 and `size`.
+inline Extent widened(Extent extent, std::ptrdiff_t reach, std::ptrdiff_t size) {
+    return {std::max<std::ptrdiff_t>(extent.first - reach, 0), std::min(extent.last + reach, size)};
+}
+
+/// Its size is zero or negative if they do not overlap.
+inline Extent shared(Extent a, Extent b) {
+    return {std::max(a.first, b.first), std::min(a.last, b.last)};
+}
+
 /// Values at consecutive indices. All others are zero.
 struct Profile {
     std::ptrdiff_t first = 0;

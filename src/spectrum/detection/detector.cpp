@@ -128,6 +128,7 @@ public:
         }
         std::ranges::stable_sort(boxes, {}, &Track::first_sample);
         for (Track& box : boxes) {
+            box.goes_on = box.rows.last == rows.before + last && last < cells.rows();
             tracker_.add(std::move(box));
         }
         tracker_.advance(last < cells.rows() ? rows.times[last].first : UINT64_MAX);

@@ -16,6 +16,10 @@ using Levels = std::vector<float>;
 constexpr float huge = std::numeric_limits<float>::max();
 /// Fewer rows are too few to tell a column's pauses from its noise.
 constexpr std::ptrdiff_t many_rows = 32;
+/// A line that is more than this over the noise is found as bursts are.
+constexpr float strongest_line = 30;
+/// The ratio that is given to a column in a wide signal.
+constexpr float not_a_line = 1000;
 
 /// Calls `visit` with each longest run of indices under `size` for which `holds` is true.
 template <class Holds, class Visit>
@@ -36,44 +40,55 @@ float highest(const Levels& levels, Extent part) {
     return *std::max_element(levels.begin() + part.first, levels.begin() + part.last);
 }
 
-TWIDDLE_ALSO_FOR_AVX2 Levels mean_of(const Cells& cells, Extent rows) {
-    Levels mean(cells.columns);
-    const float share = 1 / static_cast<float>(rows.size());
-    for (std::ptrdiff_t row = rows.first; row < rows.last; ++row) {
-        std::transform(mean.begin(), mean.end(), cells.row(row), mean.begin(),
-                       [share](float sum, float power) { return sum + share * power; });
-    }
-    return mean;
+void raise_to(Levels& levels, float least) {
+    std::ranges::transform(levels, levels.begin(),
+                           [least](float at) { return std::max(at, least); });
 }
 
-/// Each column's lowest mean over `length` rows.
-TWIDDLE_ALSO_FOR_AVX2 Levels lowest_mean(const Cells& cells, Extent rows, std::ptrdiff_t length) {
-    Levels lowest(cells.columns, huge);
-    const std::ptrdiff_t parts = std::max<std::ptrdiff_t>(rows.size() / length, 1);
+Extent part_of(const Cells& cells, std::ptrdiff_t part, std::ptrdiff_t parts) {
+    return {cells.rows() * part / parts, cells.rows() * (part + 1) / parts};
+}
+
+TWIDDLE_ALSO_FOR_AVX2 void add_mean(const Cells& cells, Extent rows, float* mean) {
+    const float share = 1 / static_cast<float>(rows.size());
+    for (std::ptrdiff_t row = rows.first; row < rows.last; ++row) {
+        std::transform(mean, mean + cells.columns, cells.row(row), mean,
+                       [share](float sum, float power) { return sum + share * power; });
+    }
+}
+
+/// The means of `parts` equal parts of the rows, as rows themselves.
+Levels part_means(const Cells& cells, std::ptrdiff_t parts) {
+    Levels means(parts * cells.columns);
     for (std::ptrdiff_t part = 0; part < parts; ++part) {
-        const Levels mean = mean_of(cells, {rows.first + rows.size() * part / parts,
-                                            rows.first + rows.size() * (part + 1) / parts});
-        std::ranges::transform(lowest, mean, lowest.begin(),
-                               [](float a, float b) { return std::min(a, b); });
+        add_mean(cells, part_of(cells, part, parts), &means[part * cells.columns]);
+    }
+    return means;
+}
+
+TWIDDLE_ALSO_FOR_AVX2 Levels lowest_of(const Cells& cells, Extent rows) {
+    Levels lowest(cells.columns, huge);
+    for (std::ptrdiff_t row = rows.first; row < rows.last; ++row) {
+        std::transform(lowest.begin(), lowest.end(), cells.row(row), lowest.begin(),
+                       [](float a, float b) { return std::min(a, b); });
     }
     return lowest;
 }
 
 /// A level that each column falls to in three of 16 parts of the rows. One dropout cannot set it.
 TWIDDLE_ALSO_FOR_AVX2 Levels quiet_level(const Cells& cells) {
-    constexpr std::ptrdiff_t parts = 16;
+    const std::ptrdiff_t parts = std::min<std::ptrdiff_t>(cells.rows(), 16);
     Levels first(cells.columns, huge);
     Levels second = first;
     Levels third = first;
     for (std::ptrdiff_t part = 0; part < parts; ++part) {
-        Levels low =
-            lowest_mean(cells, {cells.rows() * part / parts, cells.rows() * (part + 1) / parts}, 3);
+        Levels low = lowest_of(cells, part_of(cells, part, parts));
         for (Levels* const rank : {&first, &second, &third}) {
             for (std::size_t column = 0; column < low.size(); ++column) {
                 const float kept = (*rank)[column];
                 const float next = low[column];
-                (*rank)[column] = kept < next ? kept : next;
-                low[column] = kept < next ? next : kept;
+                (*rank)[column] = std::min(kept, next);
+                low[column] = std::max(kept, next);
             }
         }
     }
@@ -92,11 +107,11 @@ double censored_mean(double shape, double cut) {
 }
 
 /// The mean of each column while no burst is in it. The estimate rises from the column's quiet
-/// level, and leaves out cells that are more than two standard deviations over it.
-TWIDDLE_ALSO_FOR_AVX2 Levels mean_between_bursts(const Cells& cells, double looks) {
+/// `level`, and leaves out cells that are more than two standard deviations over it, and dropouts.
+TWIDDLE_ALSO_FOR_AVX2 Levels mean_between_bursts(const Cells& cells, Levels level, double looks) {
     const auto cut = static_cast<float>(1 + 2 / std::sqrt(looks));
     const auto bias = static_cast<float>(censored_mean(looks, cut));
-    Levels level = quiet_level(cells);
+
     std::ranges::transform(level, level.begin(), [cut](float quiet) { return cut * quiet; });
     for (int round = 0; round < 3; ++round) {
         Levels sums(level.size());
@@ -104,7 +119,8 @@ TWIDDLE_ALSO_FOR_AVX2 Levels mean_between_bursts(const Cells& cells, double look
         for (std::ptrdiff_t row = 0; row < cells.rows(); ++row) {
             const float* const power = cells.row(row);
             for (std::size_t column = 0; column < level.size(); ++column) {
-                const bool is_kept = power[column] <= cut * level[column];
+                const bool is_kept = std::min(cut * level[column] - power[column],
+                                              power[column] - level[column] / 64) >= 0;
                 sums[column] += only_if(is_kept, power[column]);
                 counts[column] += only_if(is_kept, 1);
             }
@@ -161,7 +177,7 @@ Levels opening(const Levels& levels, std::ptrdiff_t width) {
 }
 
 /// Replaces the humps of emitters that never pause by the noise beside them.
-Levels without_emitters(Levels smooth, float passband) {
+Levels without_emitters(Levels smooth, const Levels& steady, float passband) {
     const std::ptrdiff_t size = std::ssize(smooth);
     const std::ptrdiff_t edge = size / 64 + 2;
     Levels base = opening(smooth, size / 8 + 1);
@@ -183,13 +199,53 @@ Levels without_emitters(Levels smooth, float passband) {
         base[column] = std::max(base[column], std::min(smooth[column], passband));
         excess[column] = smooth[column] / base[column];
     }
-    const auto is_raised = [&](std::ptrdiff_t column) { return excess[column] > 1.5F; };
+    const auto is_raised = [&](std::ptrdiff_t column) { return excess[column] > 1.3F; };
     for_runs(size, is_raised, [&](Extent run) {
-        if (highest(excess, run) > 4) {
+        // An emitter that is too narrow to show in the median still lifts it.
+        const bool is_narrow = run.size() < 24 && highest(steady, run) > 4 * highest(base, run);
+        if (is_narrow || highest(excess, run) > 4) {
             std::copy(base.begin() + run.first, base.begin() + run.last, &smooth[run.first]);
         }
     });
     return smooth;
+}
+
+struct Lines {
+    Levels
+        ratios;  ///< of the steady power to the noise. A weak line that wavers counts at its mean.
+    Levels contrast;  ///< of each column to its neighbours, in the part of the rows where each is
+                      ///< lowest
+};
+
+Lines measure_lines(const Cells& cells, const Cells& coarse, Levels steady, const Levels& noise,
+                    const NoiseStatistics& statistics) {
+    const std::ptrdiff_t parts = cells.rows() / many_rows;
+    Levels contrast = lowest_of({part_means(coarse, parts), cells.columns}, {0, parts});
+    raise_to(contrast, std::numeric_limits<float>::min());
+    std::ranges::transform(contrast, running_median(contrast, 24, 4), contrast.begin(),
+                           std::divides{});
+    std::vector<std::ptrdiff_t> lines;
+    for (std::ptrdiff_t column = 0; column < cells.columns; ++column) {
+        if (contrast[column] > 1.5F) {
+            lines.push_back(column);
+        }
+    }
+    if (!lines.empty()) {
+        Levels powers;
+        for (std::ptrdiff_t row = 0; row < cells.rows(); ++row) {
+            std::ranges::transform(lines, std::back_inserter(powers),
+                                   [&](std::ptrdiff_t column) { return cells.row(row)[column]; });
+        }
+        const Cells own{powers, std::ssize(lines)};
+        const Levels quiet = quiet_level({part_means(own, coarse.rows()), own.columns});
+        const Levels means = mean_between_bursts(own, quiet, statistics.looks(1, 1));
+        const Levels most = part_means(own, 1);
+        for (std::size_t line = 0; line < lines.size(); ++line) {
+            steady[lines[line]] = std::max(steady[lines[line]], std::min(means[line], most[line]));
+        }
+    }
+    std::ranges::transform(steady, noise, steady.begin(), std::divides{});
+    return {std::move(steady), std::move(contrast)};
 }
 
 }  // namespace
@@ -197,79 +253,92 @@ Levels without_emitters(Levels smooth, float passband) {
 void NoiseFloor::update(const Cells& cells, const NoiseStatistics& statistics) {
     const std::ptrdiff_t rows = cells.rows();
     const bool has_many = rows >= many_rows;
-    Levels steady = mean_of(cells, {0, rows});
+    // Means of three rows tell noise from a weak signal better than single cells do.
+    const Levels triples = part_means(cells, has_many ? rows / 3 : 1);
+    const Cells coarse{triples, cells.columns};
+    Levels steady = part_means(coarse, 1);
     // Rounding to single precision leaves spurs under this, in a signal that has no noise.
-    const float least = std::max(1e-12F * std::ranges::max(steady), 1e-30F);
-    // Leaving out the high cells costs half of the looks.
-    const double kept = has_many ? 0.5 : 1;
+    float least = std::max(1e-12F * std::ranges::max(steady), 1e-30F);
+    // Leaving out the high cells costs some of the looks.
+    const double kept = has_many ? 0.6 : 1;
     const double looks = kept * statistics.looks(rows, 1);
     if (has_many) {
-        steady = mean_between_bursts(cells, statistics.looks(1, 1));
+        steady = mean_between_bursts(coarse, quiet_level(coarse), statistics.looks(3, 1));
     }
-    std::ranges::transform(steady, steady.begin(), [&](float at) { return std::max(at, least); });
-
-    const auto reach = static_cast<std::ptrdiff_t>(std::clamp(500 / looks, 8.0, 128.0));
-    const auto least_reach = static_cast<std::ptrdiff_t>(std::min(100 / looks, 128.0));
-    Levels smooth = running_median(steady, reach, least_reach);
+    raise_to(steady, least);
     const auto shortfall = static_cast<float>(median_shortfall(looks));
-    std::ranges::transform(smooth, smooth.begin(), [&](float at) { return at / shortfall; });
     const std::vector<double> levels(steady.begin(), steady.end());
     const auto passband = static_cast<float>(Passband(levels, looks).median()) / shortfall;
-    follow(without_emitters(smooth, passband), least);
-    silent_ = passband < 2 * least;
+    const bool silent = passband < 2 * least;
+    // What leaks from the passband into a stopband rises and falls in all of its columns at once.
+    least = std::max(
+        least, passband * static_cast<float>(std::clamp(30 * statistics.leakage(), 1e-6, 0.1)));
+    raise_to(steady, least);
+
+    const auto reach = static_cast<std::ptrdiff_t>(std::clamp(500 / looks, 8.0, 128.0));
+    const auto least_reach = static_cast<std::ptrdiff_t>(std::clamp(100 / looks, 2.0, 128.0));
+    Levels smooth = running_median(steady, reach, least_reach);
+    std::ranges::transform(smooth, smooth.begin(), [&](float at) { return at / shortfall; });
+    follow(without_emitters(smooth, steady, passband));
+    raise_to(noise_, least);
+    silent_ = silent;
 
     const std::ptrdiff_t width = std::min(2 * reach + 1, cells.columns);
     uncertainty_ = std::exp(2.5 / std::sqrt(kept * statistics.looks(rows, width)));
     background_ = noise_;
-    if (has_many) {
-        // A line is steady only if it is there in every part of the rows.
-        std::ranges::transform(steady, lowest_mean(cells, {0, rows}, many_rows), steady.begin(),
-                               [](float mean, float low) { return std::min(mean, 2 * low); });
-        find_lines(steady, smooth, 1 / std::sqrt(looks));
-    } else {
+    if (!has_many) {
         carriers_.clear();
+        return;
     }
+    auto [ratios, contrast] = measure_lines(cells, coarse, steady, noise_, statistics);
+    for (std::size_t column = 0; column < ratios.size(); ++column) {
+        const bool is_narrow =
+            ratios[column] < 2.2F * contrast[column] && smooth[column] < 4 * noise_[column];
+        const bool is_known = !lines_.empty() && lines_[column] < strongest_line &&
+                              ratios[column] < 2.5F * lines_[column];
+        ratios[column] = is_narrow || is_known ? std::max(ratios[column], 0.8F) : not_a_line;
+    }
+    find_lines(ratios, 1 / std::sqrt(looks));
 }
 
 /// The noise follows a fall or a small rise at once. A greater rise is a signal until it has lasted
 /// long, or for a short time if it is a change of gain, which lifts the whole band.
-void NoiseFloor::follow(const Levels& measured, float least) {
+void NoiseFloor::follow(const Levels& measured) {
     if (silent_) {
         noise_ = measured;
         held_.assign(measured.size(), 0);
         return;
     }
-    std::size_t risen = 0;
+    Levels rises(measured.size());
+    std::ranges::transform(measured, noise_, rises.begin(), std::divides{});
+    const auto low = rises.begin() + std::ssize(rises) / 20;
+    std::ranges::nth_element(rises, low);
+    const float allowed = 1.6F * std::clamp(*low, 1.0F, 2.0F);
+    const int patience = *low > 1.6F ? 2 : 64;
     for (std::size_t column = 0; column < noise_.size(); ++column) {
-        const bool rose = measured[column] > 1.6F * noise_[column];
-        held_[column] = rose ? held_[column] + 1 : 0;
-        risen += rose ? 1 : 0;
-    }
-    const int patience = 20 * risen > 19 * noise_.size() ? 2 : 64;
-    for (std::size_t column = 0; column < noise_.size(); ++column) {
-        if (held_[column] == 0 || held_[column] > patience) {
+        if (measured[column] <= allowed * noise_[column] || ++held_[column] > patience) {
             noise_[column] = measured[column];
             held_[column] = 0;
         }
-        noise_[column] = std::max(noise_[column], least);
     }
 }
 
 /// A weak line would cross a threshold now and then, and so become many bursts. It is made part of
 /// the background instead, unless it came on suddenly.
-void NoiseFloor::find_lines(const Levels& steady, const Levels& smooth, double deviation) {
+void NoiseFloor::find_lines(const Levels& ratios, double deviation) {
     const bool is_first = lines_.empty();
     lines_.resize(noise_.size());
-    for (std::size_t column = 0; column < lines_.size(); ++column) {
-        const bool is_wide = smooth[column] > 1.5F * noise_[column];
-        const float ratio = is_wide && steady[column] < 2 * smooth[column]
-                                ? 1
-                                : std::max(steady[column] / noise_[column], 0.8F);
-        float& line = lines_[column];
-        if (is_first || ratio < line / 2) {
-            line = ratio;
-        } else if (ratio < 2.5F * line) {
-            line += (ratio - line) / 3;
+    const std::ptrdiff_t size = std::ssize(lines_);
+    const Levels old = lines_;
+    for (std::ptrdiff_t column = 0; column < size; ++column) {
+        const Extent near = widened({column, column + 1}, 2, size);
+        // What was part of a signal becomes a line only if all that is near it does.
+        const bool is_beside = old[column] == not_a_line && highest(ratios, near) == not_a_line;
+        if (is_first || (ratios[column] < old[column] / 2 && !is_beside)) {
+            lines_[column] = ratios[column];
+        } else if (!is_beside && ratios[column] < 2.5F * old[column] &&
+                   highest(ratios, near) < 2.5F * highest(old, near)) {
+            lines_[column] += (ratios[column] - old[column]) / 3;
         }
     }
     const std::vector<Extent> before = std::move(carriers_);
@@ -277,15 +346,16 @@ void NoiseFloor::find_lines(const Levels& steady, const Levels& smooth, double d
     const auto is_line = [&](std::ptrdiff_t column) { return lines_[column] > 1 + 2 * deviation; };
     for_runs(std::ssize(lines_), is_line, [&](Extent run) {
         const float peak = highest(lines_, run);
-        if (peak > 30) {
+        const Extent around = widened(run, 1, std::ssize(ratios));
+        const auto next = std::ranges::upper_bound(before, run.first, {}, &Extent::last);
+        const bool was_listed = next != before.end() && next->first < run.last;
+        if (peak > strongest_line || (peak < 4 && !was_listed && highest(ratios, around) > 10)) {
             return;
         }
         for (std::ptrdiff_t column = run.first; column < run.last; ++column) {
             background_[column] *= lines_[column];
         }
-        const auto next = std::ranges::upper_bound(before, run.first, {}, &Extent::last);
-        const bool was_listed = next != before.end() && next->first < run.last;
-        const double needed = was_listed ? 1 : is_first ? 3.5 : 7;
+        const double needed = was_listed ? 1.5 : is_first ? 3.5 : 7;
         if (peak > needed + 6 * deviation) {
             carriers_.push_back(run);
         }

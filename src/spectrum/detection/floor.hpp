@@ -24,9 +24,8 @@ public:
     [[nodiscard]] double uncertainty() const { return uncertainty_; }
 
 private:
-    void follow(const std::vector<float>& measured, float least);
-    void find_lines(const std::vector<float>& steady, const std::vector<float>& smooth,
-                    double deviation);
+    void follow(const std::vector<float>& measured);
+    void find_lines(const std::vector<float>& ratios, double deviation);
 
     std::vector<float> noise_;
     std::vector<float> background_;

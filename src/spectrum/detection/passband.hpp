@@ -124,7 +124,11 @@ private:
             const bool steep = edges <= std::max<std::ptrdiff_t>(all / 32, 1);
             const bool wide = 2 * parts.size() > all;
             const bool deep = rise > 50;
-            if (steep ? !(wide && deep) : !(wide || deep)) {
+            // A stopband has lobes and nulls, where noise is flat.
+            const auto even = std::ranges::count_if(
+                heights_, [&](double each) { return std::abs(each - level) < tolerance_; });
+            const bool flat = 3 * even > 2 * (all - parts.size());
+            if (deep ? steep && flat && !wide : steep || !wide) {
                 return level;
             }
             level = top;

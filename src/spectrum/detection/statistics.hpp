@@ -36,10 +36,15 @@ public:
         for (std::vector<double>& lag : correlations_) {
             std::ranges::transform(lag, lag.begin(), [&](double sum) { return sum / energy; });
         }
+        leakage_ = 2 * weights[0] * weights[0] / energy * static_cast<double>(size) /
+                   static_cast<double>(layout.fft_size);
         if (layout.taps == 1) {
             frame_bound_ = std::ranges::max(coverage) * length / energy;
         }
     }
+
+    /// About the share of a band of noise's level that the window's abrupt ends put in far bins.
+    [[nodiscard]] double leakage() const { return leakage_; }
 
     /// The number of independent exponential values whose mean has the same variance.
     [[nodiscard]] double looks(std::ptrdiff_t rows, std::ptrdiff_t columns) const {
@@ -108,8 +113,9 @@ private:
 
     double frames_per_row_;
     double bins_per_column_;
-    double stride_ = 1;  ///< the frames from one lag of `correlations_` to the next
-    double frame_bound_ = HUGE_VAL;
+    double stride_ = 1;              ///< the frames from one lag of `correlations_` to the next
+    double frame_bound_ = HUGE_VAL;  ///< on the eigenvalues, for any number of cells
+    double leakage_ = 0;
     std::vector<std::vector<double>> correlations_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 namespace twiddle::detail {
@@ -29,7 +30,7 @@ bool within(double a, double b, double factor) {
 }
 
 bool touch(const Track& a, const Track& b) {
-    return a.rows.first <= b.rows.last && b.rows.first <= a.rows.last;
+    return shared(a.rows, b.rows).size() >= 0;
 }
 
 Extent head_of(Extent rows) {
@@ -66,36 +67,44 @@ double unfilled_rows(Iterator first, std::ptrdiff_t rows, std::ptrdiff_t frame_r
     return unfilled;
 }
 
-/// The correlation of two envelopes inside these rows, or zero if chance could have made it.
-double correlation(const Profile& a, const Profile& b, Extent rows) {
+/// The correlation of two envelopes inside these rows, or zero if chance could have made it. There
+/// is none if they are too short or too steady to show one.
+std::optional<double> correlation(const Profile& a, const Profile& b, Extent rows) {
     const auto count = static_cast<double>(rows.size());
     if (count < 6) {
-        return 0;
+        return std::nullopt;
     }
     double sum_a = 0;
     double sum_b = 0;
     double square_a = 0;
     double square_b = 0;
     double product = 0;
+    double greatest = 0;
     for (std::ptrdiff_t row = rows.first; row < rows.last; ++row) {
         sum_a += a.at(row);
         sum_b += b.at(row);
         square_a += a.at(row) * a.at(row);
         square_b += b.at(row) * b.at(row);
         product += a.at(row) * b.at(row);
+        greatest = std::max(greatest, a.at(row) * b.at(row));
     }
     const double spread_a = square_a - sum_a * sum_a / count;
     const double spread_b = square_b - sum_b * sum_b / count;
     // Steady tones vary by less than this, and only as their leakage beats.
     if (spread_a <= 0.003 * square_a || spread_b <= 0.003 * square_b) {
-        return 0;
+        return std::nullopt;
     }
-    const double value = (product - sum_a * sum_b / count) / std::sqrt(spread_a * spread_b);
+    const double covariance = product - sum_a * sum_b / count;
+    // One click that crosses both says nothing.
+    if (count >= 32 && covariance > 0 && 5 * (greatest - product / count) > covariance) {
+        return std::nullopt;
+    }
+    const double value = covariance / std::sqrt(spread_a * spread_b);
     return std::abs(value) > std::max(std::tanh(3.5 / std::sqrt(count - 3)), 0.25) ? value : 0;
 }
 
 /// The correlation of two tracks' powers while both last, away from their edges.
-double correlation(const Track& a, const Track& b, std::ptrdiff_t frame_rows) {
+std::optional<double> correlation(const Track& a, const Track& b, std::ptrdiff_t frame_rows) {
     return correlation(a.head, b.head,
                        {std::max(a.rows.first, b.rows.first) + frame_rows,
                         std::min(a.head.last(), b.head.last()) - frame_rows});
@@ -126,6 +135,7 @@ void Tracker::join(Track& track, const Track& other) const {
         track.rows.last = other.rows.last;
         track.end_sample = other.end_sample;
         track.cut_at_end = other.cut_at_end;
+        track.goes_on = other.goes_on;
         track.steady = other.steady;
     }
     track.energy += other.energy;
@@ -151,32 +161,38 @@ bool Tracker::continues(const Track& a, const Track& b) const {
     const Track& late = a.end_sample < b.end_sample ? b : a;
     const double unseen = difference(late.first_sample, early.end_sample);
     const double pause = unseen + early.trail + late.lead;
-    if (unseen > 0 && pause >= options_.min_gap) {
-        return false;
-    }
     const double wider = std::max(width(a.band), width(b.band));
+    if (unseen > 0 && pause >= options_.min_gap) {
+        return late.first_sample <= early.hidden_until && common > 0.4 * wider &&
+               within(a.density(), b.density(), 4);
+    }
     if (a.steady || b.steady) {
         return unseen >= 0 && common > wider / 5 && within(a.power, b.power, 6);
     }
     if (common > 0.4 * wider) {
         return within(a.density(), b.density(), 30);
     }
-    if (common > -options_.lobe / 2) {
-        // A carrier that crosses a packet has none of its edges, but a tone of FSK does.
-        const auto meet = [&](std::ptrdiff_t x, std::ptrdiff_t y) {
-            return std::abs(x - y) <= options_.frame_rows;
-        };
-        const bool shares_edge = pause > -2 * options_.row_samples ||
-                                 (meet(a.rows.first, b.rows.first) && !a.cut_at_start);
-        return within(a.power, b.power, 5) &&
-               (within(a.density(), b.density(), 5) ||
-                (shares_edge && common > 0.75 * std::min(width(a.band), width(b.band))));
+    // A chirp goes on at the next frequency, and slow FSK leaves one tone just as it starts
+    // another.
+    if (std::abs(pause) < 2 * options_.row_samples && within(a.power, b.power, 2) &&
+        std::max(a.rows.size(), b.rows.size()) > 2 * options_.frame_rows &&
+        (common > -2 * options_.lobe ||
+         std::max(a.box_width(), b.box_width()) < 3 * options_.lobe)) {
+        return true;
     }
-    // Slow FSK leaves one tone just as it starts another.
-    const double broadest = std::max(a.cells / a.box_rows, b.cells / b.box_rows);
-    return std::abs(pause) < options_.row_samples && broadest < 3 * options_.lobe &&
-           std::min(a.rows.size(), b.rows.size()) > options_.frame_rows &&
-           within(a.power, b.power, 2);
+    const bool in_turn = pause > -2 * options_.row_samples;
+    const bool adjoin = common > -options_.lobe / 2 ||
+                        (in_turn && shared(a.spectrum.extent(), b.spectrum.extent()).size() >= 0);
+    // A carrier that crosses a packet has none of its edges, but one tone of FSK does.
+    const bool is_nested = common > 0.75 * std::min(width(a.band), width(b.band));
+    return adjoin && within(a.power, b.power, 5) &&
+           (within(a.density(), b.density(), 5) || (is_nested && (in_turn || share_an_edge(a, b))));
+}
+
+bool Tracker::share_an_edge(const Track& a, const Track& b) const {
+    return (std::abs(a.rows.first - b.rows.first) <= options_.frame_rows && !a.cut_at_start) ||
+           (std::abs(a.rows.last - b.rows.last) <= options_.frame_rows &&
+            !(a.cut_at_end || a.goes_on || b.goes_on));
 }
 
 /// Whether two tracks start and end together, other than with the input.
@@ -191,17 +207,25 @@ bool Tracker::coincide(const Track& a, const Track& b) const {
 /// Whether two tracks are parts of one signal's band: the sides of a notch, or the tones of FSK,
 /// of which one is strong whenever the other is weak.
 bool Tracker::are_parts(const Track& a, const Track& b) const {
-    const std::ptrdiff_t common =
-        std::min(a.rows.last, b.rows.last) - std::max(a.rows.first, b.rows.first);
-    if (a.steady || b.steady || 2 * common < std::max(a.rows.size(), b.rows.size())) {
+    const double gap = -overlap(a.band, b.band);
+    if (a.steady || b.steady || gap > 128 * options_.lobe) {
         return false;
     }
-    const double gap = -overlap(a.band, b.band);
     if (coincide(a, b) && gap < (width(a.band) + width(b.band)) / 24 + options_.lobe / 4 &&
         within(a.density(), b.density(), 30)) {
-        return true;
+        return !(a.goes_on && a.cut_at_start);
     }
-    return within(a.power, b.power, 10) && correlation(a, b, options_.frame_rows) < 0;
+    const Track& whole = a.rows.size() > b.rows.size() ? a : b;
+    const Track& part = a.rows.size() > b.rows.size() ? b : a;
+    if (!within(a.power, b.power, 10)) {
+        return false;
+    }
+    if (2 * shared(a.rows, b.rows).size() >= whole.rows.size()) {
+        return correlation(a, b, options_.frame_rows).value_or(0) < 0;
+    }
+    const Extent rows{whole.rows.first + options_.frame_rows,
+                      whole.head.last() - options_.frame_rows};
+    return is_during(part, whole) && correlation(a.head, b.head, rows).value_or(0) < -0.6;
 }
 
 bool Tracker::is_brief(const Track& track) const {
@@ -215,7 +239,7 @@ bool Tracker::is_during(const Track& track, const Track& source) const {
 
 /// Whether a track is a bit of a greater one that the boxes of that left out.
 bool Tracker::is_leftover(const Track& track, const Track& source) const {
-    if (track.steady || track.energy >= source.energy || !touch(track, source)) {
+    if (track.energy >= source.energy || !touch(track, source)) {
         return false;
     }
     const double common = overlap(track.band, source.band) + options_.lobe;
@@ -223,8 +247,17 @@ bool Tracker::is_leftover(const Track& track, const Track& source) const {
         track.power < 4 * source.power) {
         return true;
     }
+    // The column beside a box holds a part of its power, and so may a line of the background.
+    const bool is_sliver = width(track.band) < options_.lobe + 1 ||
+                           (track.steady && width(source.band) < 4 * width(track.band));
+    if (is_sliver && common > options_.lobe / 2 &&
+        2 * shared(track.rows, source.rows).size() > track.rows.size() &&
+        3 * track.density() < source.density()) {
+        return true;
+    }
     const auto middle = static_cast<std::ptrdiff_t>(std::midpoint(track.band.low, track.band.high));
-    return is_during(track, source) && common > 0.75 * width(track.band) + options_.lobe / 2 &&
+    return !track.steady && is_during(track, source) &&
+           common > 0.75 * width(track.band) + options_.lobe / 2 &&
            track.density() <
                8 * std::max(source.density(), source.spectrum.at(middle) / source.box_rows);
 }
@@ -238,20 +271,28 @@ bool Tracker::is_product(const Track& track, const Track& source) const {
     const double gap = -overlap(track.band, source.band);
     const bool is_faint = source.density() > 30 * track.density();
     const bool is_slight = source.power > 50 * track.power;
+    const auto likeness = [&] { return correlation(track, source, options_.frame_rows); };
+    const double noise = track.noise / track.cells;
     if (coincide(source, track) &&
         (is_faint || is_slight || gap < width(track.band) / 4 + options_.lobe)) {
-        return true;
+        // A product that is long and well over the noise would follow its source's envelope.
+        return track.rows.size() < 64 || track.density() < 10 * noise || gap < 2 * options_.lobe ||
+               likeness() != 0.0;
     }
-    if (is_faint && touch(track, source) && -gap > width(track.band) / 2 &&
-        track.rows.size() <= source.rows.size()) {
+    // A carrier has no skirts, so what is wider than it and lies across it is another signal.
+    const bool is_keyed = source.box_rows < static_cast<double>(source.rows.size());
+    const bool has_skirts = is_keyed ? source.power > 4 * track.power
+                                     : is_slight && width(source.band) > 2 * options_.lobe &&
+                                           width(track.band) < 8 * width(source.band);
+    const bool adjoins = has_skirts ? gap < options_.lobe / 2 : -gap > width(track.band) / 2;
+    if (is_faint && adjoins && touch(track, source) && track.rows.size() <= source.rows.size()) {
         return true;
     }
     // A harmonic that is barely over the noise shows only in bits, during a short packet.
     const bool is_bit = is_slight && is_brief(track) &&
-                        source.rows.size() < 16 * track.rows.size() &&
-                        track.power * track.box_rows < 150 * track.noise / track.cells;
-    return is_during(track, source) &&
-           (is_bit || correlation(track, source, options_.frame_rows) > 0.5);
+                        source.rows.size() < 32 * track.rows.size() &&
+                        track.power * track.box_rows < 200 * noise;
+    return is_during(track, source) && (is_bit || likeness() > 0.5);
 }
 
 void Tracker::add(Track box) {
@@ -264,14 +305,34 @@ void Tracker::add(Track box) {
         return;
     }
     for (std::size_t index = 0; index < tracks_.size();) {
-        if (!tracks_[index].closed && continues(tracks_[index], box)) {
+        const Track& other = tracks_[index];
+        const bool is_young = box.rows.size() <= 2 * head_rows;
+        if (!other.closed && (continues(other, box) || (is_young && are_parts(other, box)))) {
             join(box, tracks_[index]);
             tracks_.erase(tracks_.begin() + static_cast<std::ptrdiff_t>(index));
+            index = 0;
         } else {
             ++index;
         }
     }
     tracks_.push_back(std::move(box));
+}
+
+/// The last sample at which a track could come out from under a stronger and wider one, or zero.
+std::uint64_t Tracker::end_of_cover(const Track& track) const {
+    std::uint64_t end = 0;
+    const std::ptrdiff_t slack = options_.frame_rows;
+    for (const Track& other : tracks_) {
+        if (other.rows.first > track.rows.first && other.rows.first <= track.rows.last + slack &&
+            other.rows.last > track.rows.last && other.density() > track.density() &&
+            width(other.band) > 2 * width(track.band) &&
+            overlap(other.band, track.band) > width(track.band) / 2) {
+            end = std::max(
+                end, other.end_sample + static_cast<std::uint64_t>(static_cast<double>(slack) *
+                                                                   options_.row_samples));
+        }
+    }
+    return end;
 }
 
 void Tracker::close(std::size_t index) {
@@ -281,7 +342,7 @@ void Tracker::close(std::size_t index) {
     for (Track& other : tracks_) {
         if (is_leftover(track, other)) {
             is_own = false;
-            if (!other.closed && !other.steady) {
+            if (!other.closed && !other.steady && !track.steady) {
                 join(other, track);
                 return;
             }
@@ -313,8 +374,14 @@ void Tracker::advance(std::uint64_t sample) {
     // The weakest go first, so that each meets its source before that is joined to another.
     std::vector<std::size_t> due;
     for (std::size_t index = 0; index < tracks_.size(); ++index) {
-        if (!tracks_[index].closed && age(tracks_[index]) > wait) {
-            due.push_back(index);
+        Track& track = tracks_[index];
+        if (!track.closed && age(track) > wait) {
+            if (sample > track.hidden_until) {
+                track.hidden_until = end_of_cover(track);
+            }
+            if (sample > track.hidden_until) {
+                due.push_back(index);
+            }
         }
     }
     std::ranges::stable_sort(due, {}, [&](std::size_t index) { return tracks_[index].energy; });

@@ -17,9 +17,10 @@ struct Track {
     std::uint64_t end_sample = 0;
     bool cut_at_start = false;  ///< It begins with the input, or after a gap in it.
     bool cut_at_end = false;
-    bool steady = false;  ///< It is a line of the background.
-    double energy = 0;    ///< power times samples
-    double cells = 0;     ///< in its boxes
+    bool goes_on = false;  ///< Later rows may add to it.
+    bool steady = false;   ///< It is a line of the background.
+    double energy = 0;     ///< power times samples
+    double cells = 0;      ///< in its boxes
     double box_rows = 0;
     double noise = 0;  ///< the sum over those cells
     Profile spectrum;  ///< the power of each column, summed over rows
@@ -31,9 +32,12 @@ struct Track {
     double lead = 0;   ///< the samples of its first rows that come before the signal
     double trail = 0;  ///< and of its last rows that come after it
     double power = 0;  ///< the mean over the rows of its boxes
+
+    std::uint64_t hidden_until = 0;  ///< the end of a stronger track under which it ended
     bool closed = false;
 
-    [[nodiscard]] double density() const { return power * box_rows / cells; }
+    [[nodiscard]] double box_width() const { return cells / box_rows; }
+    [[nodiscard]] double density() const { return power / box_width(); }
 };
 
 struct TrackOptions {
@@ -58,12 +62,14 @@ private:
     void refresh(Track& track) const;
     void join(Track& track, const Track& other) const;
     [[nodiscard]] bool continues(const Track& a, const Track& b) const;
+    [[nodiscard]] bool share_an_edge(const Track& a, const Track& b) const;
     [[nodiscard]] bool coincide(const Track& a, const Track& b) const;
     [[nodiscard]] bool are_parts(const Track& a, const Track& b) const;
     [[nodiscard]] bool is_brief(const Track& track) const;
     [[nodiscard]] bool is_during(const Track& track, const Track& source) const;
     [[nodiscard]] bool is_leftover(const Track& track, const Track& source) const;
     [[nodiscard]] bool is_product(const Track& track, const Track& source) const;
+    [[nodiscard]] std::uint64_t end_of_cover(const Track& track) const;
     void close(std::size_t index);
 
     TrackOptions options_;
