@@ -174,10 +174,12 @@ bool Tracker::continues(const Track& a, const Track& b) const {
     }
     // A chirp goes on at the next frequency, and slow FSK leaves one tone just as it starts
     // another.
-    if (std::abs(pause) < 2 * options_.row_samples && within(a.power, b.power, 2) &&
+    const bool are_tones = std::max(a.box_width(), b.box_width()) < 3 * options_.lobe &&
+                           std::min(a.rows.size(), b.rows.size()) > options_.frame_rows;
+    const double rows_apart = std::abs(pause) / options_.row_samples;
+    if (within(a.power, b.power, 2) &&
         std::max(a.rows.size(), b.rows.size()) > 2 * options_.frame_rows &&
-        (common > -2 * options_.lobe ||
-         std::max(a.box_width(), b.box_width()) < 3 * options_.lobe)) {
+        ((rows_apart < 2 && common > -2 * options_.lobe) || (rows_apart < 1 && are_tones))) {
         return true;
     }
     const bool in_turn = pause > -2 * options_.row_samples;
@@ -248,11 +250,13 @@ bool Tracker::is_leftover(const Track& track, const Track& source) const {
         return true;
     }
     // The column beside a box holds a part of its power, and so may a line of the background.
-    const bool is_sliver = width(track.band) < options_.lobe + 1 ||
+    const bool is_at_edge =
+        track.band.low < source.band.low + 1 || track.band.high > source.band.high - 1;
+    const bool is_sliver = (is_at_edge && width(track.band) < options_.lobe + 1) ||
                            (track.steady && width(source.band) < 4 * width(track.band));
     if (is_sliver && common > options_.lobe / 2 &&
-        2 * shared(track.rows, source.rows).size() > track.rows.size() &&
-        3 * track.density() < source.density()) {
+        3 * shared(track.rows, source.rows).size() > track.rows.size() &&
+        2 * track.density() < source.density()) {
         return true;
     }
     const auto middle = static_cast<std::ptrdiff_t>(std::midpoint(track.band.low, track.band.high));
