@@ -127,8 +127,13 @@ add_library(twiddle STATIC
   signal/signal.cpp
   spectrum/bursts.cpp
   spectrum/channel_rows.cpp
+  spectrum/detection/boxes.cpp
+  spectrum/detection/detector.cpp
+  spectrum/detection/floor.cpp
+  spectrum/detection/tracks.cpp
   spectrum/engine.cpp
   spectrum/fetch.cpp
+  spectrum/frame_powers.cpp
   spectrum/measure.cpp
   spectrum/peaks.cpp
   spectrum/product_store.cpp
@@ -191,6 +196,7 @@ if(TWIDDLE_IO)
     io/particles/phantom_binary.cpp
     io/particles/table.cpp
     io/particles/tipsy.cpp
+    io/radio/radio_source.cpp
     io/recoder.cpp
     io/recording.cpp
     io/recording_writer.cpp
@@ -219,38 +225,44 @@ if(TWIDDLE_IO)
     jobs/signal/sample_sink.cpp
     jobs/snapshot.cpp
     jobs/spectrum/analysis.cpp
+    jobs/spectrum/captures.cpp
     jobs/spectrum/chunk_reader.cpp
     jobs/spectrum/clipping.cpp
     jobs/spectrum/lane.cpp
     jobs/spectrum/lane_plan.cpp
     jobs/spectrum/level_watch.cpp
+    jobs/spectrum/mask.cpp
     jobs/spectrum/merge.cpp
     jobs/spectrum/relay.cpp
+    jobs/spectrum/tuned_stream.cpp
+    jobs/spectrum/watch.cpp
+    jobs/spectrum/zoom.cpp
   )
   add_library(twiddle::io ALIAS twiddle_io)
   target_link_libraries(twiddle_io PUBLIC twiddle PRIVATE $<BUILD_INTERFACE:twiddle_internal>
     $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> PkgConfig::hdf5 PkgConfig::libarchive
     PkgConfig::matio PkgConfig::sndfile PkgConfig::zlib)
+  twiddle_add_radios(twiddle_io)
   twiddle_compile_quickly(twiddle_io)
   if(NOT TWIDDLE_SANITIZE)
     set_source_files_properties(jobs/fft/batches.cpp jobs/fft/lines.cpp
       jobs/signal/channelize.cpp jobs/signal/extract.cpp jobs/signal/piece_reader.cpp
       PROPERTIES COMPILE_OPTIONS -O2)
-    set_source_files_properties(io/npy.cpp jobs/spectrum/clipping.cpp PROPERTIES COMPILE_OPTIONS -O3)
+    set_source_files_properties(io/npy.cpp jobs/spectrum/clipping.cpp jobs/spectrum/watch.cpp
+      PROPERTIES COMPILE_OPTIONS -O3)
   endif()
 endif()
 
+# A precompiled header would keep ccache from giving a wheel the objects of another build.
 if(TWIDDLE_SANITIZE)
-  set(common_headers <algorithm> <complex> <functional> <map> <memory> <mutex> <optional> <ranges>
-                     <sstream> <thread> <vector>)
-  target_precompile_headers(twiddle PRIVATE ${common_headers})
+  twiddle_precompile(twiddle)
   # These have options of their own.
   set_source_files_properties(fft/cpu/kernels.cpp modem/cpu/kernels.cpp render/cpu/engine.cpp
     render/cpu/kernels.cpp render/cpu/weighted.cpp pipeline/cpu/kernels.cpp wifi/demodulator.cpp
     wifi/preamble.cpp pipeline/cpu/formula.cpp fft/cpu/bundle_kernels.cpp
     pipeline/cpu/fft_ends.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
   if(TWIDDLE_IO)
-    target_precompile_headers(twiddle_io PRIVATE ${common_headers} <filesystem> <regex>)
+    twiddle_precompile(twiddle_io regex)
   endif()
 endif()
 
