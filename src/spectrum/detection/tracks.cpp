@@ -210,7 +210,7 @@ bool Tracker::coincide(const Track& a, const Track& b) const {
 /// of which one is strong whenever the other is weak.
 bool Tracker::are_parts(const Track& a, const Track& b) const {
     const double gap = -overlap(a.band, b.band);
-    if (a.steady || b.steady || gap > 128 * options_.lobe) {
+    if (a.steady || b.steady || gap > 80 * options_.lobe) {
         return false;
     }
     if (coincide(a, b) && gap < (width(a.band) + width(b.band)) / 24 + options_.lobe / 4 &&
@@ -223,7 +223,9 @@ bool Tracker::are_parts(const Track& a, const Track& b) const {
         return false;
     }
     if (2 * shared(a.rows, b.rows).size() >= whole.rows.size()) {
-        return correlation(a, b, options_.frame_rows).value_or(0) < 0;
+        // Each of four tones has a correlation of only -1/3 with the next.
+        return correlation(a, b, options_.frame_rows).value_or(0) <
+               (gap < 16 * options_.lobe ? 0 : -0.5);
     }
     const Extent rows{whole.rows.first + options_.frame_rows,
                       whole.head.last() - options_.frame_rows};
