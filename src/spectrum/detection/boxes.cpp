@@ -6,58 +6,19 @@
 #include <array>
 #include <cmath>
 #include <functional>
-#include <memory>
-#include <numeric>
 #include <optional>
 #include <utility>
 
 #include "core/clones.hpp"
-#include "spectrum/detection/passband.hpp"
+#include "spectrum/detection/ratios.hpp"
+#include "spectrum/detection/splatter.hpp"
 
 namespace twiddle::detail {
 namespace {
 
-using Index = std::ptrdiff_t;
-
-/// A tile is 1, 2, 4... 32 rows by 1, 2, 4... 256 columns. That makes four tiles for each cell.
+/// A tile is 1, 2, 4... 32 rows by 1, 2, 4... 256 columns.
 constexpr int row_scales = 6;
 constexpr int column_scales = 9;
-constexpr double tiles_per_cell = 4;
-/// Real noise is never quite steady, so a tile must pass the background by 2 dB, however large.
-constexpr double least_ratio = 1.6;
-/// The ratio of a cell that a box has taken. All others are positive.
-constexpr float taken = 0;
-constexpr Index lanes = 8;
-
-Index middle(Extent extent) {
-    return (extent.first + extent.last) / 2;
-}
-
-struct Found : Box {
-    double level = 0;  ///< the mean ratio to the background
-};
-
-/// The sum of a function of `count` values, in an order that lets the compiler use vectors.
-template <class Function>
-float sum_of(const float* values, Index count, Function function) {
-    std::array<float, lanes> sums{};
-    Index index = 0;
-    for (; index + lanes <= count; index += lanes) {
-#pragma GCC unroll 1
-        for (Index lane = 0; lane < lanes; ++lane) {
-            sums[lane] += function(values[index + lane]);
-        }
-    }
-    float sum = 0;
-    for (; index < count; ++index) {
-        sum += function(values[index]);
-    }
-    for (const float part : sums) {
-        sum += part;
-    }
-    return sum;
-}
-
 /// The log of the likelihood that a cell is in a box of this level rather than outside it. It is
 /// capped, so that a row or a column joins a box only if about half of its cells belong there. What
 /// is over 21 dB under the level is always outside.
@@ -106,22 +67,18 @@ Extent best_extent(Extent start, Index size, double patience, Score score) {
 class Search {
 public:
     Search(const Cells& cells, const BoxSearch& options)
-        : cells_(cells),
-          options_(options),
+        : options_(options),
+          ratios_(cells, options),
           rows_(cells.rows()),
           columns_(cells.columns),
-          nats_(std::log(tiles_per_cell / options.false_alarm_rate)),
-          cell_looks_(options.statistics->looks(1, 1)),
           patience_(7 * std::max(64 / options.statistics->looks(8, 8), 1.0)),
-          ratios_(std::make_unique_for_overwrite<float[]>(cells.power.size())),
           found_in_row_(rows_) {
         for (int down = 0; down < row_scales; ++down) {
             for (int across = 0; across < column_scales; ++across) {
                 limits_[down][across] = static_cast<float>(
-                    threshold({{0, 1 << down}, {0, 1 << across}}) * (1 << (down + across)));
+                    ratios_.threshold({{0, 1 << down}, {0, 1 << across}}) * (1 << (down + across)));
             }
         }
-        divide();
     }
 
     std::vector<BoxPower> run() {
@@ -143,23 +100,6 @@ private:
             for (const Found& seed : seeds) {
                 try_seed(seed);
             }
-        }
-    }
-
-    [[nodiscard]] float* ratios(Index row) const { return ratios_.get() + row * columns_; }
-
-    [[nodiscard]] double threshold(const Box& box) const {
-        const double ratio =
-            options_.statistics->threshold(box.rows.size(), box.columns.size(), nats_);
-        return std::max(ratio * options_.uncertainty, least_ratio);
-    }
-
-    TWIDDLE_ALSO_FOR_AVX2 void divide() {
-        std::vector<float> inverse(columns_);
-        std::ranges::transform(options_.background, inverse.begin(), [](float x) { return 1 / x; });
-        for (Index row = 0; row < rows_; ++row) {
-            std::transform(inverse.begin(), inverse.end(), cells_.row(row), ratios(row),
-                           [](float scale, float power) { return scale * power + 1e-6F; });
         }
     }
 
@@ -208,11 +148,11 @@ private:
         // A row to spare, then the last two rows of sums for each height.
         std::vector<float> work(2 * heights * columns_);
         for (Index end = 1; end <= rows_; ++end) {
-            const float* sums = ratios(end - 1);
+            const float* sums = ratios_.at(end - 1);
             for (int down = 0; down < heights && end % (1 << down) == 0; ++down) {
                 if (down > 0) {
                     const float* const earlier =
-                        down == 1 ? ratios(end - 2) : &work[(2 * down - 1) * columns_];
+                        down == 1 ? ratios_.at(end - 2) : &work[(2 * down - 1) * columns_];
                     float* const both = &work[(2 * down + (end >> down) % 2) * columns_];
                     std::transform(sums, sums + columns_, earlier, both, std::plus{});
                     sums = both;
@@ -224,33 +164,21 @@ private:
         return seeds;
     }
 
-    /// The sum and the number of the ratios in a box that are not taken.
-    TWIDDLE_ALSO_FOR_AVX2 std::pair<double, double> total(const Box& box) const {
-        double sum = 0;
-        double count = 0;
-        for (Index row = box.rows.first; row < box.rows.last; ++row) {
-            const float* const first = ratios(row) + box.columns.first;
-            sum += sum_of(first, box.columns.size(), [](float x) { return x; });
-            count +=
-                sum_of(first, box.columns.size(), [](float x) { return only_if(x != taken, 1); });
-        }
-        return {sum, count};
-    }
-
     void measure_level(Found& box) const {
-        const auto [sum, count] = total(box);
+        const auto [sum, count] = ratios_.total(box);
         box.level = sum / std::max(count, 1.0);
     }
 
     TWIDDLE_ALSO_FOR_AVX2 float row_evidence(Index row, Extent columns, Evidence evidence) const {
-        return sum_of(ratios(row) + columns.first, columns.size(), evidence);
+        return sum_of(ratios_.at(row) + columns.first, columns.size(), evidence);
     }
 
     TWIDDLE_ALSO_FOR_AVX2 void column_evidence(const Box& box, Evidence evidence) {
         float* const sums = &scores_[box.columns.first];
         std::fill_n(sums, box.columns.size(), 0.0F);
         for (Index row = box.rows.first; row < box.rows.last; ++row) {
-            std::transform(sums, sums + box.columns.size(), ratios(row) + box.columns.first, sums,
+            std::transform(sums, sums + box.columns.size(), ratios_.at(row) + box.columns.first,
+                           sums,
                            [evidence](float sum, float ratio) { return sum + evidence(ratio); });
         }
     }
@@ -258,7 +186,6 @@ private:
     /// Moves one pair of a box's edges to where they are most likely.
     void fit(Found& box, bool in_time) {
         const Evidence evidence(box.level);
-
         Extent& extent = in_time ? box.rows : box.columns;
         const Index size = in_time ? rows_ : columns_;
         scores_.resize(std::max(rows_, columns_));
@@ -280,146 +207,6 @@ private:
         measure_level(box);
     }
 
-    [[nodiscard]] float whole_ratio(Index row, Index column) const {
-        return cells_.row(row)[column] / options_.background[column];
-    }
-
-    /// The mean ratio in a region, from the median of at most 16 x 16 of its cells, so that other
-    /// signals hardly count. It leaves out `hole`, and taken cells unless `whole` is set.
-    [[nodiscard]] double typical(const Box& region, const Box& hole, bool whole) {
-        samples_.clear();
-        for (Index row = region.rows.first; row < region.rows.last;
-             row += region.rows.size() / 16 + 1) {
-            const bool crosses = row >= hole.rows.first && row < hole.rows.last;
-            for (Index column = region.columns.first; column < region.columns.last;
-                 column += region.columns.size() / 16 + 1) {
-                const bool in_hole =
-                    crosses && column >= hole.columns.first && column < hole.columns.last;
-                if (!in_hole && (whole || ratios(row)[column] != taken)) {
-                    samples_.push_back(whole_ratio(row, column));
-                }
-            }
-        }
-        return samples_.empty() ? 0 : median_of(samples_) / median_shortfall(cell_looks_);
-    }
-
-    /// The mean ratios of at most 32 of a region's columns, which may wrap around.
-    std::vector<float>& column_levels(const Box& region) {
-        samples_.clear();
-        const Index step = region.rows.size() / 32 + 1;
-        const Index count = (region.rows.size() + step - 1) / step;
-        for (Index column = region.columns.first; column < region.columns.last;
-             column += region.columns.size() / 32 + 1) {
-            const Index own = (column % columns_ + columns_) % columns_;
-            float sum = 0;
-            for (Index row = region.rows.first; row < region.rows.last; row += step) {
-                sum += whole_ratio(row, own);
-            }
-            samples_.push_back(sum / static_cast<float>(count));
-        }
-        return samples_;
-    }
-
-    [[nodiscard]] double typical_column(const Box& region) {
-        const auto rows = static_cast<double>(std::min<Index>(region.rows.size(), 32));
-        return median_of(column_levels(region)) / median_shortfall(cell_looks_ * rows);
-    }
-
-    /// Whether there is as much power on the other side of a source, as there is for its sidebands.
-    /// Steady neighbours on a raster have that too, but they leave the noise between them.
-    [[nodiscard]] bool is_mirrored(const Found& box, const Found& source) {
-        const Index sum = source.columns.first + source.columns.last;
-        const Extent mirror{sum - box.columns.last, sum - box.columns.first};
-        const Index gap = -shared(box.columns, source.columns).size();
-        if (shared(mirror, box.columns).size() > 0 ||
-            (!options_.wraps && (mirror.first < 2 || mirror.last + 2 > columns_))) {
-            return false;
-        }
-        const std::span levels = column_levels({box.rows, {mirror.first - 2, mirror.last + 2}});
-        const double mean =
-            std::reduce(levels.begin(), levels.end(), 0.0) / static_cast<double>(levels.size());
-        const double share = (mean - 1) / (box.level - 1) * static_cast<double>(mirror.size() + 4) /
-                             static_cast<double>(mirror.size());
-        const Index near = std::min(box.columns.last, source.columns.last);
-        return share > 0.4 && (box.rows.size() <= 2 * options_.frame_rows || share < 2.5) &&
-               (gap <= 2 ||
-                (source.rows.size() < rows_ && 4 * box.rows.size() > 3 * source.rows.size()) ||
-                typical_column({box.rows, {near, near + gap}}) > 1.2);
-    }
-
-    /// A short box, cut to these rows if the rest of it could be noise.
-    [[nodiscard]] Found significant_part(const Found& box, Extent rows) const {
-        Found part{{shared(box.rows, rows), box.columns}};
-        const Index others = box.rows.size() - part.rows.size();
-        if (others == 0 || others > 32 || part.rows.size() <= 0) {
-            return box;
-        }
-        const auto [sum, count] = total(box);
-        const auto [part_sum, part_count] = total(part);
-        part.level = part_sum / std::max(part_count, 1.0);
-        const double limit = threshold({{0, others}, box.columns}) * (count - part_count);
-        return part.level > box.level && sum - part_sum < limit ? part : box;
-    }
-
-    /// Whether a box reaches far to both sides of a source, and does not fall off as a click does.
-    [[nodiscard]] bool is_flat_across(const Found& box, const Found& source) {
-        const auto [first, last] = box.columns;
-        const Index below = source.columns.first - first;
-        const Index above = last - source.columns.last;
-        const Index third = std::max(below, above) / 3;
-        if (std::min(below, above) <= 0 || third < 8 || box.level < 5) {
-            return false;
-        }
-        const Index outer = above > below ? last - third : first;
-        const Index inner = above > below ? source.columns.last : source.columns.first - third;
-        const double far = typical_column({box.rows, {outer, outer + third}});
-        return far > 5 && far < 3 * box.level &&
-               typical_column({box.rows, {inner, inner + third}}) < 2.5 * far;
-    }
-
-    /// Whether a box is the key click, the skirt or a side lobe of a stronger one. Those fall at
-    /// least with the square of the distance, and fill the columns between the two.
-    [[nodiscard]] bool is_splatter(const Found& whole, Found source, double needed) {
-        const Found box = significant_part(whole, widened(source.rows, options_.frame_rows, rows_));
-        const Index offset = middle(box.columns) - middle(source.columns);
-        if (options_.wraps && 2 * std::abs(offset) > columns_) {
-            source.columns.first += offset > 0 ? columns_ : -columns_;
-            source.columns.last += offset > 0 ? columns_ : -columns_;
-        }
-        const Index above = box.columns.last - source.columns.last;
-        const Index beyond = std::max(above, source.columns.first - box.columns.first);
-        const Index gap = std::max<Index>(-shared(box.columns, source.columns).size(), 0);
-        const auto width = static_cast<double>(source.columns.size());
-        const double distance = width / 2 + static_cast<double>(3 * gap + beyond) / 4;
-        const double most = source.level * width * (1 + width / 8) / (distance * distance);
-        const Extent rows = shared(box.rows, widened(source.rows, options_.frame_rows, rows_));
-        const bool is_during = 4 * rows.size() >= 3 * box.rows.size();
-        if (beyond > 0 && is_during && gap < 8 * source.columns.size() &&
-            is_mirrored(box, source)) {
-            return true;
-        }
-        if (beyond <= 0 || most < 0.3 || box.level > most + needed) {
-            return false;
-        }
-
-        if (box.level < 2.5 && most > 1 && 4 * rows.size() > box.rows.size()) {
-            return true;
-        }
-        if (gap > 2) {
-            const Extent side = above > 0 ? Extent{box.columns.first - gap / 2, box.columns.first}
-                                          : Extent{box.columns.last, box.columns.last + gap / 2};
-            const double between = typical_column({box.rows, side});
-            return between > 1.2 && box.level < 2 * needed * between;
-        }
-        if (!is_during ||
-            (box.rows.size() < source.rows.size() / 2 && is_flat_across(box, source))) {
-            return false;
-        }
-        return box.rows.size() <= options_.frame_rows + 1 ||
-               4 * box.rows.size() > 3 * source.rows.size() ||
-               box.level < 2 * needed * typical({source.rows, box.columns}, box, true);
-    }
-
     /// The strongest box of which this one is the splatter.
     [[nodiscard]] std::optional<std::size_t> source_of(const Found& box) {
         std::vector<std::size_t> sources;
@@ -432,21 +219,21 @@ private:
                 });
         }
         std::ranges::sort(sources);
-        const double needed = threshold(box);
+        const double needed = ratios_.threshold(box);
         const auto last = std::unique(sources.begin(), sources.end());
         const auto source = std::find_if(sources.begin(), last, [&](std::size_t index) {
-            return is_splatter(box, found_[index], needed);
+            return SplatterTest(ratios_, options_).is_splatter(box, found_[index], needed);
         });
         return source == last ? std::nullopt : std::optional{*source};
     }
 
     void try_seed(Found box) {
-        if (ratios(middle(box.rows))[middle(box.columns)] == taken) {
+        if (ratios_.at(middle(box.rows))[middle(box.columns)] == taken) {
             return;
         }
-        const double needed = threshold(box);
+        const double needed = ratios_.threshold(box);
         const Box seed = box;
-        if (total(box).first <=
+        if (ratios_.total(box).first <=
             needed * static_cast<double>(box.rows.size() * box.columns.size())) {
             return;
         }
@@ -465,41 +252,30 @@ private:
         }
         // Where the background is raised for a while, its peaks are not bursts.
         const Box ring{widened(box.rows, 6, rows_), widened(box.columns, 8, columns_)};
-        const double around = std::max(typical(ring, box, false) / 1.3, 1.0);
+        const double around = std::max(ratios_.typical(ring, box, false) / 1.3, 1.0);
         const double least = box.columns.size() == 1 ? 1.5 * least_ratio : least_ratio;
         if (box.level <
-            std::max(least, around > 1 ? around * std::min(threshold(box), needed) : 0)) {
-            flatten(box, around);
-            flatten(seed, needed);
+            std::max(least, around > 1 ? around * std::min(ratios_.threshold(box), needed) : 0)) {
+            ratios_.flatten(box, around);
+            ratios_.flatten(seed, needed);
             return;
         }
         if (const std::optional<std::size_t> source = source_of(box)) {
             attach(box, *source);
             // Splatter goes on under the threshold, where that of several pulses would add up.
-            flatten({box.rows, widened(box.columns, 2, columns_)}, 2);
+            ratios_.flatten({box.rows, widened(box.columns, 2, columns_)}, 2);
         } else {
             keep(box);
             // A strong pulse leaks on near the threshold, where the leakage of several would add
             // up.
             if (box.rows.size() <= 4 * options_.frame_rows) {
                 const auto reach = static_cast<Index>(std::pow(box.level, 1.0 / 6));
-                flatten({widened(box.rows, 1, rows_), widened(box.columns, reach, columns_)}, 2,
-                        std::min(box.level / 300, 100.0));
+                ratios_.flatten(
+                    {widened(box.rows, 1, rows_), widened(box.columns, reach, columns_)}, 2,
+                    std::min(box.level / 300, 100.0));
             }
         }
-        flatten(box, taken);
-    }
-
-    /// Lowers the ratios in a box to a ceiling, except for those over `spared`.
-    void flatten(const Box& box, double ceiling, double spared = HUGE_VAL) {
-        const auto lower = [most = static_cast<float>(ceiling),
-                            high = static_cast<float>(spared)](float ratio) {
-            return std::max(std::min(ratio, most), only_if(ratio > high, ratio));
-        };
-        for (Index row = box.rows.first; row < box.rows.last; ++row) {
-            float* const first = ratios(row) + box.columns.first;
-            std::transform(first, first + box.columns.size(), first, lower);
-        }
+        ratios_.flatten(box, taken);
     }
 
     void keep(const Found& box) {
@@ -546,7 +322,7 @@ private:
         std::vector<double>& columns = power.by_column.values;
         std::vector<float> excess(width);
         for (Index row = box.rows.first; row < box.rows.last; ++row) {
-            const float* const first = ratios(row) + box.columns.first;
+            const float* const first = ratios_.at(row) + box.columns.first;
             std::transform(first, first + width, &options_.background[box.columns.first],
                            excess.begin(), [](float ratio, float background) {
                                return only_if(ratio != taken, (ratio - 1) * background);
@@ -557,17 +333,13 @@ private:
         return power;
     }
 
-    const Cells& cells_;
     const BoxSearch& options_;
+    Ratios ratios_;
     Index rows_;
     Index columns_;
-    double nats_;
-    double cell_looks_;
     double patience_;  ///< the evidence that ends a box, allowing for the cells' correlation
     std::array<std::array<float, column_scales>, row_scales> limits_{};  ///< on the tiles' sums
-    std::unique_ptr<float[]> ratios_;  ///< of each cell to the background
     std::vector<float> scores_;
-    std::vector<float> samples_;
     std::vector<Found> found_;
     std::vector<std::vector<std::size_t>> found_in_row_;
     std::vector<BoxPower> powers_;

@@ -23,13 +23,13 @@ struct BoxPower {
 struct BoxSearch {
     const NoiseStatistics* statistics = nullptr;
     std::span<const float> background;
-    double uncertainty = 1;         ///< The background may be too low by this factor.
-    double false_alarm_rate = 0;    ///< for each cell
-    std::ptrdiff_t frame_rows = 1;  ///< One sample shows in so many rows.
-    bool wraps = false;             ///< The last column lies next to the first.
+    double uncertainty = 1;       ///< The background may be too low by this factor.
+    double false_alarm_rate = 0;  ///< for each cell
+    Index frame_rows = 1;         ///< One sample shows in so many rows.
+    bool wraps = false;           ///< The last column lies next to the first.
     /// Boxes are cut before these rows, and what lies before the first or after the last is
     /// dropped.
-    std::vector<std::ptrdiff_t> cuts;
+    std::vector<Index> cuts;
 };
 
 /// The boxes that stand out from their surroundings and are not the splatter of stronger ones.

@@ -10,18 +10,20 @@
 
 namespace twiddle::detail {
 
+using Index = std::ptrdiff_t;
+
 /// The indices from `first` to just before `last`.
 struct Extent {
-    std::ptrdiff_t first = 0;
-    std::ptrdiff_t last = 0;
+    Index first = 0;
+    Index last = 0;
 
-    [[nodiscard]] std::ptrdiff_t size() const { return last - first; }
+    [[nodiscard]] Index size() const { return last - first; }
     bool operator==(const Extent&) const = default;
 };
 
 /// An extent with `reach` more on each side, within 0 and `size`.
-inline Extent widened(Extent extent, std::ptrdiff_t reach, std::ptrdiff_t size) {
-    return {std::max<std::ptrdiff_t>(extent.first - reach, 0), std::min(extent.last + reach, size)};
+inline Extent widened(Extent extent, Index reach, Index size) {
+    return {std::max<Index>(extent.first - reach, 0), std::min(extent.last + reach, size)};
 }
 
 /// Its size is zero or negative if they do not overlap.
@@ -31,18 +33,18 @@ inline Extent shared(Extent a, Extent b) {
 
 /// Values at consecutive indices. All others are zero.
 struct Profile {
-    std::ptrdiff_t first = 0;
+    Index first = 0;
     std::vector<double> values;
 
-    [[nodiscard]] std::ptrdiff_t last() const { return first + std::ssize(values); }
+    [[nodiscard]] Index last() const { return first + std::ssize(values); }
     [[nodiscard]] Extent extent() const { return {first, last()}; }
-    [[nodiscard]] double at(std::ptrdiff_t index) const {
+    [[nodiscard]] double at(Index index) const {
         return index >= first && index < last() ? values[index - first] : 0;
     }
 
     /// Drops the values outside an extent, and fills it with zeros.
     void resize(Extent to) {
-        values.resize(std::max<std::ptrdiff_t>(to.last - first, 0));
+        values.resize(std::max<Index>(to.last - first, 0));
         values.erase(values.begin(), values.end() - std::min(to.size(), std::ssize(values)));
         values.insert(values.begin(), to.size() - values.size(), 0);
         first = to.first;
@@ -50,8 +52,8 @@ struct Profile {
 
     /// Adds the values of `other` that lie in this one's extent.
     void add(const Profile& other) {
-        for (std::ptrdiff_t index = std::max(first, other.first);
-             index < std::min(last(), other.last()); ++index) {
+        for (Index index = std::max(first, other.first); index < std::min(last(), other.last());
+             ++index) {
             values[index - first] += other.values[index - other.first];
         }
     }
@@ -74,12 +76,10 @@ inline float only_if(bool condition, float value) {
 /// few.
 struct Cells {
     std::span<const float> power;
-    std::ptrdiff_t columns = 0;
+    Index columns = 0;
 
-    [[nodiscard]] std::ptrdiff_t rows() const { return std::ssize(power) / columns; }
-    [[nodiscard]] const float* row(std::ptrdiff_t index) const {
-        return power.data() + index * columns;
-    }
+    [[nodiscard]] Index rows() const { return std::ssize(power) / columns; }
+    [[nodiscard]] const float* row(Index index) const { return power.data() + index * columns; }
 };
 
 }  // namespace twiddle::detail

@@ -19,7 +19,6 @@ namespace twiddle {
 namespace {
 
 using namespace detail;
-using Index = std::ptrdiff_t;
 
 /// It has room for the Nyquist bin of real input.
 constexpr std::size_t max_columns = 65537;
@@ -322,8 +321,8 @@ struct BurstDetector::State {
             return;
         }
         // Powers are kept near 1, so that no sum of them leaves the range of a float.
-        if (rows.unit == 0) {
-            rows.unit = peak * gain;
+        if (rows.unit == 0 && peak > 0) {
+            rows.unit = std::clamp(peak, 1e-15F, 1e10F) * gain;
         }
         const bool follows_gap = rows.times.empty() || sample != next_sample;
         if (follows_gap || frames_in_row == geometry.frames_per_row) {

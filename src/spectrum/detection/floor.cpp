@@ -15,7 +15,7 @@ using Levels = std::vector<float>;
 
 constexpr float huge = std::numeric_limits<float>::max();
 /// Fewer rows are too few to tell a column's pauses from its noise.
-constexpr std::ptrdiff_t many_rows = 32;
+constexpr Index many_rows = 32;
 /// A line that is more than this over the noise is found as bursts are.
 constexpr float strongest_line = 30;
 /// The ratio that is given to a column in a wide signal.
@@ -23,9 +23,9 @@ constexpr float not_a_line = 1000;
 
 /// Calls `visit` with each longest run of indices under `size` for which `holds` is true.
 template <class Holds, class Visit>
-void for_runs(std::ptrdiff_t size, Holds holds, Visit visit) {
-    for (std::ptrdiff_t first = 0; first < size; ++first) {
-        std::ptrdiff_t last = first;
+void for_runs(Index size, Holds holds, Visit visit) {
+    for (Index first = 0; first < size; ++first) {
+        Index last = first;
         while (last < size && holds(last)) {
             ++last;
         }
@@ -45,22 +45,22 @@ void raise_to(Levels& levels, float least) {
                            [least](float at) { return std::max(at, least); });
 }
 
-Extent part_of(const Cells& cells, std::ptrdiff_t part, std::ptrdiff_t parts) {
+Extent part_of(const Cells& cells, Index part, Index parts) {
     return {cells.rows() * part / parts, cells.rows() * (part + 1) / parts};
 }
 
 TWIDDLE_ALSO_FOR_AVX2 void add_mean(const Cells& cells, Extent rows, float* mean) {
     const float share = 1 / static_cast<float>(rows.size());
-    for (std::ptrdiff_t row = rows.first; row < rows.last; ++row) {
+    for (Index row = rows.first; row < rows.last; ++row) {
         std::transform(mean, mean + cells.columns, cells.row(row), mean,
                        [share](float sum, float power) { return sum + share * power; });
     }
 }
 
 /// The means of `parts` equal parts of the rows, as rows themselves.
-Levels part_means(const Cells& cells, std::ptrdiff_t parts) {
+Levels part_means(const Cells& cells, Index parts) {
     Levels means(parts * cells.columns);
-    for (std::ptrdiff_t part = 0; part < parts; ++part) {
+    for (Index part = 0; part < parts; ++part) {
         add_mean(cells, part_of(cells, part, parts), &means[part * cells.columns]);
     }
     return means;
@@ -68,7 +68,7 @@ Levels part_means(const Cells& cells, std::ptrdiff_t parts) {
 
 TWIDDLE_ALSO_FOR_AVX2 Levels lowest_of(const Cells& cells, Extent rows) {
     Levels lowest(cells.columns, huge);
-    for (std::ptrdiff_t row = rows.first; row < rows.last; ++row) {
+    for (Index row = rows.first; row < rows.last; ++row) {
         std::transform(lowest.begin(), lowest.end(), cells.row(row), lowest.begin(),
                        [](float a, float b) { return std::min(a, b); });
     }
@@ -77,11 +77,11 @@ TWIDDLE_ALSO_FOR_AVX2 Levels lowest_of(const Cells& cells, Extent rows) {
 
 /// A level that each column falls to in three of 16 parts of the rows. One dropout cannot set it.
 TWIDDLE_ALSO_FOR_AVX2 Levels quiet_level(const Cells& cells) {
-    const std::ptrdiff_t parts = std::min<std::ptrdiff_t>(cells.rows(), 16);
+    const Index parts = std::min<Index>(cells.rows(), 16);
     Levels first(cells.columns, huge);
     Levels second = first;
     Levels third = first;
-    for (std::ptrdiff_t part = 0; part < parts; ++part) {
+    for (Index part = 0; part < parts; ++part) {
         Levels low = lowest_of(cells, part_of(cells, part, parts));
         for (Levels* const rank : {&first, &second, &third}) {
             for (std::size_t column = 0; column < low.size(); ++column) {
@@ -116,7 +116,7 @@ TWIDDLE_ALSO_FOR_AVX2 Levels mean_between_bursts(const Cells& cells, Levels leve
     for (int round = 0; round < 3; ++round) {
         Levels sums(level.size());
         Levels counts(level.size());
-        for (std::ptrdiff_t row = 0; row < cells.rows(); ++row) {
+        for (Index row = 0; row < cells.rows(); ++row) {
             const float* const power = cells.row(row);
             for (std::size_t column = 0; column < level.size(); ++column) {
                 const bool is_kept = std::min(cut * level[column] - power[column],
@@ -134,15 +134,15 @@ TWIDDLE_ALSO_FOR_AVX2 Levels mean_between_bursts(const Cells& cells, Levels leve
 
 /// The median of the levels within `reach`. Towards the ends the reach shrinks, so that a skirt
 /// keeps its shape, but the median is always of more than `2 * least` levels if there are so many.
-Levels running_median(const Levels& levels, std::ptrdiff_t reach, std::ptrdiff_t least) {
-    const std::ptrdiff_t size = std::ssize(levels);
+Levels running_median(const Levels& levels, Index reach, Index least) {
+    const Index size = std::ssize(levels);
     Levels medians(levels.size());
     Levels sorted;
     Extent held;
-    for (std::ptrdiff_t column = 0; column < size; ++column) {
-        const std::ptrdiff_t own = std::max(std::min({reach, column, size - 1 - column}), least);
-        const std::ptrdiff_t width = std::min(2 * own + 1, size);
-        const std::ptrdiff_t first = std::clamp<std::ptrdiff_t>(column - own, 0, size - width);
+    for (Index column = 0; column < size; ++column) {
+        const Index own = std::max(std::min({reach, column, size - 1 - column}), least);
+        const Index width = std::min(2 * own + 1, size);
+        const Index first = std::clamp<Index>(column - own, 0, size - width);
         for (; held.last < first + width; ++held.last) {
             sorted.insert(std::ranges::lower_bound(sorted, levels[held.last]), levels[held.last]);
         }
@@ -156,10 +156,10 @@ Levels running_median(const Levels& levels, std::ptrdiff_t reach, std::ptrdiff_t
 
 /// The first in `order` of each `width` levels in a row. The result has `width - 1` fewer.
 template <class Order>
-Levels running_extreme(Levels levels, std::ptrdiff_t width, Order order) {
-    for (std::ptrdiff_t covered = 1; covered < width;) {
-        const std::ptrdiff_t step = std::min(covered, width - covered);
-        for (std::ptrdiff_t index = 0; index + step < std::ssize(levels); ++index) {
+Levels running_extreme(Levels levels, Index width, Order order) {
+    for (Index covered = 1; covered < width;) {
+        const Index step = std::min(covered, width - covered);
+        for (Index index = 0; index + step < std::ssize(levels); ++index) {
             levels[index] = std::min(levels[index], levels[index + step], order);
         }
         levels.resize(levels.size() - step);
@@ -169,7 +169,7 @@ Levels running_extreme(Levels levels, std::ptrdiff_t width, Order order) {
 }
 
 /// The morphological opening, which cuts off each hump that is narrower than `width`.
-Levels opening(const Levels& levels, std::ptrdiff_t width) {
+Levels opening(const Levels& levels, Index width) {
     Levels lows = running_extreme(levels, width, std::less{});
     lows.insert(lows.begin(), width - 1, 0);
     lows.insert(lows.end(), width - 1, 0);
@@ -178,13 +178,11 @@ Levels opening(const Levels& levels, std::ptrdiff_t width) {
 
 /// Replaces the humps of emitters that never pause by the noise beside them.
 Levels without_emitters(Levels smooth, const Levels& steady, float passband) {
-    const std::ptrdiff_t size = std::ssize(smooth);
-    const std::ptrdiff_t edge = size / 64 + 2;
+    const Index size = std::ssize(smooth);
+    const Index edge = size / 64 + 2;
     Levels base = opening(smooth, size / 8 + 1);
-    const auto at = [&](std::ptrdiff_t column) {
-        return smooth[std::clamp<std::ptrdiff_t>(column, 0, size - 1)];
-    };
-    const auto is_high = [&](std::ptrdiff_t column) { return base[column] > 2.5F * passband; };
+    const auto at = [&](Index column) { return smooth[std::clamp<Index>(column, 0, size - 1)]; };
+    const auto is_high = [&](Index column) { return base[column] > 2.5F * passband; };
     for_runs(size, is_high, [&](Extent run) {
         // A gentle rise is ripple if it is low, and a tilt if it goes on to the end of the band.
         const bool steep = at(run.first + edge) > 3 * at(run.first - edge) ||
@@ -195,11 +193,11 @@ Levels without_emitters(Levels smooth, const Levels& steady, float passband) {
         }
     });
     Levels excess(smooth.size());
-    for (std::ptrdiff_t column = 0; column < size; ++column) {
+    for (Index column = 0; column < size; ++column) {
         base[column] = std::max(base[column], std::min(smooth[column], passband));
         excess[column] = smooth[column] / base[column];
     }
-    const auto is_raised = [&](std::ptrdiff_t column) { return excess[column] > 1.3F; };
+    const auto is_raised = [&](Index column) { return excess[column] > 1.3F; };
     for_runs(size, is_raised, [&](Extent run) {
         // An emitter that is too narrow to show in the median still lifts it.
         const bool is_narrow = run.size() < 24 && highest(steady, run) > 4 * highest(base, run);
@@ -219,22 +217,22 @@ struct Lines {
 
 Lines measure_lines(const Cells& cells, const Cells& coarse, Levels steady, const Levels& noise,
                     const NoiseStatistics& statistics) {
-    const std::ptrdiff_t parts = cells.rows() / many_rows;
+    const Index parts = cells.rows() / many_rows;
     Levels contrast = lowest_of({part_means(coarse, parts), cells.columns}, {0, parts});
     raise_to(contrast, std::numeric_limits<float>::min());
     std::ranges::transform(contrast, running_median(contrast, 24, 4), contrast.begin(),
                            std::divides{});
-    std::vector<std::ptrdiff_t> lines;
-    for (std::ptrdiff_t column = 0; column < cells.columns; ++column) {
+    std::vector<Index> lines;
+    for (Index column = 0; column < cells.columns; ++column) {
         if (contrast[column] > 1.5F) {
             lines.push_back(column);
         }
     }
     if (!lines.empty()) {
         Levels powers;
-        for (std::ptrdiff_t row = 0; row < cells.rows(); ++row) {
+        for (Index row = 0; row < cells.rows(); ++row) {
             std::ranges::transform(lines, std::back_inserter(powers),
-                                   [&](std::ptrdiff_t column) { return cells.row(row)[column]; });
+                                   [&](Index column) { return cells.row(row)[column]; });
         }
         const Cells own{powers, std::ssize(lines)};
         const Levels quiet = quiet_level({part_means(own, coarse.rows()), own.columns});
@@ -251,7 +249,7 @@ Lines measure_lines(const Cells& cells, const Cells& coarse, Levels steady, cons
 }  // namespace
 
 void NoiseFloor::update(const Cells& cells, const NoiseStatistics& statistics) {
-    const std::ptrdiff_t rows = cells.rows();
+    const Index rows = cells.rows();
     const bool has_many = rows >= many_rows;
     // Means of three rows tell noise from a weak signal better than single cells do.
     const Levels triples = part_means(cells, has_many ? rows / 3 : 1);
@@ -275,15 +273,15 @@ void NoiseFloor::update(const Cells& cells, const NoiseStatistics& statistics) {
         least, passband * static_cast<float>(std::clamp(30 * statistics.leakage(), 1e-6, 0.1)));
     raise_to(steady, least);
 
-    const auto reach = static_cast<std::ptrdiff_t>(std::clamp(500 / looks, 8.0, 128.0));
-    const auto least_reach = static_cast<std::ptrdiff_t>(std::clamp(100 / looks, 2.0, 128.0));
+    const auto reach = static_cast<Index>(std::clamp(500 / looks, 8.0, 128.0));
+    const auto least_reach = static_cast<Index>(std::clamp(100 / looks, 2.0, 128.0));
     Levels smooth = running_median(steady, reach, least_reach);
     std::ranges::transform(smooth, smooth.begin(), [&](float at) { return at / shortfall; });
     follow(without_emitters(smooth, steady, passband));
     raise_to(noise_, least);
     silent_ = silent;
 
-    const std::ptrdiff_t width = std::min(2 * reach + 1, cells.columns);
+    const Index width = std::min(2 * reach + 1, cells.columns);
     uncertainty_ = std::exp(2.5 / std::sqrt(kept * statistics.looks(rows, width)));
     background_ = noise_;
     if (!has_many) {
@@ -328,9 +326,9 @@ void NoiseFloor::follow(const Levels& measured) {
 void NoiseFloor::find_lines(const Levels& ratios, double deviation) {
     const bool is_first = lines_.empty();
     lines_.resize(noise_.size());
-    const std::ptrdiff_t size = std::ssize(lines_);
+    const Index size = std::ssize(lines_);
     const Levels old = lines_;
-    for (std::ptrdiff_t column = 0; column < size; ++column) {
+    for (Index column = 0; column < size; ++column) {
         const Extent near = widened({column, column + 1}, 2, size);
         // What was part of a signal becomes a line only if all that is near it does.
         const bool is_beside = old[column] == not_a_line && highest(ratios, near) == not_a_line;
@@ -343,7 +341,7 @@ void NoiseFloor::find_lines(const Levels& ratios, double deviation) {
     }
     const std::vector<Extent> before = std::move(carriers_);
     carriers_.clear();
-    const auto is_line = [&](std::ptrdiff_t column) { return lines_[column] > 1 + 2 * deviation; };
+    const auto is_line = [&](Index column) { return lines_[column] > 1 + 2 * deviation; };
     for_runs(std::ssize(lines_), is_line, [&](Extent run) {
         const float peak = highest(lines_, run);
         const Extent around = widened(run, 1, std::ssize(ratios));
@@ -352,7 +350,7 @@ void NoiseFloor::find_lines(const Levels& ratios, double deviation) {
         if (peak > strongest_line || (peak < 4 && !was_listed && highest(ratios, around) > 10)) {
             return;
         }
-        for (std::ptrdiff_t column = run.first; column < run.last; ++column) {
+        for (Index column = run.first; column < run.last; ++column) {
             background_[column] *= lines_[column];
         }
         const double needed = was_listed ? 1.5 : is_first ? 3.5 : 7;

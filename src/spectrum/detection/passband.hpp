@@ -31,12 +31,12 @@ public:
     /// Each of the `levels` is linear, and is the mean of so many independent `looks`.
     Passband(std::span<const double> levels, double looks) : levels_(levels) {
         const double all = looks * static_cast<double>(levels.size());
-        const auto parts = std::min(static_cast<std::ptrdiff_t>(std::clamp(all / 64, 1.0, 128.0)),
-                                    std::ssize(levels));
+        const auto parts =
+            std::min(static_cast<Index>(std::clamp(all / 64, 1.0, 128.0)), std::ssize(levels));
         tolerance_ = 1 + 8 * std::sqrt(static_cast<double>(parts) / all);
         heights_.resize(static_cast<std::size_t>(parts));
         std::vector<double> values;
-        for (std::ptrdiff_t part = 0; part < parts; ++part) {
+        for (Index part = 0; part < parts; ++part) {
             values.clear();
             sample(part, 256, values);
             heights_[static_cast<std::size_t>(part)] = 10 * std::log10(median_of(values) + 1e-300);
@@ -48,7 +48,7 @@ public:
         const bool has_shape = heights_.size() >= 8;
         const double noise = has_shape ? noise_height() : 0;
         std::vector<double> values;
-        for (std::ptrdiff_t part = 0; part < std::ssize(heights_); ++part) {
+        for (Index part = 0; part < std::ssize(heights_); ++part) {
             if (!has_shape || std::abs(height(part) - noise) <= 2 + tolerance_) {
                 sample(part, 65536 / std::ssize(heights_), values);
             }
@@ -58,22 +58,22 @@ public:
 
 private:
     /// Appends the levels of a part, or about `most` of them if there are many more.
-    void sample(std::ptrdiff_t part, std::ptrdiff_t most, std::vector<double>& values) const {
-        const std::ptrdiff_t first = part * std::ssize(levels_) / std::ssize(heights_);
-        const std::ptrdiff_t last = (part + 1) * std::ssize(levels_) / std::ssize(heights_);
-        for (std::ptrdiff_t bin = first; bin < last; bin += (last - first) / most | 1) {
+    void sample(Index part, Index most, std::vector<double>& values) const {
+        const Index first = part * std::ssize(levels_) / std::ssize(heights_);
+        const Index last = (part + 1) * std::ssize(levels_) / std::ssize(heights_);
+        for (Index bin = first; bin < last; bin += ((last - first) / most) | 1) {
             values.push_back(levels_[static_cast<std::size_t>(bin)]);
         }
     }
 
-    [[nodiscard]] double height(std::ptrdiff_t part) const {
+    [[nodiscard]] double height(Index part) const {
         return heights_[static_cast<std::size_t>(part) % heights_.size()];
     }
 
     /// The lowest plateau of these parts, or failing that the level that most of them share.
     [[nodiscard]] double plateau(Extent parts) const {
         std::vector<double> sorted;
-        for (std::ptrdiff_t part = parts.first; part < parts.last; ++part) {
+        for (Index part = parts.first; part < parts.last; ++part) {
             sorted.push_back(height(part));
         }
         std::ranges::sort(sorted);
@@ -94,8 +94,7 @@ private:
 
     /// The longest run of these parts over a level. One in the whole band may wrap around its ends.
     [[nodiscard]] Extent longest_over(Extent parts, double level) const {
-        const std::ptrdiff_t last =
-            parts.last + (parts.size() == std::ssize(heights_) ? parts.last : 0);
+        const Index last = parts.last + (parts.size() == std::ssize(heights_) ? parts.last : 0);
         Extent longest;
         for (Extent run{parts.first, parts.first}; run.last < last;) {
             if (height(run.last++) <= level) {
@@ -107,21 +106,20 @@ private:
     }
 
     [[nodiscard]] double noise_height() const {
-        const std::ptrdiff_t all = std::ssize(heights_);
+        const Index all = std::ssize(heights_);
         Extent parts{0, all};
         double level = plateau(parts);
         while (true) {
             parts = longest_over(parts, level + 2 + tolerance_);
-            if (parts.size() < std::max<std::ptrdiff_t>(all / 8, 3)) {
+            if (parts.size() < std::max<Index>(all / 8, 3)) {
                 return level;
             }
             const double top = plateau(parts);
             const double rise = top - level;
             // A signal falls from 3 dB to 13 dB under its top in less of the band than a filter.
-            const std::ptrdiff_t edges =
-                longest_over(parts, top - std::min(13.0, 0.8 * rise)).size() -
-                longest_over(parts, top - std::min(3.0, 0.2 * rise)).size();
-            const bool steep = edges <= std::max<std::ptrdiff_t>(all / 32, 1);
+            const Index edges = longest_over(parts, top - std::min(13.0, 0.8 * rise)).size() -
+                                longest_over(parts, top - std::min(3.0, 0.2 * rise)).size();
+            const bool steep = edges <= std::max<Index>(all / 32, 1);
             const bool wide = 2 * parts.size() > all;
             const bool deep = rise > 50;
             // A stopband has lobes and nulls, where noise is flat.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "math/sinc.hpp"
+#include "spectrum/detection/cells.hpp"
 #include "twiddle/traces.hpp"
 
 namespace twiddle::detail {
@@ -47,7 +48,7 @@ public:
     [[nodiscard]] double leakage() const { return leakage_; }
 
     /// The number of independent exponential values whose mean has the same variance.
-    [[nodiscard]] double looks(std::ptrdiff_t rows, std::ptrdiff_t columns) const {
+    [[nodiscard]] double looks(Index rows, Index columns) const {
         const Moments moments = moments_of(rows, columns);
         return moments.count / moments.square;
     }
@@ -55,7 +56,7 @@ public:
     /// A ratio to its expected value that the mean passes with a probability under exp(-`nats`).
     /// The sum is one of exponential values, weighted by the eigenvalues of the cells' covariance.
     /// This is Chernoff's bound for the worst eigenvalues that have the known moments.
-    [[nodiscard]] double threshold(std::ptrdiff_t rows, std::ptrdiff_t columns, double nats) const {
+    [[nodiscard]] double threshold(Index rows, Index columns, double nats) const {
         const Moments moments = moments_of(rows, columns);
         const double each =
             nats * moments.largest * moments.largest / (moments.count * moments.square);
@@ -90,7 +91,7 @@ private:
         return magnitudes;
     }
 
-    [[nodiscard]] Moments moments_of(std::ptrdiff_t rows, std::ptrdiff_t columns) const {
+    [[nodiscard]] Moments moments_of(Index rows, Index columns) const {
         const double frames = static_cast<double>(rows) * frames_per_row_;
         const double bins = static_cast<double>(columns) * bins_per_column_;
         Moments moments{.count = frames * bins};

@@ -9,8 +9,8 @@
 namespace twiddle::detail {
 namespace {
 
-constexpr std::ptrdiff_t head_rows = 256;
-constexpr std::ptrdiff_t edge_rows = 8;
+constexpr Index head_rows = 256;
+constexpr Index edge_rows = 8;
 
 double width(const Band& band) {
     return band.high - band.low;
@@ -55,7 +55,7 @@ double outskirts(Iterator first, Iterator last) {
 /// How many rows at one end of an envelope the signal does not fill. The rows in which an edge
 /// shows hold a share of the full power, and those shares add up to the time for which it was on.
 template <class Iterator>
-double unfilled_rows(Iterator first, std::ptrdiff_t rows, std::ptrdiff_t frame_rows) {
+double unfilled_rows(Iterator first, Index rows, Index frame_rows) {
     const Iterator last = first + std::min(rows, edge_rows);
     const double sum = std::accumulate(first, last, 0.0);
     const double full = std::inner_product(first, last, first, 0.0) / sum;
@@ -80,7 +80,7 @@ std::optional<double> correlation(const Profile& a, const Profile& b, Extent row
     double square_b = 0;
     double product = 0;
     double greatest = 0;
-    for (std::ptrdiff_t row = rows.first; row < rows.last; ++row) {
+    for (Index row = rows.first; row < rows.last; ++row) {
         sum_a += a.at(row);
         sum_b += b.at(row);
         square_a += a.at(row) * a.at(row);
@@ -104,7 +104,7 @@ std::optional<double> correlation(const Profile& a, const Profile& b, Extent row
 }
 
 /// The correlation of two tracks' powers while both last, away from their edges.
-std::optional<double> correlation(const Track& a, const Track& b, std::ptrdiff_t frame_rows) {
+std::optional<double> correlation(const Track& a, const Track& b, Index frame_rows) {
     return correlation(a.head, b.head,
                        {std::max(a.rows.first, b.rows.first) + frame_rows,
                         std::min(a.head.last(), b.head.last()) - frame_rows});
@@ -199,8 +199,7 @@ bool Tracker::share_an_edge(const Track& a, const Track& b) const {
 
 /// Whether two tracks start and end together, other than with the input.
 bool Tracker::coincide(const Track& a, const Track& b) const {
-    const std::ptrdiff_t slack =
-        options_.frame_rows + std::min<std::ptrdiff_t>(a.rows.size() / 16, 8);
+    const Index slack = options_.frame_rows + std::min<Index>(a.rows.size() / 16, 8);
     return std::abs(a.rows.first - b.rows.first) <= slack &&
            std::abs(a.rows.last - b.rows.last) <= slack &&
            !(a.cut_at_start && a.cut_at_end && b.cut_at_start && b.cut_at_end);
@@ -261,7 +260,7 @@ bool Tracker::is_leftover(const Track& track, const Track& source) const {
         2 * track.density() < source.density()) {
         return true;
     }
-    const auto middle = static_cast<std::ptrdiff_t>(std::midpoint(track.band.low, track.band.high));
+    const auto middle = static_cast<Index>(std::midpoint(track.band.low, track.band.high));
     return !track.steady && is_during(track, source) &&
            common > 0.75 * width(track.band) + options_.lobe / 2 &&
            track.density() <
@@ -291,7 +290,9 @@ bool Tracker::is_product(const Track& track, const Track& source) const {
                                      : is_slight && width(source.band) > 2 * options_.lobe &&
                                            width(track.band) < 8 * width(source.band);
     const bool adjoins = has_skirts ? gap < options_.lobe / 2 : -gap > width(track.band) / 2;
-    if (is_faint && adjoins && touch(track, source) && track.rows.size() <= source.rows.size()) {
+    const Index outside = track.rows.size() - shared(track.rows, source.rows).size();
+    if (is_faint && adjoins && touch(track, source) &&
+        outside <= 2 * options_.frame_rows + source.rows.size() / 6) {
         return true;
     }
     // A harmonic that is barely over the noise shows only in bits, during a short packet.
@@ -315,7 +316,7 @@ void Tracker::add(Track box) {
         const bool is_young = box.rows.size() <= 2 * head_rows;
         if (!other.closed && (continues(other, box) || (is_young && are_parts(other, box)))) {
             join(box, tracks_[index]);
-            tracks_.erase(tracks_.begin() + static_cast<std::ptrdiff_t>(index));
+            tracks_.erase(tracks_.begin() + static_cast<Index>(index));
             index = 0;
         } else {
             ++index;
@@ -327,7 +328,7 @@ void Tracker::add(Track box) {
 /// The last sample at which a track could come out from under a stronger and wider one, or zero.
 std::uint64_t Tracker::end_of_cover(const Track& track) const {
     std::uint64_t end = 0;
-    const std::ptrdiff_t slack = options_.frame_rows;
+    const Index slack = options_.frame_rows;
     for (const Track& other : tracks_) {
         if (other.rows.first > track.rows.first && other.rows.first <= track.rows.last + slack &&
             other.rows.last > track.rows.last && other.density() > track.density() &&

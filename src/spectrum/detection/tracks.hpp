@@ -42,9 +42,9 @@ struct Track {
 
 struct TrackOptions {
     double row_samples = 1;
-    std::ptrdiff_t frame_rows = 1;  ///< One sample shows in so many rows.
-    double min_gap = 0;             ///< in samples
-    double lobe = 1;                ///< the width of a tone, in columns
+    Index frame_rows = 1;  ///< One sample shows in so many rows.
+    double min_gap = 0;    ///< in samples
+    double lobe = 1;       ///< the width of a tone, in columns
 };
 
 class Tracker {
