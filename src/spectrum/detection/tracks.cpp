@@ -349,7 +349,8 @@ void Tracker::close(std::size_t index) {
     for (Track& other : tracks_) {
         if (is_leftover(track, other)) {
             is_own = false;
-            if (!other.closed && !other.steady && !track.steady) {
+            if (!other.closed && !other.steady && !track.steady &&
+                (is_brief(track) || is_during(track, other))) {
                 join(other, track);
                 return;
             }
