@@ -19,7 +19,6 @@ namespace twiddle {
 namespace {
 
 using namespace detail;
-using Index = std::ptrdiff_t;
 
 /// It has room for the Nyquist bin of real input.
 constexpr std::size_t max_columns = 65537;
@@ -128,6 +127,7 @@ public:
         }
         std::ranges::stable_sort(boxes, {}, &Track::first_sample);
         for (Track& box : boxes) {
+            box.goes_on = box.rows.last == rows.before + last && last < cells.rows();
             tracker_.add(std::move(box));
         }
         tracker_.advance(last < cells.rows() ? rows.times[last].first : UINT64_MAX);
@@ -321,8 +321,8 @@ struct BurstDetector::State {
             return;
         }
         // Powers are kept near 1, so that no sum of them leaves the range of a float.
-        if (rows.unit == 0) {
-            rows.unit = peak * gain;
+        if (rows.unit == 0 && peak > 0) {
+            rows.unit = std::clamp(peak, 1e-15F, 1e10F) * gain;
         }
         const bool follows_gap = rows.times.empty() || sample != next_sample;
         if (follows_gap || frames_in_row == geometry.frames_per_row) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "math/sinc.hpp"
+#include "spectrum/detection/cells.hpp"
 #include "twiddle/traces.hpp"
 
 namespace twiddle::detail {
@@ -36,13 +37,18 @@ public:
         for (std::vector<double>& lag : correlations_) {
             std::ranges::transform(lag, lag.begin(), [&](double sum) { return sum / energy; });
         }
+        leakage_ = 2 * weights[0] * weights[0] / energy * static_cast<double>(size) /
+                   static_cast<double>(layout.fft_size);
         if (layout.taps == 1) {
             frame_bound_ = std::ranges::max(coverage) * length / energy;
         }
     }
 
+    /// About the share of a band of noise's level that the window's abrupt ends put in far bins.
+    [[nodiscard]] double leakage() const { return leakage_; }
+
     /// The number of independent exponential values whose mean has the same variance.
-    [[nodiscard]] double looks(std::ptrdiff_t rows, std::ptrdiff_t columns) const {
+    [[nodiscard]] double looks(Index rows, Index columns) const {
         const Moments moments = moments_of(rows, columns);
         return moments.count / moments.square;
     }
@@ -50,7 +56,7 @@ public:
     /// A ratio to its expected value that the mean passes with a probability under exp(-`nats`).
     /// The sum is one of exponential values, weighted by the eigenvalues of the cells' covariance.
     /// This is Chernoff's bound for the worst eigenvalues that have the known moments.
-    [[nodiscard]] double threshold(std::ptrdiff_t rows, std::ptrdiff_t columns, double nats) const {
+    [[nodiscard]] double threshold(Index rows, Index columns, double nats) const {
         const Moments moments = moments_of(rows, columns);
         const double each =
             nats * moments.largest * moments.largest / (moments.count * moments.square);
@@ -85,7 +91,7 @@ private:
         return magnitudes;
     }
 
-    [[nodiscard]] Moments moments_of(std::ptrdiff_t rows, std::ptrdiff_t columns) const {
+    [[nodiscard]] Moments moments_of(Index rows, Index columns) const {
         const double frames = static_cast<double>(rows) * frames_per_row_;
         const double bins = static_cast<double>(columns) * bins_per_column_;
         Moments moments{.count = frames * bins};
@@ -108,8 +114,9 @@ private:
 
     double frames_per_row_;
     double bins_per_column_;
-    double stride_ = 1;  ///< the frames from one lag of `correlations_` to the next
-    double frame_bound_ = HUGE_VAL;
+    double stride_ = 1;              ///< the frames from one lag of `correlations_` to the next
+    double frame_bound_ = HUGE_VAL;  ///< on the eigenvalues, for any number of cells
+    double leakage_ = 0;
     std::vector<std::vector<double>> correlations_;
 };
 
