@@ -7,6 +7,7 @@ add_executable(twiddle-tests
   channel_test.cpp
   compiler_test.cpp
   core_test.cpp
+  detection_test.cpp
   fft_accuracy_test.cpp
   fft_cases_test.cpp
   fft_strided_test.cpp
