@@ -131,6 +131,12 @@ def test_a_carrier_is_one_burst_though_packets_cross_it(db):
     assert_found(others, packets)
 
 
+@pytest.mark.parametrize("offset", [1e-4, 0.1])
+def test_a_dc_offset_is_not_a_burst_but_a_packet_at_zero_frequency_is(offset):
+    truth = [Box(100_000, 150_000, -50e3, 50e3, 20)]
+    assert_found(detect(render(truth, 2**18) + offset), truth)
+
+
 @pytest.mark.parametrize(("symbol", "shift"), [(100, 30e3), (400, 30e3), (3000, 20e3)])
 def test_fsk_is_one_burst(symbol, shift):
     samples = render([], 2**18)

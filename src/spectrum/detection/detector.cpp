@@ -40,6 +40,9 @@ struct Geometry {
           column_width(layout.bin_spacing * static_cast<double>(bins_per_column)),
           to_power(column_width /
                    (layout.scale == Scale::power ? layout.resolution_bandwidth : 1)) {
+        if (layout.decimation == 1) {
+            zero_column = wraps ? static_cast<Index>(bins / 2 / bins_per_column) : 0;
+        }
         const auto length = static_cast<double>(layout.fft_size * layout.decimation);
         tracks.row_samples = static_cast<double>(frames_per_row * hop);
         // Most of a filter bank's weight is in two of its taps.
@@ -68,7 +71,8 @@ struct Geometry {
     double lowest;
     double highest;
     double column_width;
-    double to_power;  ///< from a sum of columns' levels
+    double to_power;                   ///< from a sum of columns' levels
+    std::optional<Index> zero_column;  ///< A span does not say where zero frequency is.
     TrackOptions tracks;
 };
 
@@ -132,7 +136,9 @@ public:
         }
         tracker_.advance(last < cells.rows() ? rows.times[last].first : UINT64_MAX);
         for (const Track& track : tracker_.take_bursts()) {
-            record(track, rows.unit);
+            if (!is_dc_offset(track)) {
+                record(track, rows.unit);
+            }
         }
     }
 
@@ -172,6 +178,15 @@ private:
         std::ranges::stable_sort(
             indices, order, [&](std::size_t index) { return std::invoke(key, groups[index]); });
         return indices;
+    }
+
+    /// A line at zero frequency that never ends is the receiver's own.
+    [[nodiscard]] bool is_dc_offset(const Track& track) const {
+        const std::vector<double>& values = track.spectrum.values;
+        const Index peak =
+            track.spectrum.first + (std::ranges::max_element(values) - values.begin());
+        return track.cut_at_start && track.cut_at_end && peak == geometry_.zero_column &&
+               track.band.high - track.band.low < 2 * geometry_.tracks.lobe + 1;
     }
 
     [[nodiscard]] BoxPower carrier_power(const Box& box) const {
@@ -272,7 +287,7 @@ TWIDDLE_ALSO_FOR_AVX2 void blend(std::span<const float> frame, std::size_t bins_
 }  // namespace
 
 void DetectionOptions::validate() const {
-    if (min_gap && !(std::isfinite(*min_gap) && *min_gap >= 0)) {
+    if (min_gap && (!std::isfinite(*min_gap) || *min_gap < 0)) {
         throw ArgumentError(concat("`min_gap` must be a time of zero or more, not ", *min_gap));
     }
     if (std::isnan(false_alarm_rate) || false_alarm_rate < 1e-30 || false_alarm_rate > 1e-2) {
@@ -352,7 +367,7 @@ struct BurstDetector::State {
 BurstDetector::BurstDetector(const Traces& layout, const DetectionOptions& options) {
     options.validate();
     if (layout.frequency.empty() || layout.fft_size < 2 || layout.hop == 0 || layout.taps == 0 ||
-        layout.decimation == 0 || !(layout.bin_spacing > 0 && layout.resolution_bandwidth > 0)) {
+        layout.decimation == 0 || layout.bin_spacing <= 0 || layout.resolution_bandwidth <= 0) {
         throw ArgumentError("the `layout` lacks bins or settings; pass the traces of a spectrum");
     }
     state_ = std::make_unique<State>(layout, options);

@@ -43,7 +43,7 @@ Extent tail_of(Extent rows) {
 
 /// The columns from one end of a spectrum that hold 0.5% of its power.
 template <class Iterator>
-double outskirts(Iterator first, Iterator last) {
+double outskirts(const Iterator& first, const Iterator& last) {
     double left = 0.005 * std::accumulate(first, last, 0.0);
     Iterator at = first;
     for (; at != last && *at < left; ++at) {
@@ -118,7 +118,7 @@ void Tracker::refresh(Track& track) const {
         static_cast<double>(track.spectrum.first) + outskirts(spectrum.begin(), spectrum.end()),
         static_cast<double>(track.spectrum.last()) - outskirts(spectrum.rbegin(), spectrum.rend())};
     track.power = std::accumulate(spectrum.begin(), spectrum.end(), 0.0) / track.box_rows;
-    const auto unfilled = [&](auto first) {
+    const auto unfilled = [&](const auto& first) {
         return options_.row_samples * unfilled_rows(first, track.rows.size(), options_.frame_rows);
     };
     track.lead = track.cut_at_start ? 0 : unfilled(track.head.values.begin());
