@@ -199,10 +199,10 @@ def test_an_output_may_not_replace_the_other_half_of_a_pair():
     assert "replace an input" in refusal("spectrum", "a.sigmf-data", "-o", "a.sigmf-meta", status=2)
 
 
-def test_the_cap_on_bursts_is_reported():
+def test_thousands_of_bursts_are_all_annotated():
     bins = np.zeros((1200, 256), "c8")
     bins[::6, 2::4] = 1
     (np.fft.ifft(bins).ravel() + 1e-4 * noise(bins.size)).astype("c8").tofile("a.cf32")
     flags = ["--fft", 256, "--window", "rect", "--overlap", 0, "-o", "a.sigmf-meta"]
-    assert "2800 more are left out" in run("spectrum", "a.cf32", *flags).stderr
-    assert len(json.loads(Path("a.sigmf-meta").read_text())["annotations"]) == 10000
+    assert "left out" not in run("spectrum", "a.cf32", *flags).stderr
+    assert len(json.loads(Path("a.sigmf-meta").read_text())["annotations"]) == 12800

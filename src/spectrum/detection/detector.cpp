@@ -368,7 +368,7 @@ BurstDetector::BurstDetector(const Traces& layout, const DetectionOptions& optio
     options.validate();
     if (layout.frequency.empty() || layout.fft_size < 2 || layout.hop == 0 || layout.taps == 0 ||
         layout.decimation == 0 || layout.bin_spacing <= 0 || layout.resolution_bandwidth <= 0) {
-        throw ArgumentError("the `layout` lacks bins or settings; pass the traces of a spectrum");
+        throw ArgumentError("the layout lacks bins or settings; pass the traces of a spectrum");
     }
     state_ = std::make_unique<State>(layout, options);
 }
@@ -379,7 +379,7 @@ BurstDetector::~BurstDetector() = default;
 
 void BurstDetector::push(const FrameBlock& block) {
     if (block.frames > 0 && block.bins != state_->geometry.bins) {
-        throw ArgumentError(concat("the frames have ", block.bins, " bins, but the `layout` has ",
+        throw ArgumentError(concat("the frames have ", block.bins, " bins, but the layout has ",
                                    state_->geometry.bins));
     }
     for (std::size_t index = 0; index < block.frames; ++index) {
