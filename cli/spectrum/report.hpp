@@ -17,7 +17,7 @@ struct InputReport {
     bool is_cut_short = false;  ///< a file was not read to its end, or a radio was lost
 };
 
-using Trace = std::vector<double> Traces::*;
+using Trace = TraceMember;
 
 struct SpectrumReport {
     DeviceInfo device;

@@ -10,13 +10,16 @@
 
 namespace twiddle {
 
+/// One of &Traces::max, &Traces::mean and &Traces::min.
+using TraceMember = decltype(&Traces::max);
+
 struct PeakOptions {
     std::size_t count = 5;
     /// The least prominence in decibels: a peak's height above the valley between it and any higher
     /// peak. The highest bin always counts as a peak.
     double prominence = 6;
     double spacing = 0;  ///< the least distance from any stronger peak
-    std::vector<double> Traces::* trace = &Traces::max;
+    TraceMember trace = &Traces::max;
 };
 
 /// The frequency and the level are interpolated from the bin and its neighbours with the window's

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <tuple>
 #include <vector>
 
 #include "twiddle/detection.hpp"
@@ -76,6 +77,23 @@ struct Products {
     /// For each bin, the first sample of a frame that came within 0.0001 dB of its maximum.
     std::vector<std::uint64_t> max_sample;
     Detection detection{};
+
+    /// A structured binding names the first three.
+    template <std::size_t Index>
+    [[nodiscard]] auto& get() {
+        return std::get<Index>(std::tie(waterfall, persistence, max_sample));
+    }
+    template <std::size_t Index>
+    [[nodiscard]] const auto& get() const {
+        return std::get<Index>(std::tie(waterfall, persistence, max_sample));
+    }
 };
 
 }  // namespace twiddle
+
+template <>
+struct std::tuple_size<twiddle::Products> : std::integral_constant<std::size_t, 3> {};
+
+template <std::size_t Index>
+struct std::tuple_element<Index, twiddle::Products>
+    : std::remove_reference<decltype(std::declval<twiddle::Products&>().get<Index>())> {};

@@ -55,6 +55,15 @@ SCENES = {
         Box(100_000, 300_000, 0, 40e3, 20),
         Box(100_000, 300_000, 60e3, 100e3, 20),
     ],
+    "half a band from a strong one": [
+        Box(30_000, 500_000, 323e3, 462e3, 37),
+        Box(120_000, 400_000, -175e3, 6e3, 48),
+    ],
+    "a third between strong and weak": [
+        Box(30_000, 500_000, -487e3, -400e3, 14),
+        Box(200_000, 228_000, 100e3, 235e3, 54),
+        Box(160_000, 181_000, 377e3, 452e3, 41),
+    ],
     "mostly on": [Box(40_000, 480_000, 100e3, 150e3, 30)],
     "always on": [Box(0, COUNT, 100e3, 150e3, 30)],
     "always on and wide": [Box(0, COUNT, -100e3, 300e3, 12)],

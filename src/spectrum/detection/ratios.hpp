@@ -100,6 +100,14 @@ public:
         }
     }
 
+    /// Marks a box as a signal of its own, which says nothing of another's splatter.
+    void mark_signal(const Box& box) {
+        is_signal_.resize(cells_.power.size());
+        for (Index row = box.rows.first; row < box.rows.last; ++row) {
+            std::fill_n(&is_signal_[row * columns_ + box.columns.first], box.columns.size(), 1);
+        }
+    }
+
     /// The mean ratio in a region, from the median of at most 16 x 16 of its cells, so that other
     /// signals hardly count. It leaves out `hole`, and taken cells unless `whole` is set.
     [[nodiscard]] double typical(const Box& region, const Box& hole, bool whole) {
@@ -119,19 +127,23 @@ public:
         return samples_.empty() ? 0 : median_of(samples_) / median_shortfall(cell_looks_);
     }
 
-    /// The mean ratios of at most 32 of a region's columns, which may wrap around.
+    /// The mean ratios of at most 32 of a region's columns, which may wrap around. They leave out
+    /// the cells of signals that have been marked.
     std::vector<float>& column_levels(const Box& region) {
         samples_.clear();
         const Index step = region.rows.size() / 32 + 1;
-        const Index count = (region.rows.size() + step - 1) / step;
         for (Index column = region.columns.first; column < region.columns.last;
              column += region.columns.size() / 32 + 1) {
             const Index own = (column % columns_ + columns_) % columns_;
             float sum = 0;
+            float count = 0;
             for (Index row = region.rows.first; row < region.rows.last; row += step) {
-                sum += whole_ratio(row, own);
+                if (is_signal_.empty() || is_signal_[row * columns_ + own] == 0) {
+                    sum += whole_ratio(row, own);
+                    ++count;
+                }
             }
-            samples_.push_back(sum / static_cast<float>(count));
+            samples_.push_back(count != 0 ? sum / count : 1);
         }
         return samples_;
     }
@@ -162,6 +174,7 @@ private:
     double nats_;
     double cell_looks_;
     std::unique_ptr<float[]> ratios_;
+    std::vector<std::uint8_t> is_signal_;  // for each cell, once there is a signal
     std::vector<float> samples_;
 };
 

@@ -66,7 +66,11 @@ private:
         const Index sum = source.columns.first + source.columns.last;
         const Extent mirror{sum - box.columns.last, sum - box.columns.first};
         const Index gap = -shared(box.columns, source.columns).size();
+        // Half a band from the source, the mirror image wraps around onto the box itself.
+        const Index turn =
+            mirror.first < box.columns.first ? ratios_.columns() : -ratios_.columns();
         if (shared(mirror, box.columns).size() > 0 ||
+            shared({mirror.first + turn, mirror.last + turn}, box.columns).size() > 0 ||
             (!options_.wraps && (mirror.first < 2 || mirror.last + 2 > ratios_.columns()))) {
             return false;
         }
