@@ -220,10 +220,14 @@ private:
         return total;
     }
 
-    /// A pipe counts as no work: the CPU keeps up with it, and starts at once. The factors are
-    /// fitted to the whole commands of docs/performance.md.
+    /// A pipe counts as no work: the CPU keeps up with it, and starts at once. So does a search for
+    /// bursts, which waits for one thread of the host on either device. The factors are fitted to
+    /// the whole commands of docs/performance.md.
     [[nodiscard]] double cpu_seconds() const {
         constexpr double points_per_second = 4.5e8;
+        if (wanted_.front().bursts) {
+            return 0;
+        }
         const SpectrumOptions& options = report_.options;
         const auto size = static_cast<double>(options.fft_size);
         std::size_t rest = options.fft_size;

@@ -284,7 +284,9 @@ private:
             found_in_row_[row].push_back(found_.size());
         }
         found_.push_back(box);
-        ratios_.mark_signal(box);
+        if (box.rows.size() > 2 * options_.frame_rows) {  // A shorter box may be a click.
+            ratios_.mark_signal(box);
+        }
         first_part_.push_back(powers_.size());
         const std::vector<Index>& cuts = options_.cuts;
         for (auto cut = std::upper_bound(cuts.begin() + 1, cuts.end(), box.rows.first);
