@@ -27,8 +27,9 @@ public:
         std::vector<float> highest(map_.templates);
         std::vector<std::size_t> shown(map_.templates);
         std::iota(shown.begin(), shown.end(), 0);
-        std::ranges::transform(shown, highest.begin(),
-                               [&](std::size_t index) { return std::ranges::max(powers_of(index)); });
+        std::ranges::transform(shown, highest.begin(), [&](std::size_t index) {
+            return std::ranges::max(powers_of(index));
+        });
         std::ranges::stable_sort(shown, std::ranges::greater{},
                                  [&](std::size_t index) { return highest[index]; });
         shown.resize(std::min(shown.size(), most_panels));
@@ -67,27 +68,31 @@ private:
             return "No peak reaches the threshold";
         }
         const Match& best = *std::ranges::max_element(matches, {}, &Match::snr);
-        return fmt::format("{}{:.1f} dB at sample {}{}",
-                           matches.size() > 1 ? fmt::format("{} matches, the best of ", matches.size()) : "",
-                           best.snr, info_.skipped_samples + best.sample,
-                           map_.shifts > 1 ? " and " + with_unit(best.doppler, "Hz", 6) : "");
+        return fmt::format(
+            "{}{:.1f} dB at sample {}{}",
+            matches.size() > 1 ? fmt::format("{} matches, the best of ", matches.size()) : "",
+            best.snr, info_.skipped_samples + best.sample,
+            map_.shifts > 1 ? " and " + with_unit(best.doppler, "Hz", 6) : "");
     }
 
-    void draw_panel(plot::Canvas& canvas, const plot::Box& box, std::size_t index, double top) const {
+    void draw_panel(plot::Canvas& canvas, const plot::Box& box, std::size_t index,
+                    double top) const {
         constexpr int ticks = 7;
-        const auto own = std::ranges::equal_range(result_.matches, index, {}, &Match::template_index);
+        const auto own =
+            std::ranges::equal_range(result_.matches, index, {}, &Match::template_index);
         const std::string name = printable(std::filesystem::path{info_.name}.filename().string());
-        plot::draw_heading(canvas, box, fmt::format("Template {} in {}", index, name), describe(own));
+        plot::draw_heading(canvas, box, fmt::format("Template {} in {}", index, name),
+                           describe(own));
         const plot::Axis delays = plot::si_axis(time_of(0), time_of(result_.delays), "Delay",
                                                 info_.sample_rate ? "s" : "samples", ticks);
         const plot::Axis levels = plot::linear_axis(0, top, "Power over the mean (dB)", ticks);
         const DopplerRange& doppler = options_.doppler;
         const double half = doppler.step / 2;
-        const plot::Axes axes{canvas, box, delays,
-                              map_.shifts == 1
-                                  ? levels
-                                  : plot::si_axis(doppler.low - half, doppler.at(map_.shifts) - half,
-                                                  "Doppler", "Hz", ticks)};
+        const plot::Axes axes{
+            canvas, box, delays,
+            map_.shifts == 1 ? levels
+                             : plot::si_axis(doppler.low - half, doppler.at(map_.shifts) - half,
+                                             "Doppler", "Hz", ticks)};
         if (map_.shifts == 1) {
             draw_curve(axes, powers_of(index));
         } else {
@@ -113,7 +118,8 @@ private:
         }
         axes.curve(points, {plot::blue});
         if (const std::optional<double> threshold = options_.threshold) {
-            const plot::Point line[]{{time_of(0), *threshold}, {time_of(result_.delays), *threshold}};
+            const plot::Point line[]{{time_of(0), *threshold},
+                                     {time_of(result_.delays), *threshold}};
             axes.curve(line, {plot::faint_ink, 1, true});
         }
     }
@@ -123,8 +129,8 @@ private:
         const DopplerRange& doppler = options_.doppler;
         plot::Raster raster{axes};
         for (std::size_t shift = 0; shift < map_.shifts; ++shift) {
-            const plot::Raster::Span rows =
-                raster.rows_of(doppler.at(shift) - doppler.step / 2, doppler.at(shift) + doppler.step / 2);
+            const plot::Raster::Span rows = raster.rows_of(doppler.at(shift) - doppler.step / 2,
+                                                           doppler.at(shift) + doppler.step / 2);
             for (std::size_t column = 0; column < map_.columns; ++column) {
                 raster.raise(rows,
                              raster.columns_of(time_of(column * map_.column_samples),
