@@ -431,8 +431,7 @@ void add_spectrum(Command& program) {
          "twiddle spectrum capture.bin --format ci16 --rate 20M --center 2.44G --fft 4096 --json",
          "twiddle spectrum capture.sigmf-meta --bursts -o bursts.csv -o bursts.png",
          "twiddle spectrum capture.sigmf-meta --span 433.915M:433.925M --rbw 1 -o zoom.png",
-         "twiddle spectrum soapy:driver=rtlsdr --rate 2.4M --center 100M --mask quiet.csv --margin "
-         "6",
+         "twiddle spectrum soapy:driver=rtlsdr --rate 2M --center 100M --mask quiet.csv",
          "rtl_sdr -s 2.4M - | twiddle spectrum - --format cu8 --rate 2.4M --interval 1 --json",
          "rtl_sdr -s 2.4M -f 100M - | twiddle spectrum - --format cu8 --rate 2.4M --center 100M "
          "--serve"}));
