@@ -170,7 +170,7 @@ Mask from_table(const std::string& text, const std::string& name) {
     if (!columns_named(std::span{headings}.last(1), R"(db\s?(u|µ|μ|m)?v|dbw|\b[mun]?[wv]\b)")
              .empty()) {
         throw FileError(concat("the levels of ", name, " are ",
-                               detail::quote(std::string{io::trimmed(headings[1])}),
+                               detail::quote(io::trimmed(headings[1])),
                                "; give them in dBFS or, with a calibration, in dBm"));
     }
     const auto has = [&](const char* unit) {
