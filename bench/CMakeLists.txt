@@ -9,7 +9,6 @@ add_executable(twiddle-bench command.cpp commands.cpp cpu_dsp.cpp cpu_extract.cp
 target_include_directories(twiddle-bench PRIVATE .)
 target_link_libraries(twiddle-bench PRIVATE twiddle_console twiddle_internal PkgConfig::fftw3f
                       PkgConfig::volk fec liquid)
-twiddle_precompile(twiddle-bench)
 add_dependencies(twiddle-bench twiddle_cli)
 if(TARGET twiddle-mpi)
   add_dependencies(twiddle-bench twiddle-mpi)
@@ -27,3 +26,8 @@ endif()
 
 add_executable(twiddle-plot-sweep plot_sweep.cpp)
 target_link_libraries(twiddle-plot-sweep PRIVATE twiddle_plot)
+
+if(TWIDDLE_TESTS)
+  add_executable(twiddle-plot-packet-errors plot_packet_errors.cpp)
+  target_link_libraries(twiddle-plot-packet-errors PRIVATE twiddle_plot twiddle_air)
+endif()

@@ -6,8 +6,8 @@
 
 #include "core/cpu_backend.hpp"
 #include "harness.hpp"
+#include "modem/code/viterbi.hpp"
 #include "twiddle/wifi.hpp"
-#include "wifi/viterbi.hpp"
 
 extern "C" {
 #include <fec.h>
@@ -17,7 +17,7 @@ namespace twiddle::bench {
 namespace {
 
 constexpr std::size_t frame_bits = std::size_t{8} * 1500;
-constexpr std::size_t steps = frame_bits + wifi::tail_bits;
+constexpr std::size_t steps = frame_bits + modem::tail_bits;
 constexpr int frames = 40;
 
 TWIDDLE_EVERY_WIDTH void trace_back(const std::uint64_t* choices, std::uint8_t* bits) {
@@ -35,18 +35,18 @@ public:
         for (unsigned state = 0; state < 32; ++state) {
             for (std::size_t output = 0; output < 2; ++output) {
                 table_.data()[32 * output + state] =
-                    wifi::code_outputs(2 * state)[output] != 0 ? 255 : 0;
+                    modem::code_outputs(2 * state)[output] != 0 ? 255 : 0;
             }
         }
     }
 
-    void decode(std::span<std::uint8_t> soft, wifi::Bits& bits) {
+    void decode(std::span<std::uint8_t> soft, modem::Bits& bits) {
         std::ranges::fill(scores_.span(), 63);
         scores_.data()[0] = 0;
         std::ranges::fill(choices_.span(), 0);
         volk_8u_x4_conv_k7_r2_8u(scores_.data() + 64, scores_.data(), soft.data(),
                                  reinterpret_cast<std::uint8_t*>(choices_.data()), frame_bits,
-                                 wifi::tail_bits, table_.data());
+                                 modem::tail_bits, table_.data());
         trace_back(choices_.data(), bits.data());
     }
 
@@ -58,11 +58,11 @@ private:
 
 Result viterbi() {
     std::mt19937 random{1};
-    wifi::Bits sent(steps);
+    modem::Bits sent(steps);
     std::generate_n(sent.begin(), frame_bits, [&] { return random() % 2; });
     std::vector<std::int16_t> soft;
     std::vector<std::uint8_t> offset_soft;
-    for (const std::uint8_t bit : wifi::encoded(sent)) {
+    for (const std::uint8_t bit : modem::encoded(sent)) {
         const float noisy = std::normal_distribution{bit != 0 ? 48.0F : -48.0F, 20.0F}(random);
         soft.push_back(static_cast<std::int16_t>(std::clamp(noisy, -127.0F, 127.0F)));
         offset_soft.push_back(static_cast<std::uint8_t>(soft.back() + 128));
@@ -74,11 +74,11 @@ Result viterbi() {
             }
         };
     };
-    wifi::Bits ours;
-    const Work decode = repeated([&] { ours = wifi::viterbi(soft); });
+    modem::Bits ours;
+    const Work decode = repeated([&] { ours = modem::viterbi(soft); });
 
     VolkDecoder volk;
-    wifi::Bits volks(steps);
+    modem::Bits volks(steps);
     const Result against_volk =
         race(wall_time, decode, repeated([&] { volk.decode(offset_soft, volks); }));
 
@@ -93,7 +93,7 @@ Result viterbi() {
                  update_viterbi27_blk(fec.get(), offset_soft.data(), steps);
                  chainback_viterbi27(fec.get(), packed.data(), frame_bits, 0);
              }));
-    wifi::Bits fecs(steps);
+    modem::Bits fecs(steps);
     for (std::size_t index = 0; index < frame_bits; ++index) {
         fecs[index] = static_cast<std::uint8_t>(packed[index / 8] >> (7 - index % 8) & 1);
     }
@@ -106,12 +106,12 @@ Result viterbi() {
 }
 
 /// Full frames and their acknowledgements with no pause, on one thread. The peer is the clock.
-Result busy_channel(unsigned mbps) {
+Result busy_channel(const WifiFrameOptions& options) {
     std::vector<std::complex<float>> air;
     std::size_t count = 0;
     for (; air.size() < 2'000'000; ++count) {
         const std::vector<std::uint8_t> bytes(count % 2 == 0 ? 1500 : 10, 0x5A);
-        std::ranges::copy(make_wifi_frame(bytes, {mbps}), std::back_inserter(air));
+        std::ranges::copy(make_wifi_frame(bytes, options), std::back_inserter(air));
     }
     WifiReceiver receiver{{.threads = 1}};
     std::vector<double> times;
@@ -133,8 +133,9 @@ Result busy_channel(unsigned mbps) {
 
 void cpu_wifi(Suite& suite) {
     suite.add("cpu/wifi/viterbi", viterbi);
-    suite.add("cpu/wifi/busy/6", [] { return busy_channel(6); });
-    suite.add("cpu/wifi/busy/54", [] { return busy_channel(54); });
+    suite.add("cpu/wifi/busy/6", [] { return busy_channel({6}); });
+    suite.add("cpu/wifi/busy/54", [] { return busy_channel({54}); });
+    suite.add("cpu/wifi/busy/mcs7", [] { return busy_channel({.mcs = 7, .short_guard = true}); });
 }
 
 }  // namespace twiddle::bench

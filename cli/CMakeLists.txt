@@ -45,6 +45,7 @@ add_library(twiddle_subcommands STATIC
   ofdm/loopback.cpp
   ofdm/options.cpp
   ofdm/pictures.cpp
+  ofdm/report.cpp
   ofdm/rx.cpp
   ofdm/tx.cpp
   outputs.cpp
@@ -70,7 +71,9 @@ add_library(twiddle_subcommands STATIC
   team.cpp
   web/server.cpp
   wifi.cpp
+  wifi/listener.cpp
   wifi/pcap.cpp
+  wifi/report.cpp
   wifi/rx.cpp
   wifi/tx.cpp
 )
@@ -80,7 +83,9 @@ target_link_libraries(twiddle_subcommands PUBLIC twiddle_plot
                       PRIVATE PkgConfig::cfitsio PkgConfig::cpp-httplib PkgConfig::libpcap
                       Threads::Threads)
 twiddle_compile_quickly(twiddle_console twiddle_plot twiddle_subcommands)
-twiddle_precompile(twiddle_subcommands fmt/format.h nlohmann/json.hpp)
+twiddle_join_sources(twiddle_console)
+twiddle_join_sources(twiddle_plot)
+twiddle_join_sources(twiddle_subcommands)
 
 add_executable(twiddle_cli main.cpp)
 set_target_properties(twiddle_cli PROPERTIES OUTPUT_NAME twiddle)

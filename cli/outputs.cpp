@@ -23,6 +23,8 @@ bool same_file(const fs::path& first, const fs::path& second) {
     return !error && resolved == fs::weakly_canonical(fs::absolute(second, error), error);
 }
 
+}  // namespace
+
 void refuse_input(const fs::path& output, const std::vector<fs::path>& inputs) {
     if (std::ranges::any_of(inputs, std::bind_front(same_file, output))) {
         throw UsageError(fmt::format("the output '{}' would replace an input; give it another name",
@@ -30,7 +32,13 @@ void refuse_input(const fs::path& output, const std::vector<fs::path>& inputs) {
     }
 }
 
-}  // namespace
+std::string summary_of(const std::vector<fs::path>& written) {
+    std::string names;
+    for (const fs::path& path : written) {
+        names += (names.empty() ? "" : ", ") + printable(path.string());
+    }
+    return names.empty() ? "" : fmt::format("Wrote {}\n", names);
+}
 
 std::string kind_of(const fs::path& path) {
     return path.has_extension() ? lower_case(path.extension().string()).substr(1) : "";
@@ -88,11 +96,9 @@ void Outputs::commit() {
 }
 
 std::string Outputs::summary() const {
-    std::string names;
-    for (const OutputFile& file : files_) {
-        names += (names.empty() ? "" : ", ") + printable(file.path().string());
-    }
-    return names.empty() ? "" : fmt::format("Wrote {}\n", names);
+    std::vector<fs::path> paths;
+    std::ranges::transform(files_, std::back_inserter(paths), &OutputFile::path);
+    return summary_of(paths);
 }
 
 }  // namespace twiddle::cli

@@ -19,6 +19,13 @@ std::vector<std::string> sigmf_pair(std::filesystem::path path);
 /// A parser of output names that have one of these extensions.
 std::function<std::string(const std::string&)> output_of_kind(std::vector<std::string> kinds);
 
+/// Throws UsageError if the output is one of the inputs.
+void refuse_input(const std::filesystem::path& output,
+                  const std::vector<std::filesystem::path>& inputs);
+
+/// A line for a summary, or nothing if there are no files.
+std::string summary_of(const std::vector<std::filesystem::path>& written);
+
 /// A command's output files. They are opened before the work, so that a bad path fails early, and
 /// none appears until all are written. A pipe whose reader fails costs none of the others. Only the
 /// root rank has any.
@@ -33,7 +40,6 @@ public:
 
     [[nodiscard]] std::deque<OutputFile>& files() { return files_; }
     void commit();
-    /// A line for the summary, or nothing if there are no files.
     [[nodiscard]] std::string summary() const;
 
 private:

@@ -42,12 +42,38 @@ function(twiddle_compile_quickly)
   endforeach()
 endfunction()
 
-# twiddle_precompile(TARGET HEADER...) precompiles these and the usual standard headers for the
-# target's C++ files, which saves about a third of their time. clang-tidy reads each file without
-# them, and so finds any include that is missing.
-function(twiddle_precompile target)
-  set(headers algorithm chrono complex filesystem functional map memory mutex numeric optional
-      ranges sstream thread vector ${ARGN})
-  list(TRANSFORM headers REPLACE ".+" "$<$<COMPILE_LANGUAGE:CXX>:<\\0$<ANGLE-R>>")
-  target_precompile_headers(${target} PRIVATE ${headers})
+# Compiles a target's C++ files in groups from one folder each, which halves the time, since the
+# headers are then read and instantiated once. Private names must differ within a folder. A file with
+# options of its own stays alone, as does one that Highway includes for each instruction set.
+# CMake's own unity files lie in the build folder, where ccache cannot share them between builds.
+function(twiddle_join_sources target)
+  if(NOT TWIDDLE_JOIN_SOURCES)
+    return()
+  endif()
+  # GCC takes the joined files for headers, in which a member of a private type would be a fault.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "\\.cpp$")
+  foreach(source IN LISTS sources)
+    get_source_file_property(options ${source} COMPILE_OPTIONS)
+    get_source_file_property(definitions ${source} COMPILE_DEFINITIONS)
+    get_source_file_property(is_generated ${source} GENERATED)
+    if(options OR definitions OR is_generated)
+      continue()
+    endif()
+    file(STRINGS ${source} includes_itself REGEX "hwy/foreach_target")
+    if(includes_itself)
+      continue()
+    endif()
+    get_filename_component(folder ${source} DIRECTORY)
+    if(DEFINED first_of_${folder} AND count_of_${folder} LESS 12)
+      math(EXPR count_of_${folder} "${count_of_${folder}} + 1")
+      set_source_files_properties(${source} PROPERTIES HEADER_FILE_ONLY ON)
+      set_property(SOURCE ${first_of_${folder}} APPEND PROPERTY COMPILE_OPTIONS
+                   -include ${CMAKE_CURRENT_SOURCE_DIR}/${source})
+    else()
+      set(first_of_${folder} ${source})
+      set(count_of_${folder} 1)
+    endif()
+  endforeach()
 endfunction()

@@ -16,12 +16,14 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS
   bindings/jobs.cpp
   bindings/modem.cpp
   bindings/module.cpp
+  bindings/packets.cpp
   bindings/pipeline.cpp
   bindings/pipeline_plan.cpp
   bindings/render.cpp
   bindings/spectrum.cpp
   bindings/wifi.cpp
 )
+twiddle_join_sources(_core)
 set_target_properties(nanobind-static PROPERTIES COMPILE_OPTIONS "")  # It has its own warnings.
 target_compile_options(nanobind-static PRIVATE -fno-strict-aliasing)
 target_link_libraries(_core PRIVATE twiddle::io)

@@ -82,6 +82,8 @@ add_library(twiddle STATIC
   math/format.cpp
   math/roots.cpp
   math/window.cpp
+  modem/code/convolutional.cpp
+  modem/code/viterbi.cpp
   modem/constellation.cpp
   modem/cpu/forms.cpp
   modem/cpu/kernels.cpp
@@ -91,7 +93,17 @@ add_library(twiddle STATIC
   modem/link.cpp
   modem/link_model.cpp
   modem/modem.cpp
+  modem/packets/decoder.cpp
+  modem/packets/fields.cpp
+  modem/packets/format.cpp
+  modem/packets/receiver.cpp
+  modem/packets/transmitter.cpp
   modem/pilots.cpp
+  modem/receiver/demodulator.cpp
+  modem/receiver/equalizer.cpp
+  modem/receiver/loops.cpp
+  modem/receiver/symbol_transform.cpp
+  modem/receiver/synchronizer.cpp
   modem/tables.cpp
   pipeline/cpu/executor.cpp
   pipeline/cpu/fft_ends.cpp
@@ -145,15 +157,17 @@ add_library(twiddle STATIC
   stream/latencies.cpp
   stream/processors.cpp
   stream/ring.cpp
+  wifi/channels.cpp
   wifi/coding.cpp
-  wifi/demodulator.cpp
-  wifi/preamble.cpp
+  wifi/decoder.cpp
   wifi/receiver.cpp
+  wifi/spur_canceller.cpp
+  wifi/symbols.cpp
   wifi/transmitter.cpp
-  wifi/viterbi.cpp
 )
 # Their numbers are finite, so a complex product need not look for infinities.
-set_source_files_properties(wifi/demodulator.cpp wifi/preamble.cpp PROPERTIES
+set_source_files_properties(modem/receiver/demodulator.cpp modem/receiver/equalizer.cpp
+  modem/receiver/loops.cpp modem/receiver/synchronizer.cpp wifi/spur_canceller.cpp PROPERTIES
   COMPILE_OPTIONS "-fno-trapping-math;$<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>")
 # Without it the compiler will not vectorise a loop that chooses between floats.
 set_property(SOURCE modem/cpu/kernels.cpp render/cpu/engine.cpp render/cpu/kernels.cpp
@@ -214,9 +228,12 @@ if(TWIDDLE_IO)
     jobs/fft/batches.cpp
     jobs/fft/file_fft.cpp
     jobs/fft/lines.cpp
+    jobs/ofdm/assembler.cpp
     jobs/ofdm/receive.cpp
+    jobs/ofdm/receive_packets.cpp
     jobs/ofdm/transmission.cpp
     jobs/ofdm/transmit.cpp
+    jobs/ofdm/transmit_packets.cpp
     jobs/signal/channelize.cpp
     jobs/signal/correlate.cpp
     jobs/signal/extract.cpp
@@ -252,20 +269,10 @@ if(TWIDDLE_IO)
     set_source_files_properties(io/npy.cpp jobs/spectrum/clipping.cpp jobs/spectrum/watch.cpp
       PROPERTIES COMPILE_OPTIONS -O3)
   endif()
+  twiddle_join_sources(twiddle_io)
 endif()
 
-# A precompiled header would keep ccache from giving a wheel the objects of another build.
-if(TWIDDLE_SANITIZE)
-  twiddle_precompile(twiddle)
-  # These have options of their own.
-  set_source_files_properties(fft/cpu/kernels.cpp modem/cpu/kernels.cpp render/cpu/engine.cpp
-    render/cpu/kernels.cpp render/cpu/weighted.cpp pipeline/cpu/kernels.cpp wifi/demodulator.cpp
-    wifi/preamble.cpp pipeline/cpu/formula.cpp fft/cpu/bundle_kernels.cpp
-    pipeline/cpu/fft_ends.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
-  if(TWIDDLE_IO)
-    twiddle_precompile(twiddle_io regex)
-  endif()
-endif()
+twiddle_join_sources(twiddle)
 
 if(NOT TWIDDLE_HAS_CUDA)
   target_sources(twiddle PRIVATE no_cuda.cpp)
@@ -344,5 +351,6 @@ target_link_libraries(twiddle_gpu PRIVATE twiddle_internal CUDA::toolkit)
 target_compile_options(twiddle_gpu PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
 set_source_files_properties(core/gpu/shared_library.cpp PROPERTIES
   COMPILE_DEFINITIONS TWIDDLE_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
+twiddle_join_sources(twiddle_gpu)
 target_sources(twiddle PRIVATE $<TARGET_OBJECTS:twiddle_gpu>)
 target_link_libraries(twiddle INTERFACE $<LINK_ONLY:CUDA::cudart_static> ${CMAKE_DL_LIBS})

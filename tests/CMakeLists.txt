@@ -2,6 +2,12 @@ twiddle_find_package(GTest "libgtest-dev and libgmock-dev")
 include(GoogleTest)
 twiddle_sanitize_only_if_asked()
 
+# The benchmark's plot of packet error rates uses it too.
+add_library(twiddle_air STATIC support/air.cpp)
+target_include_directories(twiddle_air PUBLIC .)
+target_link_libraries(twiddle_air PUBLIC twiddle PRIVATE twiddle_internal)
+twiddle_compile_quickly(twiddle_air)
+
 add_executable(twiddle-tests
   block_passes_test.cpp
   channel_test.cpp
@@ -15,6 +21,7 @@ add_executable(twiddle-tests
   link_test.cpp
   modem_test.cpp
   own_pipeline_test.cpp
+  packets_test.cpp
   pipeline_test.cpp
   products_test.cpp
   render_accuracy_test.cpp
@@ -31,11 +38,10 @@ add_executable(twiddle-tests
   wifi_test.cpp
 )
 target_include_directories(twiddle-tests PRIVATE .)
-target_link_libraries(twiddle-tests PRIVATE twiddle twiddle_internal GTest::gmock GTest::gtest_main)
+target_link_libraries(twiddle-tests PRIVATE twiddle_air twiddle_internal GTest::gmock GTest::gtest_main)
 twiddle_compile_quickly(twiddle-tests)
-set_source_files_properties(support/particles.cpp support/reference.cpp PROPERTIES
-                            COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
-twiddle_precompile(twiddle-tests future gmock/gmock.h)
+set_source_files_properties(support/particles.cpp support/reference.cpp PROPERTIES COMPILE_OPTIONS -O2)
+twiddle_join_sources(twiddle-tests)
 if(TWIDDLE_IO)
   target_sources(twiddle-tests PRIVATE jobs_test.cpp)
   target_link_libraries(twiddle-tests PRIVATE twiddle::io)

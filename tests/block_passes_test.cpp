@@ -10,7 +10,7 @@
 #include "support/reference.hpp"
 #include "twiddle/detail/mixed_passes.hpp"
 
-namespace twiddle::test {
+namespace twiddle::test::block_passes_test {
 namespace {
 
 using Value = detail::Complex<float>;
@@ -157,4 +157,4 @@ TEST(SplitPlans, LongSizesWithSmallFactorsAreSplitIntoPhasesThatFitABlock) {
 }
 
 }  // namespace
-}  // namespace twiddle::test
+}  // namespace twiddle::test::block_passes_test

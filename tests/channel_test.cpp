@@ -11,7 +11,7 @@
 #include "support/reference.hpp"
 #include "twiddle/error.hpp"
 
-namespace twiddle::test {
+namespace twiddle::test::channel_test {
 namespace {
 
 using Complex = std::complex<float>;
@@ -255,4 +255,4 @@ TEST(Latencies, PercentilesAreGoodToFivePercent) {
 }
 
 }  // namespace
-}  // namespace twiddle::test
+}  // namespace twiddle::test::channel_test

@@ -9,7 +9,7 @@
 #include "core/disk_cache.hpp"
 #include "support/cache.hpp"
 
-namespace twiddle::test {
+namespace twiddle::test::compiler_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -185,4 +185,4 @@ TEST_F(DiskCache, OnlyStaleTemporariesAreSweptUp) {
 }
 
 }  // namespace
-}  // namespace twiddle::test
+}  // namespace twiddle::test::compiler_test

@@ -7,7 +7,7 @@
 #include "twiddle/error.hpp"
 #include "twiddle/fft.hpp"
 
-namespace twiddle::test {
+namespace twiddle::test::core_test {
 namespace {
 
 using testing::AllOf;
@@ -151,4 +151,4 @@ TEST(ThreadPool, PassesOnAnErrorAndGoesOnWorking) {
 }
 
 }  // namespace
-}  // namespace twiddle::test
+}  // namespace twiddle::test::core_test

@@ -12,7 +12,7 @@
 #include "twiddle/error.hpp"
 #include "twiddle/measure.hpp"
 
-namespace twiddle::test {
+namespace twiddle::test::detection_test {
 namespace {
 
 /// With no window and no overlap, the cells of white noise are independent and exponential. A bin
@@ -201,4 +201,4 @@ TEST(NoiseFloor, IsThatOfThePassbandWithFewFramesOrManyBins) {
 }
 
 }  // namespace
-}  // namespace twiddle::test
+}  // namespace twiddle::test::detection_test

@@ -6,7 +6,7 @@
 #include "support/reference.hpp"
 #include "twiddle/fft.hpp"
 
-namespace twiddle::test {
+namespace twiddle::test::fft_accuracy_test {
 namespace {
 
 using Wide = std::complex<double>;
@@ -277,4 +277,4 @@ TEST_F(OnGpu, CardsWithoutClustersTakeCufft) {
 }
 
 }  // namespace
-}  // namespace twiddle::test
+}  // namespace twiddle::test::fft_accuracy_test

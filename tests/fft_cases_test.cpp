@@ -8,7 +8,7 @@
 #include "twiddle/error.hpp"
 #include "twiddle/fft.hpp"
 
-namespace twiddle::test {
+namespace twiddle::test::fft_cases_test {
 namespace {
 
 using Complex = std::complex<float>;
@@ -238,4 +238,4 @@ TEST_F(OnGpu, ThePlannerSaysWhatItChose) {
 }
 
 }  // namespace
-}  // namespace twiddle::test
+}  // namespace twiddle::test::fft_cases_test

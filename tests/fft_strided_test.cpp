@@ -10,7 +10,7 @@
 #include "twiddle/error.hpp"
 #include "twiddle/fft.hpp"
 
-namespace twiddle::test {
+namespace twiddle::test::fft_strided_test {
 namespace {
 
 using Complex = std::complex<float>;
@@ -304,4 +304,4 @@ TEST_P(FftStrided, MistakesAreNamedAndTheDataIsUntouched) {
 }
 
 }  // namespace
-}  // namespace twiddle::test
+}  // namespace twiddle::test::fft_strided_test

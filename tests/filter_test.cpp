@@ -7,7 +7,7 @@
 #include "support/reference.hpp"
 #include "twiddle/error.hpp"
 
-namespace twiddle::test {
+namespace twiddle::test::filter_test {
 namespace {
 
 using testing::HasSubstr;
@@ -158,4 +158,4 @@ TEST(FilterOptions, BadTapsAreRefused) {
 }
 
 }  // namespace
-}  // namespace twiddle::test
+}  // namespace twiddle::test::filter_test

@@ -13,7 +13,7 @@
 #include "support/cache.hpp"
 #include "twiddle/constellation.hpp"
 
-namespace twiddle::test {
+namespace twiddle::test::generated_kernel_test {
 namespace {
 
 using pipeline::List;
@@ -142,4 +142,4 @@ TEST(GeneratedKernels, AListThatCannotBeOneKernelSaysWhy) {
 }
 
 }  // namespace
-}  // namespace twiddle::test
+}  // namespace twiddle::test::generated_kernel_test

@@ -9,7 +9,7 @@
 #include "twiddle/file_fft.hpp"
 #include "twiddle/ofdm_file.hpp"
 
-namespace twiddle::test {
+namespace twiddle::test::jobs_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -162,4 +162,4 @@ TEST_P(FileJobs, SlowChannelsWhoseTotalsAreTooLargeTakeTurns) {
 }
 
 }  // namespace
-}  // namespace twiddle::test
+}  // namespace twiddle::test::jobs_test

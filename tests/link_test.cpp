@@ -5,7 +5,7 @@
 #include "support/devices.hpp"
 #include "twiddle/error.hpp"
 
-namespace twiddle::test {
+namespace twiddle::test::link_test {
 namespace {
 
 using testing::HasSubstr;
@@ -137,4 +137,4 @@ TEST_P(Links, BadOptionsAreNamed) {
 }
 
 }  // namespace
-}  // namespace twiddle::test
+}  // namespace twiddle::test::link_test

@@ -9,7 +9,7 @@
 #include "support/reference.hpp"
 #include "twiddle/error.hpp"
 
-namespace twiddle::test {
+namespace twiddle::test::modem_test {
 namespace {
 
 using testing::HasSubstr;
@@ -344,4 +344,4 @@ TEST_P(Modems, WrongShapesAreNamed) {
 }
 
 }  // namespace
-}  // namespace twiddle::test
+}  // namespace twiddle::test::modem_test

@@ -12,7 +12,7 @@
 #include "support/devices.hpp"
 #include "twiddle/cuda_libraries.hpp"
 
-namespace twiddle::test {
+namespace twiddle::test::nvrtc_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -153,4 +153,4 @@ TEST_F(OnGpu, ACompiledKernelLoadsDuringACaptureAndRuns) {
 }
 
 }  // namespace
-}  // namespace twiddle::test
+}  // namespace twiddle::test::nvrtc_test

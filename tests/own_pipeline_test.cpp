@@ -10,7 +10,7 @@
 #include "twiddle/error.hpp"
 #include "twiddle/pipeline_plan.hpp"
 
-namespace twiddle::test {
+namespace twiddle::test::own_pipeline_test {
 namespace {
 
 using testing::AllOf;
@@ -286,4 +286,4 @@ TEST(PipelineStages, AMistakeNamesBothSides) {
 }
 
 }  // namespace
-}  // namespace twiddle::test
+}  // namespace twiddle::test::own_pipeline_test

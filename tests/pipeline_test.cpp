@@ -14,7 +14,7 @@
 #include "twiddle/constellation.hpp"
 #include "twiddle/error.hpp"
 
-namespace twiddle::test {
+namespace twiddle::test::pipeline_test {
 namespace {
 
 using namespace detail::stages;
@@ -422,4 +422,4 @@ TEST(StageList, RefusesAStageThatCannotTakeTheFrame) {
 }
 
 }  // namespace
-}  // namespace twiddle::test
+}  // namespace twiddle::test::pipeline_test

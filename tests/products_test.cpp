@@ -7,7 +7,7 @@
 #include "support/devices.hpp"
 #include "twiddle/twiddle.hpp"
 
-namespace twiddle::test {
+namespace twiddle::test::products_test {
 namespace {
 
 using Sample = std::complex<double>;
@@ -125,6 +125,7 @@ void check(const Device& device, const SpectrumOptions& options, std::size_t fra
     const std::size_t bins = traces.max.size();
     for (const std::size_t index :
          {std::size_t{0}, std::size_t{1}, bins / 2, bins * 3 / 4, bins - 1}) {
+        SCOPED_TRACE(index);
         const std::vector<double> levels = levels_of(bytes, options, index);
         const double max = std::ranges::max(levels);
         EXPECT_NEAR(traces.max[index], max, 1e-4 * max);
@@ -318,4 +319,4 @@ TEST(Measure, NoiseAndPowerDoNotDependOnTheWindowOrTheScale) {
 }
 
 }  // namespace
-}  // namespace twiddle::test
+}  // namespace twiddle::test::products_test

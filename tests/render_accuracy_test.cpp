@@ -6,7 +6,7 @@
 #include "support/devices.hpp"
 #include "support/particles.hpp"
 
-namespace twiddle::test {
+namespace twiddle::test::render_accuracy_test {
 namespace {
 
 TWIDDLE_ON_EACH_DEVICE(RenderAccuracy);
@@ -196,4 +196,4 @@ TEST_P(RenderAccuracy, ALoneParticleKeepsItsMass) {
 }
 
 }  // namespace
-}  // namespace twiddle::test
+}  // namespace twiddle::test::render_accuracy_test

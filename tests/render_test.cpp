@@ -6,7 +6,7 @@
 #include "support/devices.hpp"
 #include "support/particles.hpp"
 
-namespace twiddle::test {
+namespace twiddle::test::render_test {
 namespace {
 
 using testing::HasSubstr;
@@ -322,4 +322,4 @@ TEST(RenderOnCpu, ACrowdedRowIsSharedOutAndLosesNothing) {
 }
 
 }  // namespace
-}  // namespace twiddle::test
+}  // namespace twiddle::test::render_test

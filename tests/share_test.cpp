@@ -9,7 +9,7 @@
 #include "twiddle/link.hpp"
 #include "twiddle/spectrum.hpp"
 
-namespace twiddle::test {
+namespace twiddle::test::share_test {
 namespace {
 
 using testing::DoubleNear;
@@ -114,4 +114,4 @@ TEST(Share, NeighborsMayLieInOtherShares) {
 }
 
 }  // namespace
-}  // namespace twiddle::test
+}  // namespace twiddle::test::share_test

@@ -7,7 +7,7 @@
 #include "support/reference.hpp"
 #include "twiddle/spectrum.hpp"
 
-namespace twiddle::test {
+namespace twiddle::test::spectrum_reference_test {
 namespace {
 
 TWIDDLE_ON_EACH_DEVICE(SpectrumAccuracy);
@@ -249,4 +249,4 @@ TEST_F(OnGpu, CardsWithLittleSharedMemoryStillTakeLongFrames) {
 }
 
 }  // namespace
-}  // namespace twiddle::test
+}  // namespace twiddle::test::spectrum_reference_test

@@ -8,7 +8,7 @@
 #include "support/reference.hpp"
 #include "twiddle/error.hpp"
 
-namespace twiddle::test {
+namespace twiddle::test::spectrum_test {
 namespace {
 
 using Complex = std::complex<float>;
@@ -273,4 +273,4 @@ TEST(Peaks, MustStandOverTheirValleys) {
 }
 
 }  // namespace
-}  // namespace twiddle::test
+}  // namespace twiddle::test::spectrum_test

@@ -8,7 +8,7 @@
 #include "support/reference.hpp"
 #include "twiddle/error.hpp"
 
-namespace twiddle::test {
+namespace twiddle::test::stft_test {
 namespace {
 
 using testing::HasSubstr;
@@ -133,4 +133,4 @@ TEST_P(Stfts, MistakesAreRefused) {
 }
 
 }  // namespace
-}  // namespace twiddle::test
+}  // namespace twiddle::test::stft_test

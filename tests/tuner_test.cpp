@@ -13,7 +13,7 @@
 #include "twiddle/error.hpp"
 #include "twiddle/upfirdn.hpp"
 
-namespace twiddle::test {
+namespace twiddle::test::tuner_test {
 namespace {
 
 using testing::HasSubstr;
@@ -179,4 +179,4 @@ TEST_P(Signals, ACrossPlanAveragesTheProductsOfTwoInputs) {
 }
 
 }  // namespace
-}  // namespace twiddle::test
+}  // namespace twiddle::test::tuner_test

@@ -9,7 +9,7 @@
 #include "twiddle/error.hpp"
 #include "twiddle/ofdm_layout.hpp"
 
-namespace twiddle::test {
+namespace twiddle::test::waveform_test {
 namespace {
 
 using testing::ElementsAre;
@@ -129,4 +129,4 @@ TEST(Checksum, GivesTheCheckValueInAnyPieces) {
 }
 
 }  // namespace
-}  // namespace twiddle::test
+}  // namespace twiddle::test::waveform_test

@@ -24,10 +24,8 @@ tidy() { xargs -r -P "$(nproc)" -I{} clang-tidy --quiet {} "$@"; }
 # A file that this build leaves out has no compile command, and would borrow a wrong one.
 compiled() { sed -n 's/.*"file": "\(.*\.'"$1"'\)".*/\1/p' "$build/compile_commands.json" |
     grep -v "^$PWD/build/" | sort -u; }
-# Clang cannot read GCC's precompiled headers.
-mkdir -p "$build/lint"
-sed -E 's/ -include [^ ]*cmake_pch\.hxx//' "$build/compile_commands.json" >"$build/lint/compile_commands.json"
-compiled cpp | tidy -p "$build/lint" --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-error \
+# The others of a folder are read with its first, as they are compiled.
+compiled cpp | tidy -p "$build" --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-error \
     --extra-arg=-DHWY_COMPILE_ONLY_STATIC --extra-arg=-fdelayed-template-parsing
 compiled cpp | grep -q no_cuda || echo src/no_cuda.cpp | tidy -- -std=c++20 -Iinclude -Isrc
 
@@ -37,6 +35,7 @@ compiled cpp | grep -q no_cuda || echo src/no_cuda.cpp | tidy -- -std=c++20 -Iin
 nvcc=$(sed -n 's/.*"command": "\([^ ]*nvcc\) .*/\1/p' "$build/compile_commands.json" | sed -n 1p)
 if [ -n "$nvcc" ]; then
     toolkit=$(dirname "$(dirname "$(realpath "$nvcc")")")
+    mkdir -p "$build/lint"
     touch "$build/lint/texture_fetch_functions.h"
     compiled cu | tidy --checks=-bugprone-narrowing-conversions -- -x cuda --cuda-host-only \
         --cuda-gpu-arch=sm_90 --cuda-path="$toolkit" -Wno-unknown-cuda-version -std=c++20 \

@@ -25,6 +25,12 @@ std::vector<int> parse_carriers(const std::string& text) {
 }  // namespace
 
 void WaveformOptions::declare(Command& command) {
+    declare_layout(command);
+    command.option({"--labels", "KIND", "wifi or nr (wifi, but for an NR layout)"}, labels_,
+                   parse_labels);
+}
+
+void WaveformOptions::declare_layout(Command& command) {
     command.option({"--layout", "NAME", "plain, wifi, or nr:KHZ[:RESOURCE_BLOCKS] (plain)"},
                    preset_, lower_case);
     command.option({"--fft", "N", "Carriers in a symbol (128, or the layout's)"}, fft_,
@@ -35,12 +41,10 @@ void WaveformOptions::declare(Command& command) {
                    parse_carriers);
     command.option({"--pilots", "LIST", "Carriers to make pilots, such as -56:8:56"}, pilots_,
                    parse_carriers);
-    command.option({"--labels", "KIND", "wifi or nr (wifi, but for an NR layout)"}, labels_,
-                   parse_labels);
 }
 
 std::optional<std::pair<unsigned, std::size_t>> WaveformOptions::nr() const {
-    const std::vector<std::string> parts = split_at(preset_, ':');
+    const std::vector<std::string> parts = split_at(preset_.value_or(""), ':');
     if (parts.front() != "nr" || parts.size() > 3) {
         return std::nullopt;
     }
@@ -54,7 +58,7 @@ std::optional<std::pair<unsigned, std::size_t>> WaveformOptions::nr() const {
 }
 
 OfdmLayout WaveformOptions::preset() const {
-    if (preset_ == "plain") {
+    if (preset_.value_or("plain") == "plain") {
         const std::size_t size = fft_.value_or(128);
         return OfdmLayout::plain(size, std::min<std::size_t>(size, 16));
     }
@@ -63,7 +67,7 @@ OfdmLayout WaveformOptions::preset() const {
     }
     if (preset_ != "wifi") {
         throw UsageError(fmt::format(
-            "unknown layout '{}'; use plain, wifi, or nr:KHZ[:RESOURCE_BLOCKS]", preset_));
+            "unknown layout '{}'; use plain, wifi, or nr:KHZ[:RESOURCE_BLOCKS]", *preset_));
     }
     if (fft_.value_or(64) != 64) {
         throw UsageError("the wifi layout has 64 carriers; leave out --fft");
@@ -103,6 +107,14 @@ std::string describe(const OfdmLayout& layout) {
     return fmt::format(
         "{}-point OFDM with {} data carriers{}", layout.fft_size, layout.data.size(),
         layout.pilots.empty() ? "" : fmt::format(" and {} pilots", layout.pilots.size()));
+}
+
+std::string describe(const OfdmTransmission& sent) {
+    return fmt::format(
+        "{}{} on {}", to_string(sent.modem.constellation.modulation),
+        sent.packets ? fmt::format(" packets of code rate {}", to_string(sent.packets->code_rate))
+                     : "",
+        describe(sent.modem.layout));
 }
 
 }  // namespace twiddle::cli

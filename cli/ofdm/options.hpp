@@ -7,14 +7,19 @@
 
 #include "command.hpp"
 #include "twiddle/constellation.hpp"
-#include "twiddle/ofdm_layout.hpp"
+#include "twiddle/ofdm_file.hpp"
 
 namespace twiddle::cli {
 
 class WaveformOptions {
 public:
     void declare(Command& command);
+    /// Leaves out the labels, which a packet's header states.
+    void declare_layout(Command& command);
 
+    [[nodiscard]] bool is_given() const {
+        return preset_ || fft_ || prefix_ || !nulls_.empty() || !pilots_.empty();
+    }
     /// Throws UsageError if it is impossible.
     [[nodiscard]] OfdmLayout layout() const;
     [[nodiscard]] Constellation constellation(Modulation modulation) const;
@@ -26,7 +31,7 @@ private:
     [[nodiscard]] std::optional<std::pair<unsigned, std::size_t>> nr() const;
     [[nodiscard]] OfdmLayout preset() const;
 
-    std::string preset_ = "plain";
+    std::optional<std::string> preset_;
     std::optional<std::size_t> fft_;
     std::optional<std::size_t> prefix_;
     std::vector<int> nulls_;
@@ -38,6 +43,8 @@ void declare_modulation(Command& command, Modulation& modulation);
 
 /// For example "64-point OFDM with 48 data carriers and 4 pilots".
 std::string describe(const OfdmLayout& layout);
+/// For example "qpsk on 64-point OFDM with 64 data carriers".
+std::string describe(const OfdmTransmission& sent);
 
 /// Of an OFDM job on one CPU thread.
 inline constexpr double modem_samples_per_second = 3e8;

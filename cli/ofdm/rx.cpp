@@ -1,5 +1,4 @@
-#include <fmt/core.h>
-
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "common_options.hpp"
@@ -8,6 +7,7 @@
 #include "ofdm/jobs.hpp"
 #include "ofdm/options.hpp"
 #include "ofdm/pictures.hpp"
+#include "ofdm/report.hpp"
 #include "outputs.hpp"
 #include "subcommands.hpp"
 #include "twiddle/ofdm_file.hpp"
@@ -18,58 +18,128 @@ namespace {
 class RxJob {
 public:
     void declare(Command& command) {
-        command.option({"INPUT", "", "A recording from 'twiddle ofdm tx'", true}, path_,
-                       parse_text);
+        command.option(
+            {"INPUT", "",
+             "A recording from 'twiddle ofdm tx', or any capture or stream of its packets", true},
+            path_, parse_text);
         command.repeated(
             {"-o,--output", "FILE", "The payload or, as .png or .svg, the constellation"},
             output_paths_, parse_text);
         command.repeated(
             {"--payload", "FILE", "The payload, whatever its name; - is standard output"},
             payload_paths_, parse_text);
+        command.flag("--packets",
+                     "Look for packets, of the layout that is given here or else in the metadata",
+                     packets_);
+        waveform_.declare_layout(command);
+        input_.declare(command);
         device_.declare(command);
         declare_json(command, json_);
     }
 
     int run() {
         sort_outputs();
+        if (waveform_.is_given() && !packets_) {
+            throw UsageError(
+                "a layout is given only with --packets; a plain stream has its own in its "
+                "metadata");
+        }
         Outputs outputs{output_paths_, {path_}};
-        Recording recording = InputOptions{}.open(path_);
-        const OfdmTransmission sent = OfdmTransmission::read(recording.info());
+        input_.recording.stereo_is_iq = true;
+        Recording recording = input_.open(path_);
+        const RecordingInfo& info = recording.info();
+        const std::optional<OfdmTransmission> sent = stated(info);
         // Reading the samples takes longer than the CPU does to demodulate them.
         const Device device = device_.open(0);
-        outputs.protect(recording.info().files);
+        outputs.protect(info.files);
         if (!output_paths_.empty()) {
             outlive_closed_output();
         }
-        const auto first_picture =
-            outputs.files().begin() + static_cast<std::ptrdiff_t>(payload_paths_.size());
-        std::optional<ProgressBar> bar{std::in_place, sent.payload_bytes, "B"};
-        const auto write = [&](std::span<const std::uint8_t> piece) {
-            std::for_each(outputs.files().begin(), first_picture,
-                          [&](OutputFile& file) { file.write(std::as_bytes(piece)); });
-            if (to_standard_output_) {
-                print({reinterpret_cast<const char*>(piece.data()), piece.size()});
-            }
-            bar->advance(piece.size());
-            return !stop_requested();
-        };
-        const OfdmReception got = receive_ofdm(device, recording, {.on_payload = write});
-        bar.reset();
-        std::for_each(first_picture, outputs.files().end(), [&](OutputFile& file) {
-            file.write(
-                draw_constellation({path_, sent.modem, got.points, got.evm}, kind_of(file.path())));
-        });
-        outputs.commit();
-        if (!got.intact && !stop_requested()) {
-            warn("the payload's checksum is not the one that was sent, so it has bit errors");
+        OfdmReception got = receive(device, recording, sent, outputs);
+        if (got.packets && !info.sample_rate) {
+            got.packets->offset *= waveform_.sample_rate().value_or(1);
         }
+        const bool is_empty = got.packets && got.packets->received == 0;
+        if (!is_empty) {
+            std::for_each(first_picture(outputs), outputs.files().end(), [&](OutputFile& file) {
+                file.write(draw_constellation({path_, got.sent.modem, got.points, got.evm},
+                                              kind_of(file.path())));
+            });
+            outputs.commit();
+        }
+        warn_of(got, recording);
         if (!to_standard_output_) {
-            print(json_ ? to_json(device, got) : summary(device, got) + outputs.summary());
+            print(json_      ? to_line(to_json(device, got))
+                  : is_empty ? ""
+                             : summary(device, got, info.sample_rate || waveform_.sample_rate()) +
+                                   outputs.summary());
+        }
+        if (got.packets && !got.intact && !was_stopped_by_output()) {
+            throw FileError(describe_loss(got));
         }
         return 0;
     }
 
 private:
+    /// What the metadata says, unless the options take its place.
+    [[nodiscard]] std::optional<OfdmTransmission> stated(const RecordingInfo& info) const {
+        if (packets_ && (waveform_.is_given() || !info.extensions.contains("ofdm"))) {
+            return std::nullopt;
+        }
+        OfdmTransmission sent = OfdmTransmission::read(info);
+        if (packets_ && !sent.packets) {
+            throw FileError("'" + info.name + "' was sent without packets; leave out --packets");
+        }
+        return sent;
+    }
+
+    [[nodiscard]] std::deque<OutputFile>::iterator first_picture(Outputs& outputs) const {
+        return outputs.files().begin() + static_cast<std::ptrdiff_t>(payload_paths_.size());
+    }
+
+    OfdmReception receive(const Device& device, Recording& recording,
+                          const std::optional<OfdmTransmission>& sent, Outputs& outputs) const {
+        const bool is_plain = sent && !sent->packets;
+        if (!recording.info().samples) {
+            stop_on_signals();
+        }
+        ProgressBar bar{is_plain ? sent->payload_bytes : recording.info().samples,
+                        is_plain ? "B" : "S"};
+        OfdmReceiveOptions options;
+        options.on_payload = [&](std::span<const std::uint8_t> piece) {
+            std::for_each(outputs.files().begin(), first_picture(outputs),
+                          [&](OutputFile& file) { file.write(std::as_bytes(piece)); });
+            if (to_standard_output_) {
+                print({reinterpret_cast<const char*>(piece.data()), piece.size()});
+            }
+            bar.advance(is_plain ? piece.size() : 0);
+            return !stop_requested();
+        };
+        options.progress = [&bar, shown = std::uint64_t{0}](std::uint64_t samples) mutable {
+            bar.advance(samples - std::exchange(shown, samples));
+            return !stop_requested();
+        };
+        if (!sent) {
+            options.packet_layout = waveform_.layout();
+        }
+        return receive_ofdm(device, recording, options);
+    }
+
+    static void warn_of(const OfdmReception& got, const Recording& recording) {
+        if (!got.packets) {
+            if (!got.intact && !stop_requested()) {
+                warn("the payload's checksum is not the one that was sent, so it has bit errors");
+            }
+            return;
+        }
+        std::ranges::for_each(recording.stream_warnings(got.packets->samples), warn);
+        if (got.packets->foreign != 0) {
+            warn(std::to_string(got.packets->foreign) +
+                 " packet(s) of another payload were left out; choose a part with --start and "
+                 "--duration");
+        }
+    }
+
     /// Leaves the payloads' paths first among the outputs, and then the pictures'.
     void sort_outputs() {
         std::vector<std::string> pictures;
@@ -85,30 +155,12 @@ private:
         output_paths_.insert(output_paths_.end(), pictures.begin(), pictures.end());
     }
 
-    static std::string to_json(const Device& device, const OfdmReception& got) {
-        Json result = json_result(device.info().id);
-        result.update({{"modulation", to_string(got.sent.modem.constellation.modulation)},
-                       {"bytes", got.sent.payload_bytes},
-                       {"symbols", got.sent.symbols()},
-                       {"unused_samples", got.unused_samples},
-                       {"evm", got.evm},
-                       {"intact", got.intact}});
-        return to_line(result);
-    }
-
-    static std::string summary(const Device& device, const OfdmReception& got) {
-        return fmt::format(
-            "{} bytes from {} symbols of {} on {}{}\nEVM {}; checksum {}\nRan on {}\n",
-            got.sent.payload_bytes, got.sent.symbols(),
-            to_string(got.sent.modem.constellation.modulation), describe(got.sent.modem.layout),
-            got.unused_samples == 0 ? ""
-                                    : fmt::format("; {} samples left over", got.unused_samples),
-            describe_evm(got.evm), got.intact ? "good" : "BAD", describe(device.info()));
-    }
-
     std::string path_;
     std::vector<std::string> output_paths_;
     std::vector<std::string> payload_paths_;
+    bool packets_ = false;
+    WaveformOptions waveform_;
+    InputOptions input_;
     DeviceOptions device_;
     bool json_ = false;
     bool to_standard_output_ = false;

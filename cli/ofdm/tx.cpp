@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "common_options.hpp"
@@ -11,6 +12,7 @@
 #include "payload.hpp"
 #include "subcommands.hpp"
 #include "twiddle/ofdm_file.hpp"
+#include "twiddle/recording_writer.hpp"
 
 namespace twiddle::cli {
 namespace {
@@ -19,9 +21,21 @@ class TxJob {
 public:
     void declare(Command& command) {
         command.option({"FILE", "", "Any file; - is standard input", true}, path_, parse_text);
-        command.option({"-o,--output", "FILE", "The recording, NAME.sigmf-meta", true}, output_,
-                       output_of_kind({"sigmf-meta", "sigmf-data"}));
+        command.option(
+            {"-o,--output", "FILE",
+             "NAME.sigmf-meta; for packets also a .wav, bare samples, or - for standard output",
+             true},
+            output_, parse_text);
+        command.flag("--packets", "Send coded packets, which survive a real channel", packets_);
         declare_modulation(command, modulation_);
+        command.option({"--code-rate", "RATE", "Of packets: 1/2, 2/3, 3/4 or 5/6 (1/2)"},
+                       code_rate_, parse_code_rate);
+        command.option(
+            {"--packet-bytes", "N", "Of the file in each packet (about 128 symbols' worth)"},
+            packet_bytes_, count_between(1, PacketOptions::max_bytes));
+        command.option(
+            {"--output-format", "TYPE", "Sample type of packets (from the name, or else cf32)"},
+            format_, parse_format);
         waveform_.declare(command);
         command.option({"--rate", "HZ", "Sample rate, for the metadata (1M, or the layout's)"},
                        rate_, parse_positive);
@@ -32,57 +46,126 @@ public:
     }
 
     int run() {
+        check_options();
         const ModemOptions modem{waveform_.layout(), waveform_.constellation(modulation_)};
         Payload payload{path_};
-        Outputs outputs{sigmf_pair(output_), {payload.path()}};
+        info_.sample_rate = rate_.value_or(waveform_.sample_rate().value_or(1e6));
+        info_.captures = {{0, center_}};
         // Writing the samples takes longer than the CPU does to make them.
         const Device device = device_.open(0);
-        const OfdmTransmission sent = transmit(device, modem, payload, outputs.files().front());
-        const std::uint64_t symbols = sent.symbols();
-
-        RecordingInfo info;
-        info.sample_rate = rate_.value_or(waveform_.sample_rate().value_or(1e6));
-        info.captures = {{0, center_}};
-        sent.write(info);
-        const std::string waveform =
-            fmt::format("{} on {}", to_string(modulation_), describe(modem.layout));
-        outputs.files().back().write(sigmf_metadata(info, waveform));
-        outputs.commit();
-
-        const std::uint64_t samples = modem.layout.samples_for(symbols);
-        Json result = json_result(device.info().id);
-        result.update({{"bytes", sent.payload_bytes},
-                       {"symbols", symbols},
-                       {"samples", samples},
-                       {"sample_rate", *info.sample_rate}});
-        print(json_ ? to_line(result)
-                    : fmt::format("{} bytes as {}\n{} symbols, {} samples at {}\nRan on {}\n{}",
-                                  sent.payload_bytes, waveform, symbols, samples,
-                                  with_unit(*info.sample_rate, "S/s", 9), describe(device.info()),
-                                  outputs.summary()));
+        std::optional<ProgressBar> bar{std::in_place, payload.size(), "B"};
+        const PayloadReader read = [&](std::span<std::uint8_t> buffer) {
+            check_printed();
+            const std::size_t count = stop_requested() ? 0 : payload.read(buffer).size();
+            bar->advance(count);
+            return count;
+        };
+        const OfdmTransmission sent = packets_ ? send_packets(device, modem, payload, read)
+                                               : send_symbols(device, modem, payload, read);
+        bar.reset();
+        if (output_ != "-") {
+            report(device, sent);
+        }
+        check_printed();
         return 0;
     }
 
 private:
-    static OfdmTransmission transmit(const Device& device, const ModemOptions& modem,
-                                     Payload& payload, OutputFile& file) {
-        ProgressBar bar{payload.size(), "B"};
-        const auto read = [&](std::span<std::uint8_t> buffer) {
-            const std::size_t count = payload.read(buffer).size();
-            bar.advance(count);
-            return count;
-        };
-        return transmit_ofdm(device, modem, read, file, payload.size().value_or(0));
+    void check_options() const {
+        if (!packets_ && (code_rate_ || packet_bytes_ != 0 || format_)) {
+            throw UsageError("--code-rate, --packet-bytes and --output-format need --packets");
+        }
+        if (!packets_ && !kind_of(output_).starts_with("sigmf-")) {
+            throw UsageError(
+                "the output must end in .sigmf-meta or .sigmf-data, unless it is of --packets");
+        }
+        if (output_ == "-" && json_) {
+            throw UsageError("--json and -o - would share standard output; leave out one of them");
+        }
+    }
+
+    OfdmTransmission send_symbols(const Device& device, const ModemOptions& modem,
+                                  const Payload& payload, const PayloadReader& read) {
+        Outputs outputs{sigmf_pair(output_), {payload.path()}};
+        OfdmTransmission sent =
+            transmit_ofdm(device, modem, read, outputs.files().front(), payload.size().value_or(0));
+        info_.samples = modem.layout.samples_for(sent.symbols());
+        sent.write(info_);
+        outputs.files().back().write(sigmf_metadata(info_, describe(sent)));
+        outputs.commit();
+        written_ = outputs.summary();
+        return sent;
+    }
+
+    OfdmTransmission send_packets(const Device& device, const ModemOptions& modem,
+                                  const Payload& payload, const PayloadReader& read) {
+        const PacketOptions options{modem.layout, modem.constellation,
+                                    code_rate_.value_or(CodeRate::half), packet_bytes_};
+        std::optional<RecordingWriter> writer;
+        check_usage([&] {
+            info_.format = RecordingWriter::format_for(output_, format_, Format::cf32);
+            info_.samples = PacketTransmitter{Device::cpu(1), options}.samples_for_bytes(
+                payload.size().value_or(0));
+            if (output_ != "-") {
+                const std::vector<std::filesystem::path> files = RecordingWriter::files_of(output_);
+                for (const std::filesystem::path& file : files) {
+                    refuse_input(file, {payload.path()});
+                }
+                writer.emplace(output_, info_);
+                written_ = summary_of(files);
+            }
+        });
+        std::uint64_t bytes = 0;
+        OfdmTransmission sent = transmit_packets(
+            device, options, read, info_.format, [&](std::span<const std::byte> samples) {
+                bytes += samples.size();
+                writer ? writer->write(samples)
+                       : print({reinterpret_cast<const char*>(samples.data()), samples.size()});
+            });
+        info_.samples = bytes / info_.stride();
+        sent.write(info_);
+        if (writer) {
+            std::ranges::for_each(writer->commit(info_, describe(sent)), warn);
+        }
+        return sent;
+    }
+
+    void report(const Device& device, const OfdmTransmission& sent) const {
+        Json result = json_result(device.info().id);
+        result.update({{"bytes", sent.payload_bytes},
+                       {"symbols", sent.symbols()},
+                       {"samples", info_.samples.value()},
+                       {"sample_rate", info_.sample_rate.value()}});
+        std::string count = fmt::format("{} symbols", sent.symbols());
+        if (sent.packets) {
+            result.update({{"packets", sent.packet_count()},
+                           {"packet_bytes", sent.packets->packet_bytes},
+                           {"code_rate", to_string(sent.packets->code_rate)}});
+            count = fmt::format("{} packets of up to {} bytes", sent.packet_count(),
+                                sent.packets->packet_bytes);
+        }
+        print(json_ ? to_line(result)
+                    : fmt::format("{} bytes as {}\n{}, {} samples at {}\nRan on {}\n{}",
+                                  sent.payload_bytes, describe(sent), count, *info_.samples,
+                                  with_unit(*info_.sample_rate, "S/s", 9), describe(device.info()),
+                                  written_));
     }
 
     std::string path_;
     std::string output_;
+    bool packets_ = false;
     Modulation modulation_ = Modulation::qpsk;
+    std::optional<CodeRate> code_rate_;
+    std::size_t packet_bytes_ = 0;
+    std::optional<Format> format_;
     WaveformOptions waveform_;
     std::optional<double> rate_;
     std::optional<double> center_;
     DeviceOptions device_;
     bool json_ = false;
+
+    RecordingInfo info_;
+    std::string written_;  // the summary's line that names the files
 };
 
 }  // namespace

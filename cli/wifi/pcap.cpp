@@ -24,28 +24,68 @@ std::uint64_t microseconds(double seconds) {
     return static_cast<std::uint64_t>(std::llround(1e6 * std::clamp(seconds, 0.0, 4e9)));
 }
 
-std::string radiotap(const WifiFrame& frame, double time, std::optional<double> center) {
-    // Which fields are present, and their flags.
-    constexpr unsigned timer_flags_and_rate = 0b111;
-    constexpr unsigned channel = 0b1000;
+/// Its fields must be added in the order of their numbers.
+class Radiotap {
+public:
+    enum Field : std::uint8_t {
+        timer = 0,
+        flags = 1,
+        rate = 2,
+        channel = 3,
+        mcs = 19,
+        aggregate = 20
+    };
+
+    void add(Field field, std::size_t alignment, const std::string& bytes) {
+        present_ |= 1U << field;
+        fields_.resize((fields_.size() + alignment - 1) / alignment * alignment);
+        fields_ += bytes;
+    }
+
+    [[nodiscard]] std::string bytes() const {
+        constexpr std::size_t header_bytes = 8;
+        return bytes_of(0, 2) + bytes_of(header_bytes + fields_.size(), 2) + bytes_of(present_, 4) +
+               fields_;
+    }
+
+private:
+    unsigned present_ = 0;
+    std::string fields_;
+};
+
+std::string radiotap(const WifiFrame& frame, double time, bool knows_center) {
     constexpr unsigned ends_in_check = 0x10;
     constexpr unsigned failed_check = 0x40;
     constexpr unsigned ofdm = 0x40;
     constexpr unsigned in_2_ghz = 0x80;
     constexpr unsigned in_5_ghz = 0x100;
-    constexpr std::size_t header_bytes = 8;
+    // The bandwidth, the index, the guard interval, the format, the code and STBC.
+    constexpr unsigned known_of_mcs = 0x3F;
+    constexpr unsigned short_guard = 0x04;
 
-    std::string fields =
-        bytes_of(microseconds(time), 8) +
-        bytes_of(ends_in_check | (frame.status == WifiStatus::ok ? 0 : failed_check), 1) +
-        bytes_of(static_cast<std::uint64_t>(std::lround(2 * frame.mbps)), 1);
-    const bool is_tuned = center >= 1e6 && center < 65e9;
-    if (is_tuned) {
-        fields += bytes_of(static_cast<std::uint64_t>(std::lround(*center / 1e6)), 2) +
-                  bytes_of(ofdm | (center < 3e9 ? in_2_ghz : in_5_ghz), 2);
+    Radiotap header;
+    // The timer marks the first bit of the MPDU.
+    header.add(Radiotap::timer, 8, bytes_of(microseconds(time + frame.header_seconds), 8));
+    header.add(Radiotap::flags, 1,
+               bytes_of(ends_in_check | (frame.status == WifiStatus::ok ? 0 : failed_check), 1));
+    if (!frame.mcs) {
+        header.add(Radiotap::rate, 1,
+                   bytes_of(static_cast<std::uint64_t>(std::lround(2 * frame.mbps)), 1));
     }
-    return bytes_of(0, 2) + bytes_of(header_bytes + fields.size(), 2) +
-           bytes_of(timer_flags_and_rate | (is_tuned ? channel : 0), 4) + fields;
+    if (knows_center && frame.center >= 1e6 && frame.center < 65e9) {
+        header.add(Radiotap::channel, 2,
+                   bytes_of(static_cast<std::uint64_t>(std::lround(frame.center / 1e6)), 2) +
+                       bytes_of(ofdm | (frame.center < 3e9 ? in_2_ghz : in_5_ghz), 2));
+    }
+    if (frame.mcs) {
+        header.add(Radiotap::mcs, 1,
+                   bytes_of(known_of_mcs, 1) + bytes_of(frame.short_guard ? short_guard : 0, 1) +
+                       bytes_of(*frame.mcs, 1));
+    }
+    if (frame.subframe) {  // The start tells one A-MPDU from another.
+        header.add(Radiotap::aggregate, 4, bytes_of(frame.start, 4) + bytes_of(0, 4));
+    }
+    return header.bytes();
 }
 
 }  // namespace
@@ -80,11 +120,10 @@ PcapWriter::PcapWriter() : state_(std::make_unique<State>()) {
 
 PcapWriter::~PcapWriter() = default;
 
-void PcapWriter::add(const WifiFrame& frame, double origin, double time,
-                     std::optional<double> center) {
+void PcapWriter::add(const WifiFrame& frame, double origin, double time, bool knows_center) {
     constexpr std::uint64_t million = 1'000'000;
     const std::string packet =
-        radiotap(frame, time, center) + std::string(frame.psdu.begin(), frame.psdu.end());
+        radiotap(frame, time, knows_center) + std::string(frame.psdu.begin(), frame.psdu.end());
     const std::uint64_t stamp = microseconds(origin) + microseconds(time);
     const auto length = static_cast<bpf_u_int32>(packet.size());
     const pcap_pkthdr header{

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string>
 
 #include "twiddle/wifi.hpp"
@@ -17,8 +16,9 @@ public:
     PcapWriter& operator=(const PcapWriter&) = delete;
     ~PcapWriter();
 
-    /// `origin` is the recording's start in seconds since 1970, and `time` counts from there.
-    void add(const WifiFrame& frame, double origin, double time, std::optional<double> center);
+    /// `origin` is the recording's start in seconds since 1970, and `time` is the frame's from
+    /// there.
+    void add(const WifiFrame& frame, double origin, double time, bool knows_center);
     /// The bytes written since the last call. The first call also returns the file's header.
     std::string take_bytes();
 

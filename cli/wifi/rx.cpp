@@ -9,9 +9,10 @@
 #include "numbers.hpp"
 #include "outputs.hpp"
 #include "subcommands.hpp"
-#include "twiddle/traces.hpp"
 #include "wifi/jobs.hpp"
+#include "wifi/listener.hpp"
 #include "wifi/pcap.hpp"
+#include "wifi/report.hpp"
 
 namespace twiddle::cli {
 namespace {
@@ -21,10 +22,17 @@ class RxJob {
 public:
     void declare(Command& command) {
         command.option(
-            {"INPUT", "", "A recording or a radio at 20, 10 or 5 MS/s; - is standard input", true},
+            {"INPUT", "",
+             "A recording or a radio at 20 MS/s or more, or at 10 or 5; - is standard input", true},
             path_, parse_text);
         command.repeated({"-o,--output", "FILE", "A .pcap or a .json; repeat it for both"},
                          output_paths_, output_of_kind({"pcap", "json"}));
+        command.option({"--band", "LOW:HIGH",
+                        "The one channel to decode (each standard channel in the recording)"},
+                       band_, [](const std::string& text) {
+                           const auto [low, high] = parse_range(text);
+                           return Band{low, high};
+                       });
         input_.declare(command);
         command.option({"--device", "NAME", "auto or cpu, which are the same here"}, device_,
                        one_of<std::string>({{"auto", "cpu"}, {"cpu", "cpu"}}));
@@ -35,6 +43,7 @@ public:
 
     int run() {
         Outputs outputs{output_paths_, {path_}};
+        input_.recording.stereo_is_iq = true;
         Recording recording = input_.open(path_);
         info_ = recording.info();
         if (!info_.format.is_complex || info_.channels != 1) {
@@ -42,7 +51,8 @@ public:
                 "'{}' is not one channel of I and Q; check --format, or give --iq", info_.name));
         }
         rate_ = info_.sample_rate.value_or(WifiReceiverOptions{}.sample_rate);
-        WifiReceiver receiver{{rate_, static_cast<unsigned>(threads_)}};
+        Listener listener{recording, {rate_, static_cast<unsigned>(threads_), 0, band_}};
+        shows_center_ = listener.is_off_center();
         outputs.protect(info_.files);
         stop_on_signals();
         if (!output_paths_.empty()) {
@@ -53,7 +63,8 @@ public:
             {"name", info_.name}, {"format", info_.stored_format}, {"sample_rate", rate_}};
         write(outputs, heading(), without_end(to_line(head)) + ",\"frames\":[");
         const Stopwatch stopwatch;
-        const std::uint64_t samples = receive(recording, receiver, outputs);
+        const std::uint64_t samples = receive(recording, listener, outputs);
+        advise();
         if (samples < info_.samples && !output_paths_.empty()) {
             warn(fmt::format("stopped after {} of the {} samples of '{}'", samples,
                              info_.samples.value_or(0), info_.name));
@@ -84,10 +95,19 @@ private:
     }
 
     [[nodiscard]] std::string heading() const {
-        return fmt::format("{}: {} at {}{}\n{:>12} {:>6} {:>6} {:>11} {:>7} {:>7}  status\n",
-                           printable(info_.name), info_.stored_format, with_unit(rate_, "S/s", 7),
-                           info_.sample_rate ? "" : " (assumed)", "start", "Mbit/s", "bytes",
-                           "offset kHz", "SNR dB", "EVM dB");
+        return fmt::format("{}: {} at {}{}\n{}", printable(info_.name), info_.stored_format,
+                           with_unit(rate_, "S/s", 7), info_.sample_rate ? "" : " (assumed)",
+                           table_heading(shows_center_));
+    }
+
+    void advise() const {
+        if (is_swapped_) {
+            warn(input_.recording.swap_iq ? "I and Q were the right way round; leave out --swap-iq"
+                                          : "I and Q are exchanged; give --swap-iq, or channels "
+                                            "off the centre may be missed");
+        } else if (shows_center_ && !counts_.contains(WifiStatus::ok)) {
+            warn("no good frame was found; check the centre, or try --swap-iq");
+        }
     }
 
     [[nodiscard]] std::string totals(std::uint64_t samples, double seconds) const {
@@ -99,80 +119,48 @@ private:
                                   with_unit(static_cast<double>(samples) / seconds, "S/s", 3));
     }
 
-    std::uint64_t receive(Recording& recording, WifiReceiver& receiver, Outputs& outputs) {
+    std::uint64_t receive(Recording& recording, Listener& listener, Outputs& outputs) {
         std::vector<float> numbers;
         ProgressBar bar{info_.samples, "S"};
-        std::uint64_t total = 0;
         while (!stop_requested() && recording.append_next(numbers, std::chrono::milliseconds{50})) {
-            std::span samples{reinterpret_cast<std::complex<float>*>(numbers.data()),
-                              numbers.size() / 2};
-            bar.advance(samples.size());
-            while (!samples.empty()) {
-                // An overflow ends the receiver's stream, so that no frame is joined across it.
-                if (total != 0 && recording.next_overflow(total - 1) == total) {
-                    report(receiver.finish(), outputs);
-                    run_start_ = total;
-                }
-                const std::size_t count =
-                    std::min(samples.size(), recording.next_overflow(total) - total);
-                report(receiver.push(samples.first(count)), outputs);
-                samples = samples.subspan(count);
-                total += count;
-            }
+            bar.advance(numbers.size() / 2);
+            report(listener.push({reinterpret_cast<std::complex<float>*>(numbers.data()),
+                                  numbers.size() / 2}),
+                   outputs);
             numbers.clear();
         }
-        report(receiver.finish(), outputs);
-        return total;
+        report(listener.finish(), outputs);
+        return listener.samples();
     }
 
     void report(const std::vector<WifiFrame>& frames, Outputs& outputs) {
         std::string text;
         std::string json;
         for (const WifiFrame& frame : frames) {
-            const std::uint64_t sample = run_start_ + frame.start;
-            const std::uint64_t start = info_.skipped_samples + sample;
-            const double time = static_cast<double>(start) / rate_;
+            const std::uint64_t start = info_.skipped_samples + frame.start;
             ++counts_[frame.status];
-            text += fmt::format("{:>12} {:>6.3g} {:>6} {:>11.1f} {:>7.1f} {:>7.1f}  {}\n", start,
-                                frame.mbps, frame.length, frame.offset / 1e3, frame.snr,
-                                decibels(frame.evm * frame.evm), to_string(frame.status));
-            Json entry{{"start", start},
-                       {"time", time},
-                       {"status", to_string(frame.status)},
-                       {"fcs_ok", frame.status == WifiStatus::ok},
-                       {"rate", frame.mbps},
-                       {"length", frame.length},
-                       {"offset", frame.offset},
-                       {"snr", frame.snr},
-                       {"evm", frame.evm},
-                       {"psdu", to_hex(frame.psdu)}};
-            // Without a rate of its own the recording counts its time in samples.
-            const double elapsed = info_.elapsed(sample) / (info_.sample_rate ? 1 : rate_);
-            if (const std::optional<std::string> datetime = info_.datetime(sample)) {
+            is_swapped_ = is_swapped_ || (frame.swapped_iq && frame.status == WifiStatus::ok);
+            text += table_row(frame, start, shows_center_);
+            Json entry = to_json(frame, start, rate_);
+            if (const std::optional<std::string> datetime = info_.datetime(frame.start)) {
                 entry["datetime"] = *datetime;
             }
             json += (frames_++ == 0 ? "\n" : ",\n") + entry.dump();
             if (!frame.psdu.empty()) {
-                const auto after =
-                    std::ranges::upper_bound(info_.captures, sample, {}, &Capture::first_sample);
-                pcap_.add(frame, info_.started_at().value_or(0), elapsed, std::prev(after)->center);
+                // Without a rate of its own the recording counts its time in samples.
+                const double elapsed = info_.elapsed(frame.start) / (info_.sample_rate ? 1 : rate_);
+                const auto after = std::ranges::upper_bound(info_.captures, frame.start, {},
+                                                            &Capture::first_sample);
+                pcap_.add(frame, info_.started_at().value_or(0), elapsed,
+                          std::prev(after)->center.has_value());
             }
         }
         write(outputs, text, json);
     }
 
-    static std::string to_hex(std::span<const std::uint8_t> bytes) {
-        constexpr std::string_view digits = "0123456789abcdef";
-        std::string text;
-        for (const std::uint8_t byte : bytes) {
-            text += digits[byte / 16];
-            text += digits[byte % 16];
-        }
-        return text;
-    }
-
     std::string path_;
     std::vector<std::string> output_paths_;
+    std::optional<Band> band_;
     InputOptions input_;
     std::string device_ = "cpu";
     std::size_t threads_ = 0;
@@ -181,7 +169,8 @@ private:
     RecordingInfo info_;
     PcapWriter pcap_;
     double rate_ = 0;
-    std::uint64_t run_start_ = 0;  // the sample from which the receiver counts
+    bool shows_center_ = false;
+    bool is_swapped_ = false;
     std::size_t frames_ = 0;
     std::map<WifiStatus, std::size_t> counts_;
 };

@@ -25,8 +25,11 @@ public:
         command.option({"-o,--output", "FILE",
                         "NAME.sigmf-meta, or a raw file such as NAME.cf32 or NAME.ci16", true},
                        output_, parse_text);
-        command.option({"--mbps", "N", "6, 9, 12, 18, 24, 36, 48 or 54 (6)"}, options_.mbps,
+        command.option({"--mbps", "N", "6, 9, 12, 18, 24, 36, 48 or 54 (6)"}, mbps_, small_count);
+        command.option({"--mcs", "N", "From 0 to 7, for an 802.11n frame"}, options_.mcs,
                        small_count);
+        command.flag("--short-guard", "Give an 802.11n frame the short guard interval",
+                     options_.short_guard);
         command.flag("--has-fcs", "The bytes end in their check sequence; add none",
                      options_.has_fcs);
         command.option({"--seed", "N", "Of the scrambler, from 1 to 127 (93)"}, options_.seed,
@@ -37,6 +40,10 @@ public:
     }
 
     int run() {
+        if (mbps_ && options_.mcs) {
+            throw UsageError("--mbps and --mcs both set the rate; give one of them");
+        }
+        options_.mbps = mbps_.value_or(options_.mbps);
         check_usage([&] { options_.validate(); });
         const bool is_sigmf = kind_of(output_).starts_with("sigmf-");
         RecordingInfo info;
@@ -62,23 +69,27 @@ public:
         outputs.files().front().write(stored);
         if (is_sigmf) {
             outputs.files().back().write(sigmf_metadata(
-                info, fmt::format("An 802.11a/g frame at {} Mbit/s", options_.mbps)));
+                info, fmt::format("An 802.11{} frame at {:.3g} Mbit/s", options_.mcs ? "n" : "a/g",
+                                  options_.data_rate())));
         }
         outputs.commit();
 
         const std::size_t length = bytes.size() + (options_.has_fcs ? 0 : 4);
         Json result = json_result("cpu");
-        result.update(
-            {{"rate", options_.mbps}, {"length", length}, {"samples", numbers.size() / 2}});
+        result.update({{"rate", options_.mcs ? Json(options_.data_rate()) : Json(options_.mbps)},
+                       {"length", length},
+                       {"samples", numbers.size() / 2}});
         print(json_ ? to_line(result)
-                    : fmt::format("A frame of {} bytes at {} Mbit/s, in {} samples at 20 MS/s\n{}",
-                                  length, options_.mbps, numbers.size() / 2, outputs.summary()));
+                    : fmt::format(
+                          "A frame of {} bytes at {:.3g} Mbit/s, in {} samples at 20 MS/s\n{}",
+                          length, options_.data_rate(), numbers.size() / 2, outputs.summary()));
         return 0;
     }
 
 private:
     std::string path_;
     std::string output_;
+    std::optional<unsigned> mbps_;
     WifiFrameOptions options_;
     std::size_t gap_ = 0;
     bool json_ = false;

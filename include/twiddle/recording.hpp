@@ -53,6 +53,10 @@ struct RecordingOptions {
     /// `sample_rate` and the `center`, and `channels` is how many of its receivers are read.
     std::optional<double> gain{};
 
+    /// Reads the two channels of any sound file as I and Q, unless `iq` is false. Without it they
+    /// are I and Q only if the file's name or header says so.
+    bool stereo_is_iq = false;
+
     bool operator==(const RecordingOptions&) const = default;
 };
 

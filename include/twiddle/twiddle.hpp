@@ -23,6 +23,7 @@
 #include "twiddle/npy.hpp"
 #include "twiddle/ofdm_file.hpp"
 #include "twiddle/output_file.hpp"
+#include "twiddle/packets.hpp"
 #include "twiddle/pipeline_plan.hpp"
 #include "twiddle/recording.hpp"
 #include "twiddle/recording_writer.hpp"

@@ -142,6 +142,7 @@ void bind_spectrum(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_channels(nb::module_& module);
 void bind_modem(nb::module_& module);
+void bind_packets(nb::module_& module);
 void bind_wifi(nb::module_& module);
 void bind_render(nb::module_& module);
 void bind_jobs(nb::module_& module);

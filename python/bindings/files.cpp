@@ -30,12 +30,12 @@ void open_recording(Recording* self, const std::filesystem::path& path,
                     std::optional<bool> iq, std::optional<double> full_scale,
                     std::optional<double> zero, bool swap_iq, double start,
                     std::optional<double> duration, const std::optional<std::string>& dataset,
-                    std::optional<double> gain) {
+                    std::optional<double> gain, bool stereo_is_iq) {
     const nb::gil_scoped_release release;
     new (self) Recording{
         path,
         {format ? std::optional{parse_format(*format)} : std::nullopt, rate, center, channels, iq,
-         full_scale, zero, swap_iq, start, duration, dataset.value_or(""), gain}};
+         full_scale, zero, swap_iq, start, duration, dataset.value_or(""), gain, stereo_is_iq}};
 }
 
 /// Those of the opening, and then those of all that has been read.
@@ -98,7 +98,7 @@ void bind_files(nb::module_& module) {
              "center"_a = nb::none(), "channels"_a = nb::none(), "iq"_a = nb::none(),
              "full_scale"_a = nb::none(), "zero"_a = nb::none(), "swap_iq"_a = false,
              "start"_a = 0.0, "duration"_a = nb::none(), "dataset"_a = nb::none(),
-             "gain"_a = nb::none())
+             "gain"_a = nb::none(), "stereo_is_iq"_a = false)
         .def_static("of", recording_of, "samples"_a, "format"_a, "channels"_a, "rate"_a.none(),
                     "captures"_a, "skipped_samples"_a, nb::keep_alive<0, 1>())
         .def_prop_ro("format", [](const Recording& self) { return self.info().stored_format; })
@@ -106,6 +106,10 @@ void bind_files(nb::module_& module) {
         .def_prop_ro("channels", [](const Recording& self) { return self.info().channels; })
         .def_prop_ro("skipped_samples",
                      [](const Recording& self) { return self.info().skipped_samples; })
+        .def("has_extension",
+             [](const Recording& self, const std::string& name) {
+                 return self.info().extensions.contains(name);
+             })
         .def_prop_ro("warnings", warnings_of)
         .def("captures",
              [](const Recording& self) {

@@ -44,7 +44,7 @@ nb::tuple transform_file(const Device& device, const Path& path, Recording* reco
 }
 
 nb::tuple receive_file(const Device& device, Recording& recording,
-                       const std::optional<Path>& output) {
+                       const std::optional<Path>& output, const std::optional<OfdmLayout>& layout) {
     Interrupt interrupt;
     std::vector<std::uint8_t> payload;
     OfdmReception result = with_output(interrupt, output, [&](OutputFile* file) {
@@ -54,7 +54,9 @@ nb::tuple receive_file(const Device& device, Recording& recording,
             }
             return !interrupt.is_raised();
         };
-        return receive_ofdm(device, recording, {file, keep});
+        return receive_ofdm(device, recording, {file, keep, layout, [&](std::uint64_t) {
+                                                    return !interrupt.is_raised();
+                                                }});
     });
     const ModemOptions& modem = result.sent.modem;
     return nb::make_tuple(nb::bytes{payload.data(), payload.size()}, result.intact, result.evm,
@@ -69,7 +71,8 @@ void bind_jobs(nb::module_& module) {
     module.def("fft_file", transform_file, "device"_a, "path"_a, "recording"_a.none(),
                "output"_a.none(), "inverse"_a, "real"_a, "dims"_a, "length"_a.none(), "norm"_a,
                "verify"_a);
-    module.def("receive_ofdm", receive_file, "device"_a, "recording"_a, "output"_a.none());
+    module.def("receive_ofdm", receive_file, "device"_a, "recording"_a, "output"_a.none(),
+               "layout"_a.none());
 }
 
 }  // namespace twiddle::python

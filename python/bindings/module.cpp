@@ -52,9 +52,10 @@ NB_MODULE(_core,
     // Plans in the cache may outlive the interpreter's last collection.
     nb::set_leak_warnings(false);
     module.attr("version") = TWIDDLE_VERSION;
-    for (const auto bind : {bind_errors, bind_devices, bind_fft, bind_spectrum, bind_files,
-                            bind_channels, bind_modem, bind_wifi, bind_render, bind_jobs,
-                            bind_pipeline, bind_pipeline_plan, bind_dsp, bind_extraction}) {
+    for (const auto bind :
+         {bind_errors, bind_devices, bind_fft, bind_spectrum, bind_files, bind_channels, bind_modem,
+          bind_packets, bind_wifi, bind_render, bind_jobs, bind_pipeline, bind_pipeline_plan,
+          bind_dsp, bind_extraction}) {
         bind(module);
     }
 }

@@ -25,7 +25,7 @@ struct DeviceSpectrum {
     }
 };
 
-void bind_options(nb::module_& module) {
+void bind_spectrum_options(nb::module_& module) {
     nb::class_<SpectrumOptions>(module, "SpectrumOptions")
         .def(
             "__init__",
@@ -234,7 +234,7 @@ void bind_spectrum(nb::module_& module) {
     module.def("window", [](std::string_view name, std::size_t length) {
         return to_numpy(window_coefficients(parse_window(name), length));
     });
-    bind_options(module);
+    bind_spectrum_options(module);
     bind_traces(module);
     bind_products(module);
     nb::class_<DeviceSpectrum>(module, "Spectrum")

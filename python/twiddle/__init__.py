@@ -6,7 +6,7 @@ done, and let other threads run meanwhile. On a GPU's arrays, those of a `Pipeli
 `asynchronous` queue their work on the array library's current stream instead.
 """
 
-from . import fft, signal, wifi
+from . import fft, packets, signal, wifi
 from ._arrays import asynchronous
 from ._channels import Channel, SpectrumChannel
 from ._choices import set_threads
@@ -91,6 +91,7 @@ __all__ = [
     "fft",
     "fft_file",
     "make_halo",
+    "packets",
     "read",
     "read_recording",
     "read_snapshot",

@@ -187,7 +187,9 @@ class Recording:
         duration: float | None = None,
         dataset: str | None = None,
         gain: float | None = None,
+        stereo_is_iq: bool = False,
     ) -> None: ...
+    def has_extension(self, name: str, /) -> bool: ...
     @staticmethod
     def of(
         samples: _Array,
@@ -213,7 +215,7 @@ def fft_file(
     verify: bool,
 ) -> tuple[list[int], str, int, str, float | None, list[str]]: ...
 def receive_ofdm(
-    device: Device, recording: Recording, output: _Path | None
+    device: Device, recording: Recording, output: _Path | None, layout: OfdmLayout | None
 ) -> tuple[bytes, bool, float, _Array, OfdmLayout, str, int, int]: ...
 def is_snapshot(path: _Path, /) -> bool: ...
 def read_snapshot(
@@ -381,13 +383,61 @@ class WifiFrame:
     snr: float
     evm: float
     psdu: bytes
+    center: float
+    header_seconds: float
+    mcs: int | None
+    short_guard: bool
+    subframe: int | None
+    unsupported: str
+    swapped_iq: bool
 
 class WifiReceiver:
-    def __init__(self, rate: float, threads: int, /) -> None: ...
+    def __init__(
+        self, rate: float, threads: int, center: float, band: tuple[float, float] | None
+    ) -> None: ...
+    def channels(self) -> list[float]: ...
     def push(self, samples: _Array, /) -> list[WifiFrame]: ...
     def finish(self) -> list[WifiFrame]: ...
 
-def make_wifi_frame(data: bytes, mbps: int, seed: int, has_fcs: bool, /) -> _Array: ...
+def make_wifi_frame(
+    data: bytes, mbps: int, seed: int, has_fcs: bool, mcs: int | None, short_guard: bool
+) -> _Array: ...
+
+class Packet:
+    start: int
+    status: str
+    data: bytes
+    number: int
+    is_last: bool
+    packet_bytes: int
+    crc32: int
+    modulation: str
+    code_rate: str
+    offset: float
+    clock_offset: float
+    snr: float
+    evm: float
+    swapped_iq: bool
+
+class PacketTransmitter:
+    packet_bytes: int
+    def __init__(
+        self,
+        device: Device,
+        layout: OfdmLayout,
+        modulation: str,
+        labels: str,
+        code_rate: str,
+        packet_bytes: int,
+        /,
+    ) -> None: ...
+    def push(self, data: bytes, /) -> _Array: ...
+    def finish(self) -> _Array: ...
+
+class PacketReceiver:
+    def __init__(self, device: Device, layout: OfdmLayout, rate: float, /) -> None: ...
+    def push(self, samples: _Array, /) -> list[Packet]: ...
+    def finish(self) -> list[Packet]: ...
 
 class RenderMethod(enum.Enum):
     hybrid = 0

@@ -84,7 +84,7 @@ class OfdmReception(NamedTuple):
         intact: Whether they have the checksum that was sent.
         evm: The RMS error of `points`, as a share of the constellation's RMS amplitude.
         points: Up to about 65536 equalised data carriers, from all through the recording.
-        layout, modulation: Those that the recording's metadata gives.
+        layout, modulation: Those that it was sent with.
         symbols: How many carried the payload.
         unused_samples: How many follow the last symbol.
     """
@@ -104,11 +104,19 @@ def receive_ofdm(
     output: str | os.PathLike[str] | None = None,
     *,
     device: str | None = None,
+    packets: bool = False,
+    layout: _core.OfdmLayout | None = None,
 ) -> OfdmReception:
     """Demodulates a recording from `twiddle ofdm tx`, whose metadata describes its waveform.
 
-    The payload goes to `output` if there is one, and is otherwise returned. Bit errors raise
-    nothing, so look at `intact`.
+    With `packets` or a `layout` it takes any capture of packets, and needs no metadata. The layout
+    is by default the plain one.
+
+    The payload goes to `output` if there is one, and is otherwise returned. Bit errors and lost
+    packets raise nothing, so look at `intact`. Zeros stand for the bytes of a lost packet.
     """
-    found = OfdmReception(*_core.receive_ofdm(choose_device(device), open_recording(path), output))
+    recording = open_recording(path, stereo_is_iq=True)
+    if packets and layout is None and not recording.has_extension("ofdm"):
+        layout = _core.OfdmLayout.plain()
+    found = OfdmReception(*_core.receive_ofdm(choose_device(device), recording, output, layout))
     return found if output is None else found._replace(payload=None)

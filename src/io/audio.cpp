@@ -68,6 +68,9 @@ sf_count_t count_frames(SNDFILE* file, int channels) {
 }  // namespace
 
 void pair_stereo(std::size_t channels, double rate, bool is_marked_iq, Layout& layout) {
+    if (channels == 2 && layout.stereo_is_iq) {
+        layout.iq.offer(true, Origin::option);
+    }
     const bool has_frequency = layout.named_center && layout.named_center != rate;
     const bool may_be_iq =
         channels == 2 &&

@@ -34,7 +34,8 @@ inline constexpr double sdrangel_full_scale = 0x1p23;
 
 struct Layout {
     /// The options are applied first, so that a reader sees the values that will be used.
-    explicit Layout(const RecordingOptions& options) : dataset(options.dataset) {
+    explicit Layout(const RecordingOptions& options)
+        : dataset(options.dataset), stereo_is_iq(options.stereo_is_iq) {
         format.offer(options.format, Origin::option);
         sample_rate.offer(options.sample_rate, Origin::option);
         center.offer(options.center, Origin::option);
@@ -46,6 +47,7 @@ struct Layout {
     void refuse_given_format() const;
 
     std::string dataset;  ///< that the user has named, until a reader has found it
+    bool stereo_is_iq;
     std::unique_ptr<Source> samples;
     std::vector<std::filesystem::path> files;
 

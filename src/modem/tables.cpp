@@ -10,7 +10,7 @@
 namespace twiddle::modem {
 namespace {
 
-std::complex<double> unit_of(const Alphabet& alphabet) {
+std::complex<double> point_unit(const Alphabet& alphabet) {
     return {alphabet.unit.re, alphabet.unit.im};
 }
 
@@ -67,7 +67,7 @@ DeviceTables::DeviceTables(detail::Backend& backend, const OfdmLayout& layout,
     }
     tables_.negated = keep(negated);
     tables_.sign_period = static_cast<unsigned>(negated.size());
-    tables_.flat_weight = to_value(scale_ / unit_of(tables_.alphabet));
+    tables_.flat_weight = to_value(scale_ / point_unit(tables_.alphabet));
     set_response(std::vector<std::complex<float>>(layout.fft_size, 1));
 }
 
@@ -75,7 +75,7 @@ void DeviceTables::set_response(std::span<const std::complex<float>> response) {
     const auto size = static_cast<std::size_t>(tables_.size);
     const std::size_t rows = response.size() / size;
     const std::size_t pitch = detail::round_up(bins_.size(), carrier_padding);
-    const std::complex<double> unit = unit_of(tables_.alphabet);
+    const std::complex<double> unit = point_unit(tables_.alphabet);
     std::vector<Value> weights(rows * pitch);
     std::vector<Value> bin_weights(response.size());
     std::vector<float> strengths(rows * pitch);

@@ -1,161 +1,112 @@
-// One thread looks for preambles and reads their headers, and all then decode the data. The search
-// is in blocks at fixed places in the stream, so it does not depend on how that is cut. It goes on
-// inside a frame, so a stronger one that starts there is found too.
+// Each channel has a tuner, a spur canceller and a decoder of its own. Their frames are then put in
+// order, without the ghosts that a frame leaves on the channels that overlap its own.
 #include <algorithm>
 #include <cmath>
 #include <deque>
-#include <numbers>
+#include <tuple>
 
 #include "core/cpu_backend.hpp"
 #include "core/exclusive.hpp"
-#include "twiddle/checksum.hpp"
+#include "modem/receiver/packet_stream.hpp"
 #include "twiddle/wifi.hpp"
-#include "wifi/demodulator.hpp"
+#include "wifi/channels.hpp"
+#include "wifi/decoder.hpp"
+#include "wifi/spur_canceller.hpp"
 
 namespace twiddle {
 namespace {
 
 using namespace wifi;
 
-/// Counts from the start of the stream. Samples at negative indices are zero.
-using SampleIndex = std::int64_t;
+/// What one channel found after one preamble. It starts at a sample of the recording.
+struct Sighting : Decoder::Result {
+    double channel_offset = 0;
 
-struct Detection {
-    SampleIndex start;
-    Demodulator demodulator;
-    std::optional<Header> header;
+    [[nodiscard]] bool has_good_frame() const {
+        return std::ranges::count(frames, WifiStatus::ok, &WifiFrame::status) != 0;
+    }
 
-    [[nodiscard]] SampleIndex end() const {
-        const std::size_t symbols =
-            1 + (header ? rates.at(header->rate).symbols_for(header->length) : 0);
-        return start + signal_start + static_cast<SampleIndex>(symbols) * symbol_samples;
+    /// For a sighting at about the same time.
+    [[nodiscard]] bool is_ghost_of(const Sighting& other) const {
+        const auto rank = [](const Sighting& each) {
+            return std::tuple{each.has_good_frame(), each.fit, each.channel_offset};
+        };
+        // A frame can pass its check on two channels only if they are within a carrier offset.
+        const double reach = (has_good_frame() ? 0.1 : 1.1) * nominal_rate;
+        const double distance = std::abs(channel_offset - other.channel_offset);
+        return distance > 0 && distance < reach && rank(*this) < rank(other);
     }
 };
 
-bool passes_fcs(std::span<const std::uint8_t> bytes) {
-    constexpr std::uint32_t residue = 0x2144DF1C;  // of any bytes that end in their own CRC
-    return bytes.size() >= check_bytes && crc32(bytes) == residue;
-}
-
-class Stream {
+class ChannelReceiver {
 public:
-    Stream(double rate, detail::ThreadPool& pool) : rate_(rate), pool_(&pool) {}
-
-    void add(std::span<const Sample> samples, std::vector<WifiFrame>& frames) {
-        // Beyond it, sums of squares could overflow.
-        constexpr float largest = 1e17F;
-        const std::size_t held = samples_.size();
-        samples_.resize(held + samples.size());
-        std::ranges::transform(samples, &samples_[held], [](Sample sample) {
-            return std::abs(sample.real()) + std::abs(sample.imag()) < largest ? sample : Sample{};
-        });
-        search();
-        decode(frames, std::nullopt);
+    ChannelReceiver(const Device& cpu, const WifiReceiverOptions& options, const Channel& channel)
+        : cpu_(cpu),
+          center_(options.center),
+          offset_(channel.offset),
+          ratio_(options.sample_rate / channel.rate),
+          decoder_(channel.rate, detail::pool_of(*cpu.backend()).size()),
+          stream_(decoder_, detail::pool_of(*cpu.backend())) {
+        if (channel.tuner) {
+            tuner_.emplace(cpu, *channel.tuner);
+        }
     }
 
-    void finish(std::vector<WifiFrame>& frames) {
-        const SampleIndex real_end = end();
-        samples_.resize(samples_.size() + reach);
-        search();
-        decode(frames, real_end);
+    void add(std::span<const Sample> samples) {
+        if (!tuner_) {
+            stream_.add(canceller_.push(samples), results_);
+            return;
+        }
+        add_tuned(samples.size(), [&](const View<Sample>& output) {
+            return tuner_->push(cpu_.wrap(samples.data(), {samples.size()}), output);
+        });
+    }
+
+    void finish() {
+        if (tuner_) {
+            add_tuned(0, [&](const View<Sample>& output) { return tuner_->flush(output); });
+        }
+        stream_.add(canceller_.finish(), results_);
+        stream_.finish(results_);
+    }
+
+    /// No later sighting starts before this sample of the recording.
+    [[nodiscard]] double horizon() const { return static_cast<double>(stream_.horizon()) * ratio_; }
+
+    void move_sightings_to(std::vector<Sighting>& sightings) {
+        for (Decoder::Result& result : results_) {
+            result.start = static_cast<std::uint64_t>(
+                std::llround(static_cast<double>(result.start) * ratio_));
+            for (WifiFrame& frame : result.frames) {
+                frame.start = result.start;
+                frame.center = center_ + (frame.swapped_iq ? -offset_ : offset_);
+            }
+            sightings.push_back({std::move(result), offset_});
+        }
+        results_.clear();
     }
 
 private:
-    /// From a block to the last sample that its preamble and its header could need.
-    static constexpr int reach = look_ahead + 2 * symbol_samples + Demodulator::max_drift;
-
-    [[nodiscard]] SampleIndex end() const { return first_ + std::ssize(samples_); }
-    [[nodiscard]] const Sample* at(SampleIndex index) const {
-        return samples_.data() + (index - first_);
-    }
-
-    void search() {
-        if (next_ + reach > end()) {
-            return;
-        }
-        // The blocks that are held start at `next_`.
-        std::size_t block = 0;
-        for (; next_ + reach <= end(); next_ += short_period, ++block) {
-            while (blocks_.size() < block + blocks_ahead) {
-                blocks_.emplace_back(
-                    at(next_ + static_cast<SampleIndex>(blocks_.size() - block) * short_period));
-            }
-            if (next_ < quiet_until_) {
-                continue;
-            }
-            if (const auto preamble = find_preamble(
-                    std::span{blocks_}.subspan(block).first<blocks_ahead>(), at(next_))) {
-                add_detection(next_ + preamble->start, *preamble);
-            }
-        }
-        blocks_.erase(blocks_.begin(), blocks_.begin() + static_cast<std::ptrdiff_t>(block));
-    }
-
-    void add_detection(SampleIndex start, const Preamble& preamble) {
-        Detection detection{start, {at(start), preamble}, {}};
-        detection.header = detection.demodulator.read_header(at(start));
-        quiet_until_ = start + long_start;
-        // Inside a frame, what has no header is a part of that frame.
-        if (detection.header || start >= busy_until_) {
-            busy_until_ = std::max(busy_until_, detection.end() - symbol_samples);
-            waiting_.push_back(detection);
-        }
-    }
-
-    [[nodiscard]] WifiFrame read(Detection& detection, std::optional<SampleIndex> real_end) const {
-        WifiFrame frame;
-        frame.start = static_cast<std::uint64_t>(std::max<SampleIndex>(detection.start, 0));
-        frame.status = detection.header ? WifiStatus::cut_short : WifiStatus::bad_header;
-        if (detection.header) {
-            frame.mbps =
-                rates.at(detection.header->rate).mbps * rate_ / WifiReceiverOptions{}.sample_rate;
-            frame.length = detection.header->length;
-        }
-        // A frame's last few samples are never read.
-        if (detection.header && (!real_end || detection.end() - prefix <= *real_end)) {
-            auto bytes = detection.demodulator.read_data(at(detection.start), *detection.header);
-            frame.status = !bytes               ? WifiStatus::high_throughput
-                           : passes_fcs(*bytes) ? WifiStatus::ok
-                                                : WifiStatus::bad_check;
-            frame.psdu = std::move(bytes).value_or(frame.psdu);
-        }
-        frame.offset = detection.demodulator.frequency_offset() / (2 * std::numbers::pi) * rate_;
-        frame.snr = 10 * std::log10(detection.demodulator.snr());
-        frame.evm = detection.demodulator.evm();
-        return frame;
-    }
-
-    void decode(std::vector<WifiFrame>& frames, std::optional<SampleIndex> real_end) {
-        const auto is_complete = [&](const Detection& detection) {
-            return real_end || detection.end() + Demodulator::max_drift <= end();
-        };
-        const auto last = std::ranges::find_if_not(waiting_, is_complete);
-        const auto count = static_cast<std::size_t>(last - waiting_.begin());
-        const std::size_t before = frames.size();
-        frames.resize(before + count);
-        pool_->for_each(count, [&](std::size_t index, unsigned /*thread*/) {
-            frames[before + index] = read(waiting_[index], real_end);
+    template <class Write>
+    void add_tuned(std::size_t samples, const Write& write) {
+        tuned_.resize(std::max(tuned_.size(), tuner_->max_outputs(samples) + 1));
+        const std::size_t count = write(cpu_.wrap(tuned_.data(), {tuned_.size()}));
+        modem::for_finite_pieces(std::span{tuned_}.first(count), piece_, [&](auto piece) {
+            stream_.add(canceller_.push(piece), results_);
         });
-        waiting_.erase(waiting_.begin(), last);
-
-        // Samples are dropped once they outnumber those that would have to move.
-        const SampleIndex needed =
-            std::min(next_ - look_back, waiting_.empty() ? next_ : waiting_.front().start);
-        if (needed - first_ > end() - needed) {
-            samples_.erase(samples_.begin(), samples_.begin() + (needed - first_));
-            first_ = needed;
-        }
     }
 
-    double rate_;
-    detail::ThreadPool* pool_;
-    SampleIndex first_ = -look_back;
-    std::vector<Sample> samples_ = std::vector<Sample>(look_back);
-    std::vector<Autocorrelation> blocks_;
-    SampleIndex next_ = 0;
-    SampleIndex quiet_until_ = 0;
-    SampleIndex busy_until_ = -look_back;
-    std::deque<Detection> waiting_;
+    Device cpu_;
+    double center_;
+    double offset_;
+    double ratio_;  // of the recording's rate to the channel's
+    std::optional<Tuner> tuner_;
+    std::vector<Sample> tuned_;
+    std::vector<Sample> piece_;
+    SpurCanceller canceller_;
+    Decoder decoder_;
+    modem::PacketStream<Decoder> stream_;
+    std::vector<Decoder::Result> results_;
 };
 
 }  // namespace
@@ -169,20 +120,66 @@ std::string_view to_string(WifiStatus status) {
 struct WifiReceiver::State {
     static constexpr const char* name = "WifiReceiver";
 
-    explicit State(const WifiReceiverOptions& options)
-        : rate(options.sample_rate), cpu(Device::cpu(options.threads)) {
-        // A recorder may state its clock's true rate.
-        const auto is_near = [&](double usual) { return std::abs(rate / usual - 1) <= 1e-4; };
-        if (!is_near(20e6) && !is_near(10e6) && !is_near(5e6)) {
-            throw ArgumentError(detail::concat("802.11a/g is received at 20, 10 or 5 MS/s, not ",
-                                               rate / 1e6, "; resample the recording"));
+    explicit State(const WifiReceiverOptions& given)
+        : options(given), channels(choose_channels(given)), cpu(Device::cpu(given.threads)) {
+        restart();
+    }
+
+    void restart() {
+        receivers.clear();
+        for (const Channel& channel : channels) {
+            receivers.emplace_back(cpu, options, channel);
+        }
+        sightings.clear();
+        released = 0;
+    }
+
+    template <class Call>
+    void for_each_receiver(const Call& call) {
+        if (receivers.size() == 1) {
+            call(receivers.front());  // It has the threads to itself.
+        } else {
+            detail::pool_of(*cpu.backend())
+                .for_each(receivers.size(),
+                          [&](std::size_t index, unsigned) { call(receivers[index]); });
+        }
+        for (ChannelReceiver& receiver : receivers) {
+            receiver.move_sightings_to(sightings);
         }
     }
 
+    /// Appends the frames that no sighting from `horizon` on can precede or show to be a ghost.
+    void release(double horizon, std::vector<WifiFrame>& frames) {
+        const double near =
+            receivers.size() == 1 ? 0 : signal_start * options.sample_rate / nominal_rate;
+        const auto start_of = [](const Sighting& each) { return static_cast<double>(each.start); };
+        std::ranges::stable_sort(sightings, {}, [](const Sighting& each) {
+            return std::pair{each.start, each.channel_offset};
+        });
+        const auto from = [&](double start) {
+            return std::ranges::lower_bound(sightings, start, {}, start_of);
+        };
+        for (; released < sightings.size() && start_of(sightings[released]) + near < horizon;
+             ++released) {
+            const Sighting& next = sightings[released];
+            if (std::none_of(from(start_of(next) - near), from(start_of(next) + near),
+                             [&](const Sighting& other) { return next.is_ghost_of(other); })) {
+                frames.insert(frames.end(), next.frames.begin(), next.frames.end());
+            }
+        }
+        const auto needed = from(horizon - 2 * near);
+        released -= static_cast<std::size_t>(needed - sightings.begin());
+        sightings.erase(sightings.begin(), needed);
+    }
+
     std::atomic_flag busy;
-    double rate;
+    WifiReceiverOptions options;
+    std::vector<Channel> channels;
     Device cpu;
-    Stream stream{rate, detail::pool_of(*cpu.backend())};
+    std::deque<ChannelReceiver> receivers;
+    std::vector<Sample> piece;
+    std::vector<Sighting> sightings;
+    std::size_t released = 0;  // of them
 };
 
 WifiReceiver::WifiReceiver(const WifiReceiverOptions& options)
@@ -191,21 +188,33 @@ WifiReceiver::WifiReceiver(WifiReceiver&& other) noexcept = default;
 WifiReceiver& WifiReceiver::operator=(WifiReceiver&& other) noexcept = default;
 WifiReceiver::~WifiReceiver() = default;
 
+std::vector<double> WifiReceiver::channels() const {
+    const State& state = detail::alive(state_);
+    std::vector<double> centers;
+    for (const Channel& channel : state.channels) {
+        centers.push_back(state.options.center + channel.offset);
+    }
+    return centers;
+}
+
 std::vector<WifiFrame> WifiReceiver::push(std::span<const Sample> samples) {
-    constexpr std::size_t piece = std::size_t{1} << 17;
     const detail::Exclusive state{state_};
     std::vector<WifiFrame> frames;
-    for (std::size_t first = 0; first < samples.size(); first += piece) {
-        state->stream.add(samples.subspan(first, std::min(piece, samples.size() - first)), frames);
-    }
+    modem::for_finite_pieces(samples, state->piece, [&](std::span<const Sample> piece) {
+        state->for_each_receiver([&](ChannelReceiver& receiver) { receiver.add(piece); });
+        state->release(
+            std::ranges::min_element(state->receivers, {}, &ChannelReceiver::horizon)->horizon(),
+            frames);
+    });
     return frames;
 }
 
 std::vector<WifiFrame> WifiReceiver::finish() {
     const detail::Exclusive state{state_};
     std::vector<WifiFrame> frames;
-    state->stream.finish(frames);
-    state->stream = {state->rate, detail::pool_of(*state->cpu.backend())};
+    state->for_each_receiver([](ChannelReceiver& receiver) { receiver.finish(); });
+    state->release(INFINITY, frames);
+    state->restart();
     return frames;
 }
 

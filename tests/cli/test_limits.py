@@ -1,10 +1,10 @@
 """Huge claims, a full disk, a kill and a file that shrinks: a clear end, and no half of a file."""
 
 import io
-import os
 import resource
 import struct
 import subprocess
+import sys
 import tarfile
 import time
 from pathlib import Path
@@ -155,10 +155,15 @@ def test_a_file_that_shrinks_is_an_error(job):
 
 
 def usage(*arguments):
-    with subprocess.Popen(command(*arguments), stdout=subprocess.DEVNULL) as process:
-        _, status, used = os.wait4(process.pid, 0)
-    assert status == 0
-    return used
+    """Its user time, system time and peak of memory in KiB."""
+    # A child's peak of memory starts from its parent's, so a small process starts it.
+    parent = (
+        "import resource, subprocess, sys;"
+        "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
+        "print(*resource.getrusage(resource.RUSAGE_CHILDREN)[:3])"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", parent, *command(*arguments)])
+    return [float(word) for word in printed.split()]
 
 
 @pytest.mark.slow
@@ -175,8 +180,7 @@ def test_captures_open_in_linear_time():
 def test_channels_keep_to_the_stated_memory(sample_format, threads):
     numbers = np.random.default_rng(1).integers(-99, 99, 2**20, "i1")
     piece = numbers.astype({"ci8": "i1", "ci16": "i2", "cf32": "f4"}[sample_format]).tobytes()
-    # In pieces, since a child's peak of memory starts from its parent's.
     with Path("a.bin").open("wb") as file:
         file.writelines([piece] * 64)
     options = ("--format", sample_format, "--channels", 8, "--fft", 2**20, "--threads", threads)
-    assert usage("spectrum", "a.bin", *options).ru_maxrss < 2**19
+    assert usage("spectrum", "a.bin", *options)[2] < 2**19

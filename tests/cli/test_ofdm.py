@@ -125,7 +125,7 @@ def test_a_recording_that_is_cut_short_or_has_no_layout_is_refused():
         ({"data": 3}, "broken"),
         ({"payload_bytes": 2**50}, "cut short"),
         ({"modulation": "8psk"}, "unknown modulation"),
-        ({"version": 2}, "newer Twiddle"),
+        ({"version": 3}, "newer Twiddle"),
     ],
 )
 def test_a_broken_layout_is_named(change, words):

@@ -83,7 +83,7 @@ def test_ctrl_c_from_another_thread_ends_long_work(name):
 def test_everything_public_has_a_docstring():
     public = [
         getattr(module, name)
-        for module in (twiddle, twiddle.fft, twiddle.wifi)
+        for module in (twiddle, twiddle.fft, twiddle.packets, twiddle.wifi)
         for name in module.__all__
     ]
     classes = [each for each in public if inspect.isclass(each) and not issubclass(each, Exception)]
@@ -171,6 +171,7 @@ def test_other_results_survive_a_pickle():
     results = [
         twiddle.spectrum(TONE).peaks()[0],
         twiddle.wifi.receive(twiddle.wifi.transmit(b"hello"))[0],
+        twiddle.packets.receive(twiddle.packets.transmit(b"hello"))[0],
         twiddle.devices()[0],
         twiddle.Channel(8).stats(),
         twiddle.OfdmLayout.wifi(),

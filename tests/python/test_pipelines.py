@@ -101,6 +101,31 @@ def test_snapshots_and_bare_positions():
         twiddle.Renderer(twiddle.Particles(rows[:2, :3], radii=[1, -1]))
 
 
+def test_packets_come_back_through_an_offset(device):
+    payload, layout = bytes(range(250)) * 10, twiddle.OfdmLayout.wifi()
+    sent = twiddle.packets.transmit(
+        payload, layout, "16qam", code_rate="3/4", packet_bytes=1000, device=device
+    )
+    heard = np.pad(sent, 321) * np.exp(2j * np.pi * 0.02 * np.arange(len(sent) + 642))
+    packets = twiddle.packets.receive(heard, layout, 1e6, device=device)
+    assert b"".join(each.data for each in packets) == payload
+    assert [(each.number, each.is_last) for each in packets] == [(0, False), (1, False), (2, True)]
+    assert (packets[0].start, packets[0].code_rate, round(packets[0].offset)) == (321, "3/4", 20000)
+    heard.astype(np.complex64).tofile("heard.cf32")
+    assert twiddle.receive_ofdm("heard.cf32", layout=layout, device=device)[:2] == (payload, True)
+    assert not twiddle.receive_ofdm("heard.cf32", packets=True).intact
+
+
+def test_an_802_11n_frame_off_the_centre():
+    frame = np.pad(twiddle.wifi.transmit(b"hello", mcs=7, short_guard=True), 200)
+    heard = frame * np.exp(2j * np.pi * 0.05 * np.arange(len(frame)))
+    assert twiddle.wifi.Receiver(40e6, center=5190e6).channels == [5180e6, 5200e6]
+    for options in ({"center": 2436e6}, {"band": (-9e6, 11e6)}):
+        (found,) = twiddle.wifi.receive(heard, **options)
+        assert (found.psdu[:5], found.status, found.mcs) == (b"hello", "ok", 7)
+        assert found.center == options.get("center", 0) + 1e6
+
+
 def test_wifi_frames_come_back_from_a_stream():
     payload = bytes(range(200))
     frame = twiddle.wifi.transmit(payload, mbps=36)

@@ -28,18 +28,18 @@ struct Configuration {
     cudaLaunchConfig_t config{};
 };
 
-constexpr const char* action = "load a kernel";
+constexpr const char* loading = "load a kernel";
 
 int count_resident_clusters(const Kernel& kernel, const GpuBackend& backend) {
     int count = 0;
     if (kernel.cluster_blocks == 1) {
         check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
                   &count, kernel.function, kernel.block_threads, kernel.shared_bytes),
-              action);
+              loading);
         return count * static_cast<int>(backend.info().processors);
     }
     check(cudaFuncSetAttribute(kernel.function, cudaFuncAttributeNonPortableClusterSizeAllowed, 1),
-          action);
+          loading);
     // A card, or a partition of one, that is too small for the cluster fits none.
     const Configuration one{kernel, 1, nullptr};
     if (cudaOccupancyMaxActiveClusters(&count, kernel.function, &one.config) != cudaSuccess) {
@@ -61,10 +61,10 @@ std::optional<LoadedKernel> LoadedKernel::load(const std::optional<Kernel>& kern
     const RelaxedCapture relaxed;
     // Plans may launch one function with different amounts of shared memory, so it is allowed all.
     cudaFuncAttributes attributes{};
-    check(cudaFuncGetAttributes(&attributes, kernel->function), action);
+    check(cudaFuncGetAttributes(&attributes, kernel->function), loading);
     check(cudaFuncSetAttribute(kernel->function, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                static_cast<int>(limit - attributes.sharedSizeBytes)),
-          action);
+          loading);
     const int rows = count_resident_clusters(*kernel, backend) * kernel->rows_at_once;
     if (rows == 0) {
         return std::nullopt;

@@ -16,7 +16,7 @@ namespace {
 using detail::concat;
 
 constexpr std::size_t kinds = 8;
-constexpr std::size_t name_bytes = 16;
+constexpr std::size_t tag_bytes = 16;
 
 /// The sizes of Fortran's default integer and real, and the order of their bytes.
 struct Dialect {
@@ -169,13 +169,13 @@ private:
             }
             const Extent names = next("the header");
             const Extent values = next("the header");
-            require(names.bytes / name_bytes == count && values.bytes == count * type.bytes,
+            require(names.bytes / tag_bytes == count && values.bytes == count * type.bytes,
                     "the header");
             std::map<std::string, std::vector<double>> entries;
             std::uint64_t offset = names.offset;
             for (const double value :
                  file_.numbers(values.offset, count, type.kind, type.bytes, type.bytes)) {
-                entries[text({std::exchange(offset, offset + name_bytes), name_bytes})].push_back(
+                entries[text({std::exchange(offset, offset + tag_bytes), tag_bytes})].push_back(
                     value);
             }
             header_.merge(entries);

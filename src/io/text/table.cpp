@@ -15,11 +15,10 @@ using detail::concat;
 
 constexpr std::string_view separators = "\t;,| ";
 constexpr std::string_view line_breaks = "\r\n";
-constexpr auto none = std::string_view::npos;
 
 bool is_blank(std::string_view line) {
     // The last two are the bytes of a hard space.
-    return line.find_first_not_of("\t;,| \"\x1A\xC2\xA0") == none;
+    return line.find_first_not_of("\t;,| \"\x1A\xC2\xA0") == std::string_view::npos;
 }
 
 bool is_comment(std::string_view line) {
@@ -105,7 +104,7 @@ TextTable::TextTable(Source& source, const IsHeader& is_header, std::size_t leas
     }
     std::vector<Line> above = find_first_row();
     // Under one name, or among whole numbers, 1,5 is one number.
-    const auto has_comma = [](std::string_view line) { return line.find(',') != none; };
+    const auto has_comma = [](std::string_view line) { return line.find(',') != std::string_view::npos; };
     if (separator_ == ',' && least_width == 1 && width_ == 2 &&
         std::ranges::all_of(sample, [](auto line) { return has_value(trimmed(line, " \"")); }) &&
         (!std::ranges::all_of(sample, has_comma) ||
@@ -321,7 +320,7 @@ std::optional<std::string_view> TextTable::next_row(Cursor& cursor, Cells& cells
         }
         const auto start = static_cast<std::size_t>(row->data() - text_.data());
         const std::size_t length = closing_quote(std::string_view{text_}.substr(start + *opening));
-        if (length == none) {
+        if (length == std::string_view::npos) {
             return row;
         }
         // The last line may hold the rest of the row, but then the first is no row without it.
@@ -396,11 +395,11 @@ std::vector<std::vector<double>> TextTable::read(std::span<const std::size_t> co
 
 void TextTable::note_decimal_mark(std::string_view text, double value, std::size_t line) {
     const auto note = [&](std::size_t& first) { first = first == 0 ? line : first; };
-    if (const std::size_t comma = text.find(','); comma != none) {
+    if (const std::size_t comma = text.find(','); comma != std::string_view::npos) {
         const bool may_be_thousands =
             comma + 4 == text.size() && std::abs(value) >= 1 && std::abs(value) < 1000;
         note(may_be_thousands && separator_ != ';' ? doubtful_comma_ : decimal_comma_);
-    } else if (text.find('.') != none) {
+    } else if (text.find('.') != std::string_view::npos) {
         note(decimal_point_);
     }
 }

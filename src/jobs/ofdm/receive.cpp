@@ -4,6 +4,7 @@
 #include "core/sizes.hpp"
 #include "core/text.hpp"
 #include "jobs/ofdm/pieces.hpp"
+#include "jobs/ofdm/receive_packets.hpp"
 #include "jobs/outputs.hpp"
 #include "twiddle/checksum.hpp"
 #include "twiddle/error.hpp"
@@ -18,9 +19,6 @@ using Sample = Modem::Sample;
 
 /// Returns the samples after the last symbol.
 std::uint64_t check_samples(const RecordingInfo& info, const OfdmTransmission& sent) {
-    if (!info.format.is_complex || info.channels != 1) {
-        throw FileError(quote(info.name) + " must hold one channel of complex samples");
-    }
     const std::uint64_t samples = info.samples.value_or(0);
     const std::uint64_t present = sent.modem.layout.symbols_in(samples);
     if (present < sent.symbols()) {
@@ -45,17 +43,12 @@ void read_samples(Recording& recording, std::uint64_t first, std::vector<std::by
                    std::span{reinterpret_cast<float*>(samples.data()), 2 * samples.size()});
 }
 
-}  // namespace
-
-OfdmReception receive_ofdm(const Device& device, Recording& recording,
-                           const OfdmReceiveOptions& options) {
+OfdmReception receive_symbols(const Device& device, Recording& recording,
+                              const OfdmReceiveOptions& options, const OfdmTransmission& sent) {
     constexpr std::uint64_t kept_points = 1 << 16;
     OfdmReception result;
-    const OfdmTransmission& sent = result.sent = OfdmTransmission::read(recording.info());
+    result.sent = sent;
     result.unused_samples = check_samples(recording.info(), sent);
-    if (options.output != nullptr) {
-        jobs::protect_inputs(options.output->path(), recording.info().files);
-    }
     Modem modem{device, sent.modem};
     const OfdmLayout& layout = sent.modem.layout;
     const std::uint64_t symbols = sent.symbols();
@@ -100,6 +93,23 @@ OfdmReception receive_ofdm(const Device& device, Recording& recording,
     result.intact = remaining == 0 && checksum == sent.crc32;
     result.evm = sent.modem.constellation.error_vector_magnitude(result.points);
     return result;
+}
+
+}  // namespace
+
+OfdmReception receive_ofdm(const Device& device, Recording& recording,
+                           const OfdmReceiveOptions& options) {
+    const RecordingInfo& info = recording.info();
+    const std::optional<OfdmTransmission> stated =
+        options.packet_layout ? std::nullopt : std::optional{OfdmTransmission::read(info)};
+    if (!info.format.is_complex || info.channels != 1) {
+        throw FileError(quote(info.name) + " must hold one channel of complex samples");
+    }
+    if (options.output != nullptr) {
+        jobs::protect_inputs(options.output->path(), info.files);
+    }
+    return stated && !stated->packets ? receive_symbols(device, recording, options, *stated)
+                                      : jobs::receive_packets(device, recording, options, stated);
 }
 
 }  // namespace twiddle

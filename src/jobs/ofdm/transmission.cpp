@@ -6,6 +6,7 @@
 
 #include "core/sizes.hpp"
 #include "core/text.hpp"
+#include "modem/packets/format.hpp"
 #include "twiddle/error.hpp"
 #include "twiddle/ofdm_file.hpp"
 
@@ -17,7 +18,8 @@ using detail::quote;
 using Json = nlohmann::ordered_json;
 
 constexpr const char* field_name = "ofdm";
-constexpr int version = 1;
+constexpr int plain_version = 1;
+constexpr int packet_version = 2;
 
 /// The JSON library would cut a number that does not fit down to size, so this checks it first.
 template <class T>
@@ -67,8 +69,10 @@ std::vector<int> from_runs(const Json& runs) {
 }
 
 OfdmTransmission parse(const Json& field) {
-    if (field.at("version") != version) {
-        throw ArgumentError(concat("its version is not ", version, "; use a newer Twiddle"));
+    const Json& version = field.at("version");
+    if (version != plain_version && version != packet_version) {
+        throw ArgumentError(concat("its version is not ", plain_version, " or ", packet_version,
+                                   "; use a newer Twiddle"));
     }
     OfdmTransmission result;
     OfdmLayout& layout = result.modem.layout;
@@ -85,12 +89,35 @@ OfdmTransmission parse(const Json& field) {
                                   parse_labels(field.at("labels").get<std::string>())};
     result.payload_bytes = whole<std::uint64_t>(field.at("payload_bytes"), "payload_bytes");
     result.crc32 = whole<std::uint32_t>(field.at("crc32"), "crc32");
+    if (version == packet_version) {
+        result.packets = {parse_code_rate(field.at("code_rate").get<std::string>()),
+                          whole<std::uint16_t>(field.at("packet_bytes"), "packet_bytes")};
+        static_cast<void>(result.packet_count());  // It checks their length.
+    }
     return result;
 }
 
 }  // namespace
 
+std::uint64_t OfdmTransmission::packet_count() const {
+    if (packets && packets->packet_bytes == 0) {
+        throw ArgumentError("packet_bytes must be more than zero");
+    }
+    return packets
+               ? std::max<std::uint64_t>(detail::divide_up(payload_bytes, packets->packet_bytes), 1)
+               : 0;
+}
+
 std::uint64_t OfdmTransmission::symbols() const {
+    if (packets) {
+        const twiddle::packets::Format format{modem.layout};
+        const auto symbols_for = [&](std::size_t bytes) {
+            return format.symbols_for(bytes, modem.constellation, packets->code_rate);
+        };
+        const std::uint64_t full = packet_count() - 1;
+        return full * symbols_for(packets->packet_bytes) +
+               symbols_for(payload_bytes - full * packets->packet_bytes);
+    }
     const std::size_t symbol_bits = modem.layout.data.size() * modem.constellation.bits();
     if (symbol_bits == 0) {
         throw ArgumentError("the layout has no data carriers");
@@ -103,7 +130,8 @@ OfdmTransmission OfdmTransmission::read(const RecordingInfo& info) {
     if (!info.extensions.contains(field_name)) {
         throw FileError(
             quote(info.name) +
-            " has no OFDM layout in its metadata; give a recording from 'twiddle ofdm tx'");
+            " has no OFDM layout in its metadata; give a recording from 'twiddle ofdm tx', or "
+            "for packets give `packets` and their `layout`");
     }
     std::string problem;
     try {
@@ -123,18 +151,21 @@ void OfdmTransmission::write(RecordingInfo& info) const {
     for (const Pilot& pilot : layout.pilots) {
         pilots.push_back({pilot.carrier, pilot.value.real(), pilot.value.imag()});
     }
-    info.extensions[field_name] = Json{
-        {"version", version},
-        {"payload_bytes", payload_bytes},
-        {"crc32", crc32},
-        {"modulation", to_string(modem.constellation.modulation)},
-        {"labels", to_string(modem.constellation.labels)},
-        {"fft", layout.fft_size},
-        {"prefixes", layout.prefixes},
-        {"data", to_runs(layout.data)},
-        {"pilots", pilots},
-        {"pilot_signs",
-         layout.pilot_signs}}.dump();
+    Json field{{"version", packets ? packet_version : plain_version},
+               {"payload_bytes", payload_bytes},
+               {"crc32", crc32},
+               {"modulation", to_string(modem.constellation.modulation)},
+               {"labels", to_string(modem.constellation.labels)},
+               {"fft", layout.fft_size},
+               {"prefixes", layout.prefixes},
+               {"data", to_runs(layout.data)},
+               {"pilots", pilots},
+               {"pilot_signs", layout.pilot_signs}};
+    if (packets) {
+        field["code_rate"] = to_string(packets->code_rate);
+        field["packet_bytes"] = packets->packet_bytes;
+    }
+    info.extensions[field_name] = field.dump();
 }
 
 }  // namespace twiddle

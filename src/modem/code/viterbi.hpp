@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
-#include "wifi/coding.hpp"
+#include "modem/code/convolutional.hpp"
 
-namespace twiddle::wifi {
+namespace twiddle::modem {
 
 /// Soft values are within this of zero. They are positive for a one, and zero where punctured.
 inline constexpr int max_soft = 127;
@@ -14,4 +14,4 @@ inline constexpr int max_soft = 127;
 /// The likeliest bits behind two soft values each, of a code that starts and ends in zeros.
 Bits viterbi(std::span<const std::int16_t> soft);
 
-}  // namespace twiddle::wifi
+}  // namespace twiddle::modem

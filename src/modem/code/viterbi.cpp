@@ -1,20 +1,20 @@
 // A state is the last six bits, newest lowest. States j and j + 32 lead to 2j and 2j + 1, and the
 // four branches of such a butterfly have one metric or its negative. The 64 path metrics stay
 // in registers.
-#include "wifi/viterbi.hpp"
+#include "modem/code/viterbi.hpp"
 
 #include <algorithm>
 #include <array>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "wifi/viterbi.cpp"
+#define HWY_TARGET_INCLUDE "modem/code/viterbi.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
 #include "twiddle/detail/complex.hpp"
 
 HWY_BEFORE_NAMESPACE();
-namespace twiddle::wifi::HWY_NAMESPACE {
+namespace twiddle::modem::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -114,11 +114,11 @@ void trace_back(const std::uint64_t* decisions, std::size_t steps, std::uint8_t*
 }
 
 }  // namespace
-}  // namespace twiddle::wifi::HWY_NAMESPACE
+}  // namespace twiddle::modem::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace twiddle::wifi {
+namespace twiddle::modem {
 
 HWY_EXPORT(search);
 HWY_EXPORT(trace_back);
@@ -131,5 +131,5 @@ Bits viterbi(std::span<const std::int16_t> soft) {
     return bits;
 }
 
-}  // namespace twiddle::wifi
+}  // namespace twiddle::modem
 #endif
