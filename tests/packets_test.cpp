@@ -185,11 +185,10 @@ TEST(PacketTransmitter, ItRefusesWhatCannotBeSent) {
 
 TEST(PacketErrors, SlowBothModemsAreWithinOneAndAHalfDecibelsOfTheIdealReceiver) {
     const std::pair<Waveform, double> cases[] = {
-        {PacketOptions{}, 7},
-        {PacketOptions{.constellation = {Modulation::qam64}, .code_rate = CodeRate::three_quarters},
-         22},
-        {WifiFrameOptions{6}, 3},
-        {WifiFrameOptions{.mcs = 7}, 23}};
+        {PacketOptions{}, 4.5},
+        {PacketOptions{.constellation = {Modulation::qam64}, .code_rate = CodeRate::three_quarters}, 19.5},
+        {WifiFrameOptions{6}, 1.5},
+        {WifiFrameOptions{.mcs = 7}, 21}};
     for (const auto& [waveform, snr] : cases) {
         const int ideal = count_packet_errors(waveform, snr, 60).ideal;
         EXPECT_THAT(ideal, testing::AllOf(testing::Ge(6), testing::Le(36))) << snr;

@@ -1,6 +1,7 @@
 #include "wifi/coding.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 
 #include "core/sizes.hpp"
@@ -160,23 +161,20 @@ Bits scrambled(Bits bits, unsigned seed, std::size_t bytes) {
 Bytes descrambled_bytes(std::span<const std::uint8_t> bits, std::size_t count) {
     constexpr std::size_t state_bits = 7;
     constexpr std::size_t period = modem::Scrambler::period;
-    unsigned state = 0;
-    for (const std::uint8_t bit : bits.first(state_bits)) {
-        state = state << 1 | bit;
-    }
-    modem::Scrambler scrambler{state};
-    for (std::size_t index = state_bits; index < service_bits; ++index) {
-        scrambler.next();
-    }
-    // The sequence's bytes repeat as its bits do.
-    Bits sequence(8 * std::min(count, period));
-    std::ranges::generate(sequence, [&] { return static_cast<std::uint8_t>(scrambler.next()); });
-    const Bytes masks = modem::to_bytes(sequence);
-    Bytes bytes = modem::to_bytes(bits.subspan(service_bits, 8 * count));
-    for (std::size_t first = 0; first < count; first += period) {
-        for (std::size_t index = 0; index < std::min(period, count - first); ++index) {
-            bytes[first + index] ^= masks[index];
+    // For each first seven bits, the sequence's bytes after the service field. They repeat as its bits do.
+    static const std::vector<Bytes> all_masks = [] {
+        std::vector<Bytes> masks(period + 1, Bytes(period));
+        for (unsigned seed = 1; seed <= period; ++seed) {
+            const Bits sequence = scrambled(data_field(Bytes(period), rates.front()), seed, period);
+            masks[get_bits(std::span{sequence}.first(state_bits))] =
+                modem::to_bytes(std::span{sequence}.subspan(service_bits, 8 * period));
         }
+        return masks;
+    }();
+    const Bytes& masks = all_masks[get_bits(bits.first(state_bits))];
+    Bytes bytes = modem::to_bytes(bits.subspan(service_bits, 8 * count));
+    for (auto at = bytes.begin(); at != bytes.end();) {
+        at = std::transform(at, at + std::min(std::ssize(masks), bytes.end() - at), masks.begin(), at, std::bit_xor{});
     }
     return bytes;
 }

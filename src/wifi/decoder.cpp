@@ -157,6 +157,7 @@ void Decoder::read_ht_signal(std::span<const Sample> samples, Header& header) {
         demodulator.decode(demodulator.read(packet, legacy_places(1, 2), &qbpsk), qbpsk,
                            tables().interleavers.front(), ht_signal_bits));
     header.unsupported = header.ht ? header.ht->unsupported() : "damaged HT-SIG";
+    header.quiet_samples = header.ht ? ht_long_start : 0;
     if (header.unsupported.empty()) {
         header.samples =
             ht_symbol_start(*header.ht, ht_rates.at(header.ht->mcs).symbols_for(header.ht->length));

@@ -20,6 +20,7 @@ public:
         modem::Demodulator demodulator;  ///< that has read the SIGNAL field
         bool is_valid = false;
         std::int64_t samples = data_start;
+        std::int64_t quiet_samples = 0;
         Signal signal{};
         std::optional<HtSignal> ht{};
         std::string unsupported{};

@@ -91,7 +91,7 @@ private:
     void add_tuned(std::size_t samples, const Write& write) {
         tuned_.resize(std::max(tuned_.size(), tuner_->max_outputs(samples) + 1));
         const std::size_t count = write(cpu_.wrap(tuned_.data(), {tuned_.size()}));
-        modem::for_finite_pieces(std::span{tuned_}.first(count), piece_, [&](auto piece) {
+        pieces_.for_each(std::span{tuned_}.first(count), [&](auto piece) {
             stream_.add(canceller_.push(piece), results_);
         });
     }
@@ -102,7 +102,7 @@ private:
     double ratio_;  // of the recording's rate to the channel's
     std::optional<Tuner> tuner_;
     std::vector<Sample> tuned_;
-    std::vector<Sample> piece_;
+    modem::FinitePieces pieces_{detail::pool_of(*cpu_.backend())};
     SpurCanceller canceller_;
     Decoder decoder_;
     modem::PacketStream<Decoder> stream_;
@@ -177,7 +177,7 @@ struct WifiReceiver::State {
     std::vector<Channel> channels;
     Device cpu;
     std::deque<ChannelReceiver> receivers;
-    std::vector<Sample> piece;
+    modem::FinitePieces pieces{detail::pool_of(*cpu.backend())};
     std::vector<Sighting> sightings;
     std::size_t released = 0;  // of them
 };
@@ -200,7 +200,7 @@ std::vector<double> WifiReceiver::channels() const {
 std::vector<WifiFrame> WifiReceiver::push(std::span<const Sample> samples) {
     const detail::Exclusive state{state_};
     std::vector<WifiFrame> frames;
-    modem::for_finite_pieces(samples, state->piece, [&](std::span<const Sample> piece) {
+    state->pieces.for_each(samples, [&](std::span<const Sample> piece) {
         state->for_each_receiver([&](ChannelReceiver& receiver) { receiver.add(piece); });
         state->release(
             std::ranges::min_element(state->receivers, {}, &ChannelReceiver::horizon)->horizon(),

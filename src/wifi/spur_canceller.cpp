@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 namespace twiddle::wifi {
 namespace {
@@ -84,23 +85,20 @@ bool subtract(std::span<Sample> block, double& frequency) {
 
 }  // namespace
 
-SpurCanceller::Finder::Finder(std::size_t length)
-    : window_(length),
-      fft_(cpu::make_complex_fft<float>(length)),
-      work_(fft_->work_size()),
-      bins_(length),
-      powers_(length) {
-    for (std::size_t index = 0; index < length; ++index) {
+SpurCanceller::Finder::Finder(std::size_t size)
+    : window_(size), fft_(cpu::make_complex_fft<float>(size)), work_(fft_->work_size()), bins_(size), powers_(size) {
+    for (std::size_t index = 0; index < size; ++index) {
         window_[index] = static_cast<float>(
-            (1 - std::cos(2 * pi * static_cast<double>(index) / static_cast<double>(length))) / 2);
+            (1 - std::cos(2 * pi * static_cast<double>(index) / static_cast<double>(size))) / 2);
     }
 }
 
 std::optional<double> SpurCanceller::Finder::find(std::span<const Sample> block,
                                                   std::span<const double> known) {
-    // In bins. A frame's own lines, which repeat every few bins, are never so far over the rest.
+    // In bins. The short training has a line in every sixteenth of the band, so it is not taken for
+    // a tone, however often a frame repeats.
     constexpr int lobe = 3;
-    constexpr int reach = 48;
+    const auto reach = static_cast<int>(powers_.size() / 16) + lobe;
     constexpr double least_ratio = 8;
     std::ranges::transform(block, window_, bins_.begin(), std::multiplies{});
     fft_->transform({bins_.data(), {}}, {bins_.data(), {}}, 1, work_.data(), nullptr);
@@ -115,10 +113,16 @@ std::optional<double> SpurCanceller::Finder::find(std::span<const Sample> block,
                               [&](double tone) { power(std::llround(tone / per_bin) + step) = 0; });
     }
     const std::int64_t peak = std::ranges::max_element(powers_) - powers_.begin();
+    // In a long block the main lobes of two other tones may lie within reach.
+    const int most_rivals = powers_.size() == length ? 8 : 0;
+    int rivals = 0;
     for (int step = lobe + 1; step <= reach; ++step) {
-        if (power(peak) <= least_ratio * std::max(power(peak - step), power(peak + step))) {
-            return std::nullopt;
+        for (const double other : {power(peak - step), power(peak + step)}) {
+            rivals += power(peak) <= least_ratio * other ? 1 : 0;
         }
+    }
+    if (rivals > most_rivals) {
+        return std::nullopt;
     }
     // Under a Hann window these three give a tone's place between two bins.
     const double below = std::sqrt(power(peak - 1));
@@ -152,20 +156,25 @@ void SpurCanceller::end_block() {
 
 std::span<const Sample> SpurCanceller::push(std::span<const Sample> samples) {
     ready_.clear();
+    const std::span given = samples;
+    bool is_untouched = true;
     while (!samples.empty()) {
+        if (holds_back() && std::exchange(is_untouched, false)) {
+            ready_.assign(given.begin(), given.end() - std::ssize(samples));
+        }
         const std::span piece = samples.first(std::min(samples.size(), block_length() - filled_));
         samples = samples.subspan(piece.size());
         if (holds_back() || searches()) {
             std::ranges::copy(piece, &block_[filled_]);
         }
-        if (!holds_back()) {
+        if (!holds_back() && !is_untouched) {
             ready_.insert(ready_.end(), piece.begin(), piece.end());
         }
         if (filled_ += piece.size(); filled_ == block_length()) {
             end_block();
         }
     }
-    return ready_;
+    return is_untouched ? given : ready_;
 }
 
 std::span<const Sample> SpurCanceller::finish() {

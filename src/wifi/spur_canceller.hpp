@@ -28,7 +28,7 @@ private:
     /// Looks for a tone in blocks of one length.
     class Finder {
     public:
-        explicit Finder(std::size_t length);
+        explicit Finder(std::size_t size);
         /// The frequency of the strongest line that is not yet `known`, if it is narrow.
         std::optional<double> find(std::span<const Sample> block, std::span<const double> known);
 

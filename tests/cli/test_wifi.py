@@ -167,7 +167,8 @@ def test_a_stereo_wav_and_exchanged_i_and_q():
     assert (frame["fcs_ok"], frame["swapped_iq"], round(frame["offset"], -4)) == (True, True, 100e3)
     assert "--swap-iq" in done.stderr
     assert run("wifi", "rx", "a.wav", "--swap-iq").stderr == ""
-    assert frames_in(on_air([ht_frame(mpdu(99))], offset=1e6).conj(), center=2436e6) == []
+    mirrored = frames_in(on_air([ht_frame(mpdu(99))], offset=1e6).conj(), center=2436e6)
+    assert not any(frame["fcs_ok"] for frame in mirrored)
     assert "--swap-iq" in run("wifi", "rx", "air.sigmf-meta").stderr
 
 

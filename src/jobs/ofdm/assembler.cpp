@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::uint64_t max_waiting_bytes = std::uint64_t{1} << 28;
 constexpr std::uint64_t entry_bytes = 128;  // that a waiting packet costs besides its own
+constexpr std::size_t max_checksums = std::size_t{1} << 16;
 constexpr std::uint64_t max_zeros = std::uint64_t{1} << 30;
 
 std::uint64_t end_of(const PacketHeader& header) {
@@ -26,7 +27,9 @@ bool Assembler::belongs(const PacketHeader& header) const {
                          (header.number > known->number && known->is_last) ||
                          (header.number < known->number && header.is_last));
     };
-    return !contradicts(first_) && !contradicts(last_);
+    const auto seen = checksums_.find(header.number);
+    return !contradicts(first_) && !contradicts(last_) &&
+           (seen == checksums_.end() || seen->second == header.crc32);
 }
 
 void Assembler::add(const Packet& packet) {
@@ -42,6 +45,9 @@ void Assembler::add(const Packet& packet) {
     }
     first_ = first_.value_or(header);
     last_ = header.is_last ? header : last_;
+    if (checksums_.size() < max_checksums) {
+        checksums_.emplace(header.number, header.crc32);
+    }
     known_end_ = std::max(known_end_, end_of(header));
     if (is_good && header.number >= next_ && waiting_.emplace(header.number, packet.bytes).second) {
         ++report_.received;

@@ -43,6 +43,7 @@ private:
     std::optional<PacketHeader> first_;
     std::optional<PacketHeader> last_;
     std::map<std::uint32_t, std::vector<std::uint8_t>> waiting_;  // by number
+    std::map<std::uint32_t, std::uint32_t> checksums_;  // of the first packets to come, by number
     std::uint64_t waiting_bytes_ = 0;
     std::uint64_t next_ = 0;       // the number of the next packet to write
     std::uint64_t known_end_ = 0;  // of the furthest packet whose header was good

@@ -18,13 +18,13 @@ namespace twiddle::modem::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
-using Tag = hn::CappedTag<std::int16_t, 16>;
+using Tag = hn::CappedTag<std::int16_t, 32>;
 using PathMetrics = hn::Vec<Tag>;
 
 constexpr std::size_t butterflies = 32;
 constexpr std::size_t lanes = hn::MaxLanes(Tag{});
 constexpr std::size_t vectors = butterflies / lanes;
-static_assert(lanes == 1 || lanes == 8 || lanes == 16);
+static_assert(lanes == 1 || lanes >= 8);
 
 /// Interleaves the lanes of two vectors.
 TWIDDLE_INLINE void interleave(PathMetrics even, PathMetrics odd, PathMetrics& first,
@@ -35,8 +35,14 @@ TWIDDLE_INLINE void interleave(PathMetrics even, PathMetrics odd, PathMetrics& f
 #else
     const PathMetrics low = hn::InterleaveLower(Tag{}, even, odd);
     const PathMetrics high = hn::InterleaveUpper(Tag{}, even, odd);
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+    // Highway 1.0 has no lookup in two vectors.
+    first.raw = _mm512_permutex2var_epi64(low.raw, _mm512_setr_epi64(0, 1, 8, 9, 2, 3, 10, 11), high.raw);
+    second.raw = _mm512_permutex2var_epi64(low.raw, _mm512_setr_epi64(4, 5, 12, 13, 6, 7, 14, 15), high.raw);
+#else
     first = lanes > 8 ? hn::ConcatLowerLower(Tag{}, high, low) : low;
     second = lanes > 8 ? hn::ConcatUpperUpper(Tag{}, high, low) : high;
+#endif
 #endif
 }
 

@@ -16,6 +16,7 @@ public:
         modem::Demodulator demodulator;  ///< that has read the header
         bool is_valid = false;
         std::int64_t samples = 0;
+        std::int64_t quiet_samples = 0;
         PacketHeader fields{};
         const modem::Interleaver* interleaver = nullptr;
     };

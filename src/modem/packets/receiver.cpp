@@ -28,7 +28,7 @@ struct PacketReceiver::State {
     Device cpu;
     packets::Decoder decoder;
     modem::PacketStream<packets::Decoder> stream{decoder, pool()};
-    std::vector<Sample> piece;
+    modem::FinitePieces pieces{pool()};
 };
 
 PacketReceiver::PacketReceiver(const Device& device, const PacketReceiverOptions& options) {
@@ -45,7 +45,7 @@ PacketReceiver::~PacketReceiver() = default;
 std::vector<Packet> PacketReceiver::push(std::span<const Sample> samples) {
     const detail::Exclusive state{state_};
     std::vector<Packet> found;
-    modem::for_finite_pieces(samples, state->piece, [&](std::span<const Sample> piece) {
+    state->pieces.for_each(samples, [&](std::span<const Sample> piece) {
         state->stream.add(piece, found);
     });
     return found;

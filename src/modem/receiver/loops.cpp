@@ -81,6 +81,20 @@ TWIDDLE_INLINE Sample sum(Lanes a) {
     return {sum(a.re), sum(a.im)};
 }
 
+void copy_finite(const Sample* in, std::size_t count, Sample* out) {
+    constexpr float largest = 1e33F;
+    std::size_t index = 0;
+    for (; index + lanes <= count; index += lanes) {
+        const Lanes value = load(in + index);
+        const auto is_finite = hn::Abs(value.re) + hn::Abs(value.im) < all(largest);
+        hn::StoreInterleaved2(hn::IfThenElseZero(is_finite, value.re), hn::IfThenElseZero(is_finite, value.im), Tag{},
+                              reinterpret_cast<float*>(out + index));
+    }
+    for (; index < count; ++index) {
+        out[index] = std::abs(in[index].real()) + std::abs(in[index].imag()) < largest ? in[index] : 0;
+    }
+}
+
 Autocorrelation correlate_block(const Sample* early, std::size_t period) {
     const Sample* const late = early + period;
     // A power of two brings the samples near 1, so that their squares are floats at any amplitude.
@@ -268,7 +282,7 @@ void soften(const Alphabet& shared_alphabet, std::size_t padded, Parts<const flo
 }
 
 ReceiverLoops table() {
-    return {autocorrelate, derotate, remove_ramp, decide_points, learn, soften};
+    return {copy_finite, autocorrelate, derotate, remove_ramp, decide_points, learn, soften};
 }
 
 }  // namespace

@@ -16,31 +16,33 @@
 
 namespace twiddle::modem {
 
-/// Calls `take` on copies of pieces of the samples, with a zero for each that is not finite. The
-/// pieces stay in the cache, and bound what a receiver holds.
-template <class Take>
-void for_finite_pieces(std::span<const Sample> samples, std::vector<Sample>& piece,
-                       const Take& take) {
-    constexpr std::size_t most = std::size_t{1} << 17;
-    constexpr float largest = 1e33F;  // Beyond it, sums could overflow.
-    for (; !samples.empty(); samples = samples.subspan(piece.size())) {
-        piece.resize(std::min(most, samples.size()));
-        const auto* const in = reinterpret_cast<const float*>(samples.data());
-        auto* const out = reinterpret_cast<float*>(piece.data());
-        for (std::size_t index = 0; index < 2 * piece.size(); index += 2) {
-            const bool is_finite = std::abs(in[index]) + std::abs(in[index + 1]) < largest;
-            out[index] = is_finite ? in[index] : 0;
-            out[index + 1] = is_finite ? in[index + 1] : 0;
+/// Cuts a stream into pieces that stay in the cache, and that bound what a receiver holds.
+class FinitePieces {
+public:
+    /// More threads get longer pieces, so that each has a packet to decode.
+    explicit FinitePieces(const detail::ThreadPool& pool)
+        : piece_(std::size_t{pool.size() == 1 ? 1U : std::min(8 * pool.size(), 32U)} << 13) {}
+
+    /// Calls `take` on a copy of each piece, with a zero for each sample that is not finite.
+    template <class Take>
+    void for_each(std::span<const Sample> samples, const Take& take) {
+        while (!samples.empty()) {
+            const std::size_t count = std::min(piece_.size(), samples.size());
+            receiver_loops().copy_finite(samples.data(), count, piece_.data());
+            take(std::span<const Sample>{piece_.data(), count});
+            samples = samples.subspan(count);
         }
-        take(std::span<const Sample>{piece});
     }
-}
+
+private:
+    std::vector<Sample> piece_;
+};
 
 /// Finds and decodes the packets in a stream of finite samples. A Decoder knows their format:
 ///
 /// - `synchronizer()` finds its preamble, and `header_samples()` is where its header ends.
-/// - `read_header(samples, preamble)` gives a Header, which has `is_valid` and the packet's length
-///   in `samples`.
+/// - `read_header(samples, preamble)` gives a Header, which has `is_valid`, the packet's length
+///   in `samples`, and in `quiet_samples` the length of any training that looks like a preamble.
 /// - `decode(samples, header, missing, thread)` gives a Result, which has a `start`. The stream
 ///   ended `missing` samples before the packet did, and zeros stand for those.
 template <class Decoder>
@@ -129,7 +131,7 @@ private:
         Detection detection{
             start, decoder_->read_header(
                        between(start, start + with_drift(decoder_->header_samples())), preamble)};
-        quiet_until_ = start + long_start_periods * period_;
+        quiet_until_ = start + std::max(long_start_periods * period_, detection.header.quiet_samples);
         // Inside a packet, what has no header is a part of that packet.
         if (detection.header.is_valid || start >= busy_until_) {
             busy_until_ = std::max(busy_until_, start + detection.header.samples - 5 * period_);
