@@ -294,7 +294,7 @@ TEST(WifiReceiver, SpursCostNoFrames) {
 }
 
 TEST(WifiReceiver, IdenticalFramesInARowAreNotTakenForSpurs) {
-    for (const std::size_t length : {10U, 60U, 200U}) {
+    for (const std::size_t length : {10U, 33U, 60U, 200U}) {
         const Samples frame = make_wifi_frame(Bytes(length), {54});
         Samples samples;
         for (int count = 0; count < 100; ++count) {

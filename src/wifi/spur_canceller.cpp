@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <utility>
 
 namespace twiddle::wifi {
@@ -113,16 +114,14 @@ std::optional<double> SpurCanceller::Finder::find(std::span<const Sample> block,
                               [&](double tone) { power(std::llround(tone / per_bin) + step) = 0; });
     }
     const std::int64_t peak = std::ranges::max_element(powers_) - powers_.begin();
-    // In a long block the main lobes of two other tones may lie within reach.
-    const int most_rivals = powers_.size() == length ? 8 : 0;
-    int rivals = 0;
-    for (int step = lobe + 1; step <= reach; ++step) {
-        for (const double other : {power(peak - step), power(peak + step)}) {
-            rivals += power(peak) <= least_ratio * other ? 1 : 0;
+    // No line of a frame has an eighth of a long block's power, so such a one may have neighbours.
+    const bool is_dominant =
+        powers_.size() == length && 8 * (power(peak - 1) + power(peak) + power(peak + 1)) >
+                                        std::reduce(powers_.begin(), powers_.end());
+    for (int step = lobe + 1; step <= reach && !is_dominant; ++step) {
+        if (power(peak) <= least_ratio * std::max(power(peak - step), power(peak + step))) {
+            return std::nullopt;
         }
-    }
-    if (rivals > most_rivals) {
-        return std::nullopt;
     }
     // Under a Hann window these three give a tone's place between two bins.
     const double below = std::sqrt(power(peak - 1));
