@@ -433,8 +433,7 @@ void add_spectrum(Command& program) {
          "twiddle spectrum capture.sigmf-meta --span 433.915M:433.925M --rbw 1 -o zoom.png",
          "twiddle spectrum soapy:driver=rtlsdr --rate 2M --center 100M --mask quiet.csv",
          "rtl_sdr -s 2.4M - | twiddle spectrum - --format cu8 --rate 2.4M --interval 1 --json",
-         "rtl_sdr -s 2M -f 98M - | twiddle spectrum - --format cu8 --rate 2M --center 98M "
-         "--serve"}));
+         "rtl_sdr -s 2M - | twiddle spectrum - --format cu8 --rate 2M --serve"}));
 }
 
 }  // namespace twiddle::cli

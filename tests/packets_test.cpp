@@ -186,7 +186,8 @@ TEST(PacketTransmitter, ItRefusesWhatCannotBeSent) {
 TEST(PacketErrors, SlowBothModemsAreWithinOneAndAHalfDecibelsOfTheIdealReceiver) {
     const std::pair<Waveform, double> cases[] = {
         {PacketOptions{}, 4.5},
-        {PacketOptions{.constellation = {Modulation::qam64}, .code_rate = CodeRate::three_quarters}, 19.5},
+        {PacketOptions{.constellation = {Modulation::qam64}, .code_rate = CodeRate::three_quarters},
+         19.5},
         {WifiFrameOptions{6}, 1.5},
         {WifiFrameOptions{.mcs = 7}, 21}};
     for (const auto& [waveform, snr] : cases) {

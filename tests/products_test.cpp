@@ -56,7 +56,8 @@ std::vector<double> levels_of(std::span<const std::byte> bytes, const SpectrumOp
 
 void expect_rows(const Waterfall& waterfall, std::size_t index, std::span<const double> levels,
                  std::size_t hop) {
-    // A bin far under the tone also has the rounding of the tone's own sums, which is one float's step.
+    // A bin far under the tone also has the rounding of the tone's own sums, which is one float's
+    // step.
     constexpr double rounding = 1.5e-8;
     const double highest = std::ranges::max(levels);
     const double tolerance = std::max(1e-4 * highest, 2 * rounding * std::sqrt(highest));

@@ -103,8 +103,9 @@ struct PacketReceiverOptions {
 };
 
 /// Finds and decodes the packets in a stream, at any amplitude and in bounded memory. It corrects a
-/// carrier offset of up to two carrier spacings, a clock offset of 50 ppm, phase noise, and echoes
-/// within the prefix. The result does not depend on how the stream is divided among pushes.
+/// carrier offset of up to two carrier spacings, a clock offset of 50 ppm (less above 4096
+/// carriers), phase noise, and echoes within the prefix. The result does not depend on how the
+/// stream is divided among pushes.
 ///
 /// The transforms run on the device, and the rest on the CPU's threads. Only one thread may use a
 /// receiver at a time.

@@ -24,7 +24,8 @@ std::uint32_t crc32(std::span<const std::uint8_t> bytes, std::uint32_t so_far) {
     for (; bytes.size() >= stride; bytes = bytes.subspan(stride)) {
         const std::uint64_t before = std::exchange(remainder, 0);
         for (std::size_t index = 0; index < stride; ++index) {
-            remainder ^= remainders[stride - 1 - index][(before >> 8 * index ^ bytes[index]) & 0xFF];
+            remainder ^=
+                remainders[stride - 1 - index][(before >> 8 * index ^ bytes[index]) & 0xFF];
         }
     }
     for (const std::uint8_t byte : bytes) {

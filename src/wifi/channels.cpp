@@ -47,7 +47,7 @@ Channel channel_at(double offset, double width, double sample_rate) {
 
 Channel named_channel(const WifiReceiverOptions& options) {
     const auto [low, high] = options.band.value();
-    if (!(high - low >= 4e6 && high - low <= 25e6)) {
+    if (std::isnan(high - low) || high - low < 4e6 || high - low > 25e6) {
         throw ArgumentError(concat("`band` must be one channel, 20, 10 or 5 MHz wide, not ",
                                    (high - low) / 1e6, " MHz"));
     }
@@ -67,7 +67,8 @@ Channel named_channel(const WifiReceiverOptions& options) {
 
 std::vector<Channel> choose_channels(const WifiReceiverOptions& options) {
     const double rate = options.sample_rate;
-    if (!std::isfinite(options.center) || !(rate > 0 && rate <= WifiReceiverOptions::max_rate)) {
+    if (!std::isfinite(options.center) || std::isnan(rate) || rate <= 0 ||
+        rate > WifiReceiverOptions::max_rate) {
         throw ArgumentError(concat(
             "Wi-Fi needs a finite `center`, and a `sample_rate` of 20, 10 or 5 MS/s or up to ",
             WifiReceiverOptions::max_rate / 1e9, " GS/s"));

@@ -161,7 +161,8 @@ Bits scrambled(Bits bits, unsigned seed, std::size_t bytes) {
 Bytes descrambled_bytes(std::span<const std::uint8_t> bits, std::size_t count) {
     constexpr std::size_t state_bits = 7;
     constexpr std::size_t period = modem::Scrambler::period;
-    // For each first seven bits, the sequence's bytes after the service field. They repeat as its bits do.
+    // For each first seven bits, the sequence's bytes after the service field. They repeat as its
+    // bits do.
     static const std::vector<Bytes> all_masks = [] {
         std::vector<Bytes> masks(period + 1, Bytes(period));
         for (unsigned seed = 1; seed <= period; ++seed) {
@@ -174,7 +175,8 @@ Bytes descrambled_bytes(std::span<const std::uint8_t> bits, std::size_t count) {
     const Bytes& masks = all_masks[get_bits(bits.first(state_bits))];
     Bytes bytes = modem::to_bytes(bits.subspan(service_bits, 8 * count));
     for (auto at = bytes.begin(); at != bytes.end();) {
-        at = std::transform(at, at + std::min(std::ssize(masks), bytes.end() - at), masks.begin(), at, std::bit_xor{});
+        at = std::transform(at, at + std::min(std::ssize(masks), bytes.end() - at), masks.begin(),
+                            at, std::bit_xor{});
     }
     return bytes;
 }

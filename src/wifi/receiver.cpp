@@ -91,9 +91,8 @@ private:
     void add_tuned(std::size_t samples, const Write& write) {
         tuned_.resize(std::max(tuned_.size(), tuner_->max_outputs(samples) + 1));
         const std::size_t count = write(cpu_.wrap(tuned_.data(), {tuned_.size()}));
-        pieces_.for_each(std::span{tuned_}.first(count), [&](auto piece) {
-            stream_.add(canceller_.push(piece), results_);
-        });
+        pieces_.for_each(std::span{tuned_}.first(count),
+                         [&](auto piece) { stream_.add(canceller_.push(piece), results_); });
     }
 
     Device cpu_;

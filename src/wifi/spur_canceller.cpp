@@ -87,7 +87,11 @@ bool subtract(std::span<Sample> block, double& frequency) {
 }  // namespace
 
 SpurCanceller::Finder::Finder(std::size_t size)
-    : window_(size), fft_(cpu::make_complex_fft<float>(size)), work_(fft_->work_size()), bins_(size), powers_(size) {
+    : window_(size),
+      fft_(cpu::make_complex_fft<float>(size)),
+      work_(fft_->work_size()),
+      bins_(size),
+      powers_(size) {
     for (std::size_t index = 0; index < size; ++index) {
         window_[index] = static_cast<float>(
             (1 - std::cos(2 * pi * static_cast<double>(index) / static_cast<double>(size))) / 2);

@@ -60,7 +60,7 @@ struct WifiLink {
 };
 
 struct PacketLink {
-    explicit PacketLink(PacketOptions options)
+    explicit PacketLink(const PacketOptions& options)
         : fft_size(options.layout.fft_size),
           transmitter(cpu, {options.layout, options.constellation, options.code_rate, 1000}),
           receiver(cpu, {options.layout}),

@@ -104,7 +104,9 @@ TextTable::TextTable(Source& source, const IsHeader& is_header, std::size_t leas
     }
     std::vector<Line> above = find_first_row();
     // Under one name, or among whole numbers, 1,5 is one number.
-    const auto has_comma = [](std::string_view line) { return line.find(',') != std::string_view::npos; };
+    const auto has_comma = [](std::string_view line) {
+        return line.find(',') != std::string_view::npos;
+    };
     if (separator_ == ',' && least_width == 1 && width_ == 2 &&
         std::ranges::all_of(sample, [](auto line) { return has_value(trimmed(line, " \"")); }) &&
         (!std::ranges::all_of(sample, has_comma) ||

@@ -37,8 +37,10 @@ TWIDDLE_INLINE void interleave(PathMetrics even, PathMetrics odd, PathMetrics& f
     const PathMetrics high = hn::InterleaveUpper(Tag{}, even, odd);
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
     // Highway 1.0 has no lookup in two vectors.
-    first.raw = _mm512_permutex2var_epi64(low.raw, _mm512_setr_epi64(0, 1, 8, 9, 2, 3, 10, 11), high.raw);
-    second.raw = _mm512_permutex2var_epi64(low.raw, _mm512_setr_epi64(4, 5, 12, 13, 6, 7, 14, 15), high.raw);
+    first.raw =
+        _mm512_permutex2var_epi64(low.raw, _mm512_setr_epi64(0, 1, 8, 9, 2, 3, 10, 11), high.raw);
+    second.raw =
+        _mm512_permutex2var_epi64(low.raw, _mm512_setr_epi64(4, 5, 12, 13, 6, 7, 14, 15), high.raw);
 #else
     first = lanes > 8 ? hn::ConcatLowerLower(Tag{}, high, low) : low;
     second = lanes > 8 ? hn::ConcatUpperUpper(Tag{}, high, low) : high;
@@ -60,7 +62,7 @@ TWIDDLE_INLINE void store_decisions(hn::Mask<Tag> mask, std::size_t first, std::
 /// have the low half of a word and the odd ones the high half.
 void search(const std::int16_t* soft, std::size_t steps, std::uint64_t* decisions) {
     constexpr std::int16_t head_start = 32 * max_soft;
-    // Metrics gain at most 2 max_soft in a step, so they stay far within 16 bits.
+    // Metrics gain at most 2 max_soft in a step, so they stay within 16 bits.
     constexpr std::size_t steps_between_shifts = 32;
     const Tag d;
     HWY_ALIGN std::int16_t signs[2][butterflies];

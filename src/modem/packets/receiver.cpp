@@ -32,7 +32,7 @@ struct PacketReceiver::State {
 };
 
 PacketReceiver::PacketReceiver(const Device& device, const PacketReceiverOptions& options) {
-    if (!(options.sample_rate > 0 && std::isfinite(options.sample_rate))) {
+    if (!std::isfinite(options.sample_rate) || options.sample_rate <= 0) {
         throw ArgumentError("`sample_rate` must be finite and more than zero");
     }
     state_ = std::make_unique<State>(device, options);
@@ -45,9 +45,8 @@ PacketReceiver::~PacketReceiver() = default;
 std::vector<Packet> PacketReceiver::push(std::span<const Sample> samples) {
     const detail::Exclusive state{state_};
     std::vector<Packet> found;
-    state->pieces.for_each(samples, [&](std::span<const Sample> piece) {
-        state->stream.add(piece, found);
-    });
+    state->pieces.for_each(samples,
+                           [&](std::span<const Sample> piece) { state->stream.add(piece, found); });
     return found;
 }
 

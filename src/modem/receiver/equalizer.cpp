@@ -213,8 +213,8 @@ float Equalizer::carrier_snr(std::size_t carrier) const {
 
 std::vector<std::int16_t> Equalizer::soft_bits(const Symbols& symbols, const Alphabet& alphabet,
                                                const Interleaver& interleaver) const {
-    // It makes the margin of a clean, weakest bit 24, which leaves room for strong ones.
-    constexpr float soft_scale = 6;
+    // It makes the margin of a clean, weakest bit 64, which leaves room for strong ones.
+    constexpr float soft_scale = 16;
     const CarrierArrays<const float> carriers = arrays();
     const std::size_t padded = carriers.padded;
     const std::size_t data = carriers_->data;

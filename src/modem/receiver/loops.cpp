@@ -87,11 +87,13 @@ void copy_finite(const Sample* in, std::size_t count, Sample* out) {
     for (; index + lanes <= count; index += lanes) {
         const Lanes value = load(in + index);
         const auto is_finite = hn::Abs(value.re) + hn::Abs(value.im) < all(largest);
-        hn::StoreInterleaved2(hn::IfThenElseZero(is_finite, value.re), hn::IfThenElseZero(is_finite, value.im), Tag{},
+        hn::StoreInterleaved2(hn::IfThenElseZero(is_finite, value.re),
+                              hn::IfThenElseZero(is_finite, value.im), Tag{},
                               reinterpret_cast<float*>(out + index));
     }
     for (; index < count; ++index) {
-        out[index] = std::abs(in[index].real()) + std::abs(in[index].imag()) < largest ? in[index] : 0;
+        out[index] =
+            std::abs(in[index].real()) + std::abs(in[index].imag()) < largest ? in[index] : 0;
     }
 }
 
@@ -270,12 +272,11 @@ void soften(const Alphabet& shared_alphabet, std::size_t padded, Parts<const flo
                 ratios[lane] = low < max_soft ? low : max_soft;
                 axis[lane] = fold(axis[lane], half_levels);
             }
-            const auto bit =
-                static_cast<std::size_t>(depth * alphabet.bit_step + turn % 2 * alphabet.q_offset);
+            const int bit = depth * alphabet.bit_step + turn % 2 * alphabet.q_offset;
             const hn::Rebind<std::int16_t, Tag> shorts;
             for (std::size_t lane = 0; lane < lane_padding; lane += lanes) {
                 hn::StoreU(hn::DemoteTo(shorts, hn::NearestInt(load(ratios + lane))), shorts,
-                           rows + bit * padded + first + lane);
+                           rows + static_cast<std::size_t>(bit) * padded + first + lane);
             }
         }
     }

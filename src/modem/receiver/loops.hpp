@@ -64,7 +64,8 @@ struct ErrorSums {
 };
 
 struct ReceiverLoops {
-    /// Copies samples, with a zero for each that is not finite, or so large that sums could overflow.
+    /// Copies samples, with a zero for each that is not finite, or so large that sums could
+    /// overflow.
     void (*copy_finite)(const Sample* in, std::size_t count, Sample* out);
     /// Of `count` blocks of `period` samples, a multiple of 16. It reads one block more.
     void (*autocorrelate)(const Sample* samples, std::size_t period, std::size_t count,

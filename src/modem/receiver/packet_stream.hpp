@@ -131,7 +131,8 @@ private:
         Detection detection{
             start, decoder_->read_header(
                        between(start, start + with_drift(decoder_->header_samples())), preamble)};
-        quiet_until_ = start + std::max(long_start_periods * period_, detection.header.quiet_samples);
+        quiet_until_ =
+            start + std::max(long_start_periods * period_, detection.header.quiet_samples);
         // Inside a packet, what has no header is a part of that packet.
         if (detection.header.is_valid || start >= busy_until_) {
             busy_until_ = std::max(busy_until_, start + detection.header.samples - 5 * period_);

@@ -68,8 +68,8 @@ private:
 /// A transform for each thread of a pool, made when that thread first asks for it.
 class SymbolTransforms {
 public:
-    SymbolTransforms(Device device, const UsedCarriers& carriers, unsigned threads)
-        : device_(std::move(device)), carriers_(&carriers), transforms_(threads) {}
+    SymbolTransforms(const Device& device, const UsedCarriers& carriers, unsigned threads)
+        : device_(device), carriers_(&carriers), transforms_(threads) {}
 
     SymbolTransform& of(unsigned thread) {
         std::optional<SymbolTransform>& transform = transforms_.at(thread);

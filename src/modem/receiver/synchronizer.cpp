@@ -46,8 +46,8 @@ bool is_plateau_end(std::span<const Autocorrelation> blocks) {
            timing_metric(blocks.subspan(later)) < here / 2;
 }
 
-/// The power at each peak of a correlation. A taper across the band first removes the sidelobes
-/// that its edges make.
+/// The power of the paths behind a correlation. A taper across the band first removes the sidelobes
+/// that its edges make. What is not a peak counts for little, as it may be only the skirt of one.
 std::vector<float> path_powers(const Sample* strongest, int reach) {
     std::vector<float> tapered;
     for (const Sample* at = strongest - reach; at <= strongest + reach; ++at) {
@@ -56,7 +56,7 @@ std::vector<float> path_powers(const Sample* strongest, int reach) {
     std::vector<float> powers(tapered.size());
     for (std::size_t index = 1; index + 1 < tapered.size(); ++index) {
         const bool is_peak = tapered[index] >= std::max(tapered[index - 1], tapered[index + 1]);
-        powers[index] = is_peak ? tapered[index] : 0;
+        powers[index] = tapered[index] * (is_peak ? 1 : 0.02F);
     }
     return powers;
 }
@@ -84,7 +84,7 @@ Synchronizer::Synchronizer(std::span<const Sample> long_symbol, double max_offse
     : period_(static_cast<int>(long_symbol.size()) / long_periods),
       max_offset_(std::min(max_offset, pi)),
       dc_window_(static_cast<std::size_t>(dc_periods * period_)),
-      fft_(cpu::make_complex_fft<float>(static_cast<std::size_t>(fft_periods * period_))),
+      fft_(cpu::make_complex_fft<float>(fft_periods / long_periods * long_symbol.size())),
       work_(fft_->work_size()),
       spectrum_(static_cast<std::size_t>(fft_periods * period_)),
       correlation_(spectrum_.size()),
