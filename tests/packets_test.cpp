@@ -76,6 +76,7 @@ TEST_P(Packets, SlowEachLayoutSurvivesAllFaultsAtOnce) {
     std::mt19937 random{1};
     for (double sign = 1; const OfdmLayout& layout : awkward_layouts()) {
         const auto size = static_cast<double>(layout.fft_size);
+        SCOPED_TRACE(testing::Message{} << layout.data.size() << " of " << size << " carriers");
         const Air air{.snr = 22,
                       .offset = (sign = -sign) * 2 * 20e6 / size,
                       .ppm = 50 * sign,
@@ -88,7 +89,6 @@ TEST_P(Packets, SlowEachLayoutSurvivesAllFaultsAtOnce) {
         const std::vector<Packet> packets =
             receive_all(PacketReceiver{device, {layout, 20e6}},
                         through(air, send(device, {layout}, payload, 1234), random));
-        SCOPED_TRACE(testing::Message{} << layout.data.size() << " of " << size << " carriers");
         EXPECT_TRUE(payload_of(packets) == payload);
         EXPECT_NEAR(packets.at(0).offset, air.offset, 0.01 * 20e6 / size);
         EXPECT_NEAR(packets.at(0).clock_offset, air.ppm, 15);

@@ -150,6 +150,36 @@ TEST(WifiViterbi, CorrectsErrorsAndErasuresOnEachInstructionSet) {
     with_each_instruction_set([&] { EXPECT_EQ(modem::viterbi(soft), sent); });
 }
 
+TEST(WifiViterbi, FindsTheLikeliestPathEvenInPureNoise) {
+    std::mt19937 random{1};
+    for (std::size_t steps = 380; steps < 780; ++steps) {
+        std::vector<std::int16_t> soft(2 * steps);
+        std::ranges::generate(soft, [&] {
+            return static_cast<std::int16_t>(static_cast<int>(random() % 511) - 255);
+        });
+        const auto gain = [&](std::size_t index, int bit) {
+            return bit != 0 ? soft[index] : -soft[index];
+        };
+        std::vector<int> best(64, -1'000'000);
+        best[0] = 0;
+        for (std::size_t step = 0; step < steps; ++step) {
+            std::vector<int> next(64, -2'000'000);
+            for (unsigned history = 0; history < 128; ++history) {
+                const auto [first, second] = modem::code_outputs(history);
+                next[history % 64] =
+                    std::max(next[history % 64], best[history / 2] + gain(2 * step, first) +
+                                                     gain(2 * step + 1, second));
+            }
+            best = next;
+        }
+        int found = 0;
+        for (std::size_t index = 0; const std::uint8_t bit : modem::encoded(modem::viterbi(soft))) {
+            found += gain(index++, bit);
+        }
+        ASSERT_EQ(found, best[0]) << steps;
+    }
+}
+
 /// How many of so many frames come back whole and in their place.
 int count_good(const Air& air, WifiFrameOptions options, std::size_t length, int count) {
     std::mt19937 random{options.mbps};

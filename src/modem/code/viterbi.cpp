@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "modem/code/viterbi.cpp"
@@ -58,6 +59,21 @@ TWIDDLE_INLINE void store_decisions(hn::Mask<Tag> mask, std::size_t first, std::
     }
 }
 
+/// The four metrics that a step's branches can have, by the two bits that a branch sends.
+using BranchMetrics = std::array<std::int16_t, 4>;
+
+/// The metric of the first branch of each butterfly. `choices` has their bytes' places in
+/// `metrics`.
+TWIDDLE_INLINE PathMetrics choose(const BranchMetrics& metrics, const std::int16_t* choices) {
+#if HWY_TARGET == HWY_SCALAR
+    return hn::Set(Tag{}, metrics[static_cast<std::size_t>(*choices & 0xFF) / 2]);
+#else
+    const auto all =
+        hn::Set(hn::Repartition<std::uint64_t, Tag>{}, std::bit_cast<std::uint64_t>(metrics));
+    return hn::TableLookupBytes(hn::BitCast(Tag{}, all), hn::Load(Tag{}, choices));
+#endif
+}
+
 /// A bit of `decisions` is set where a state was reached from the upper of its two. The even states
 /// have the low half of a word and the odd ones the high half.
 void search(const std::int16_t* soft, std::size_t steps, std::uint64_t* decisions) {
@@ -65,13 +81,14 @@ void search(const std::int16_t* soft, std::size_t steps, std::uint64_t* decision
     // Metrics gain at most 2 max_soft in a step, so they stay within 16 bits.
     constexpr std::size_t steps_between_shifts = 32;
     const Tag d;
-    HWY_ALIGN std::int16_t signs[2][butterflies];
-    for (unsigned state = 0; state < butterflies; ++state) {
-        for (std::size_t output = 0; output < 2; ++output) {
-            signs[output][state] =
-                static_cast<std::int16_t>(2 * code_outputs(2 * state)[output] - 1);
+    HWY_ALIGN static constexpr auto choices = [] {
+        std::array<std::int16_t, butterflies> places{};
+        for (unsigned state = 0; state < butterflies; ++state) {
+            const auto [first, second] = code_outputs(2 * state);
+            places[state] = static_cast<std::int16_t>(0x0100 + 0x0202 * (2 * first + second));
         }
-    }
+        return places;
+    }();
     HWY_ALIGN const std::int16_t first_metrics[2 * butterflies] = {head_start};
     PathMetrics metrics[2 * vectors];
     for (std::size_t index = 0; index < 2 * vectors; ++index) {
@@ -83,15 +100,21 @@ void search(const std::int16_t* soft, std::size_t steps, std::uint64_t* decision
         for (PathMetrics& path : metrics) {
             path = path - shift;
         }
-        for (const std::size_t end = std::min(steps, step + steps_between_shifts); step < end;
-             ++step) {
-            const PathMetrics first = hn::Set(d, soft[2 * step]);
-            const PathMetrics second = hn::Set(d, soft[2 * step + 1]);
+        const std::size_t count = std::min(steps - step, steps_between_shifts);
+        BranchMetrics branches[steps_between_shifts];
+        for (std::size_t index = 0; index < count; ++index) {
+            const int first = soft[2 * (step + index)];
+            const int second = soft[2 * (step + index) + 1];
+            branches[index] = {static_cast<std::int16_t>(-first - second),
+                               static_cast<std::int16_t>(second - first),
+                               static_cast<std::int16_t>(first - second),
+                               static_cast<std::int16_t>(first + second)};
+        }
+        for (const BranchMetrics& possible : std::span{branches, count}) {
             PathMetrics next[2 * vectors];
             TWIDDLE_UNROLL
             for (std::size_t index = 0; index < vectors; ++index) {
-                const PathMetrics branch = first * hn::Load(d, signs[0] + index * lanes) +
-                                           second * hn::Load(d, signs[1] + index * lanes);
+                const PathMetrics branch = choose(possible, &choices[index * lanes]);
                 const PathMetrics lower = metrics[index];
                 const PathMetrics upper = metrics[index + vectors];
                 store_decisions(upper - branch > lower + branch, index * lanes, decisions[step]);
@@ -105,19 +128,48 @@ void search(const std::int16_t* soft, std::size_t steps, std::uint64_t* decision
             for (std::size_t index = 0; index < 2 * vectors; ++index) {
                 metrics[index] = next[index];
             }
+            ++step;
         }
     }
 }
 
-/// Scalar, but built for each target, as the newer ones shift by a variable in one cycle.
-void trace_back(const std::uint64_t* decisions, std::size_t steps, std::uint8_t* bits) {
-    std::uint64_t newest = 0;  // A state is its newest bit and the five before that.
+/// A path on its way back. Its state is its newest bit and the five before that.
+struct Path {
+    std::uint64_t newest = 0;
     std::uint64_t older = 0;
-    for (std::size_t step = steps; step-- > 0;) {
-        bits[step] = static_cast<std::uint8_t>(newest);
-        const std::uint64_t half = decisions[step] >> 32 * newest << 4;
+
+    /// Returns the bit that the step took in.
+    TWIDDLE_INLINE std::uint8_t step_back(std::uint64_t decisions) {
+        const auto bit = static_cast<std::uint8_t>(newest);
+        const std::uint64_t half = decisions >> 32 * newest << 4;
         newest = older & 1;
         older = older >> 1 | (half >> older & 16);
+        return bit;
+    }
+};
+
+/// Each step waits for the one before, so the two halves are traced side by side. Paths soon merge,
+/// which gives a guess at the state in the middle. It is scalar, but built for each target, as the
+/// newer ones shift by a variable in one cycle.
+void trace_back(const std::uint64_t* decisions, std::size_t steps, std::uint8_t* bits) {
+    constexpr std::size_t merging_steps = 96;
+    const std::size_t middle = steps < 4 * merging_steps ? 0 : steps / 2;
+    Path early;
+    for (std::size_t step = middle == 0 ? 0 : middle + merging_steps; step-- > middle;) {
+        early.step_back(decisions[step]);
+    }
+    const Path guess = early;
+    Path late;
+    for (std::size_t step = steps; step-- > 2 * middle;) {
+        bits[step] = late.step_back(decisions[step]);
+    }
+    for (std::size_t step = middle; step-- > 0;) {
+        bits[middle + step] = late.step_back(decisions[middle + step]);
+        bits[step] = early.step_back(decisions[step]);
+    }
+    const bool was_right = late.newest == guess.newest && late.older == guess.older;
+    for (std::size_t step = was_right ? 0 : middle; step-- > 0;) {
+        bits[step] = late.step_back(decisions[step]);
     }
 }
 

@@ -48,12 +48,7 @@ Demodulator::Demodulator(const UsedCarriers& carriers, Preamble preamble, std::s
       back_off_(preamble_.back_off(prefix)),
       phasors_(carriers.fft_size),
       equalizer_(carriers, preamble_, clock_offset) {
-    const std::complex<double> step = std::polar(1.0, -preamble_.frequency_offset);
-    std::complex<double> next = 1;
-    for (Sample& phasor : phasors_) {
-        phasor = Sample{next};
-        next *= step;
-    }
+    fill_phasors(-preamble_.frequency_offset, phasors_);
 }
 
 Demodulator Demodulator::restarted(const UsedCarriers& carriers, std::size_t prefix) const {

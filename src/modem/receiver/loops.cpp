@@ -97,16 +97,10 @@ void copy_finite(const Sample* in, std::size_t count, Sample* out) {
     }
 }
 
-Autocorrelation correlate_block(const Sample* early, std::size_t period) {
+/// The samples are divided by `size`, a power of two.
+TWIDDLE_INLINE Autocorrelation correlate_block(const Sample* early, std::size_t period,
+                                               float size) {
     const Sample* const late = early + period;
-    // A power of two brings the samples near 1, so that their squares are floats at any amplitude.
-    Floats largest = all(1e-36F);
-    for (std::size_t index = 0; index < 4 * period; index += lanes) {
-        largest = hn::Max(largest, hn::Abs(load(reinterpret_cast<const float*>(early) + index)));
-    }
-    constexpr std::uint32_t exponent_bits = 0x7F80'0000;
-    const auto size = std::bit_cast<float>(
-        std::bit_cast<std::uint32_t>(hn::GetLane(hn::MaxOfLanes(Tag{}, largest))) & exponent_bits);
     const Floats scale = all(1 / size);
     Lanes early_sum = all(Sample{});
     Lanes late_sum = early_sum;
@@ -128,10 +122,26 @@ Autocorrelation correlate_block(const Sample* early, std::size_t period) {
             unit * (sum(squares) - (early_total * std::conj(mean)).real())};
 }
 
+/// A power of two near the largest part of any sample.
+float size_of(const Sample* samples, std::size_t count) {
+    Floats largest = all(1e-36F);
+    for (std::size_t index = 0; index < 2 * count; index += lanes) {
+        largest = hn::Max(largest, hn::Abs(load(reinterpret_cast<const float*>(samples) + index)));
+    }
+    constexpr std::uint32_t exponent_bits = 0x7F80'0000;
+    return std::bit_cast<float>(
+        std::bit_cast<std::uint32_t>(hn::GetLane(hn::MaxOfLanes(Tag{}, largest))) & exponent_bits);
+}
+
 void autocorrelate(const Sample* samples, std::size_t period, std::size_t count,
                    Autocorrelation* blocks) {
     for (std::size_t block = 0; block < count; ++block) {
-        blocks[block] = correlate_block(samples + block * period, period);
+        const Sample* const early = samples + block * period;
+        const Autocorrelation plain = correlate_block(early, period, 1);
+        // Squares can leave the range of floats.
+        const bool is_sound = plain.power > 1e-24 && plain.power + std::norm(plain.product) < 1e60;
+        blocks[block] =
+            is_sound ? plain : correlate_block(early, period, size_of(early, 2 * period));
     }
 }
 
@@ -249,35 +259,42 @@ ErrorSums learn(const CarrierArrays<float>& carriers, Parts<float> values, Phase
     return {sum(data_errors), sum(data_powers)};
 }
 
-/// Plain loops over the arithmetic that the modem's kernels share, which the compiler vectorises.
-void soften(const Alphabet& shared_alphabet, std::size_t padded, Parts<const float> values,
+/// As the alphabet's `margin`, which is the highest of one straight line for each pair of levels.
+TWIDDLE_INLINE Floats margins(Floats levels, int half_levels) {
+    const Floats size = hn::Abs(levels);
+    Floats highest = size;
+    for (int line = 2; line <= half_levels; ++line) {
+        const auto slope = static_cast<float>(line);
+        highest = hn::Max(highest, hn::MulSub(size, all(slope), all(slope * (slope - 1))));
+    }
+    return hn::CopySignToAbs(highest * all(4.0F), levels);
+}
+
+void soften(const Alphabet& alphabet, std::size_t padded, Parts<const float> values,
             Parts<const float> to_levels, const float* strength, std::int16_t* rows) {
-    const Alphabet alphabet = shared_alphabet;
-    const float sign = alphabet.ones != 0 ? 1 : -1;
-    for (std::size_t first = 0; first < padded; first += lane_padding) {
-        HWY_ALIGN float axes[2][lane_padding];
-        for (std::size_t lane = 0, at = first; lane < lane_padding; ++lane, ++at) {
-            axes[0][lane] = values.re[at] * to_levels.re[at] - values.im[at] * to_levels.im[at];
-            axes[1][lane] = values.re[at] * to_levels.im[at] + values.im[at] * to_levels.re[at];
-        }
-        for (int turn = 0; turn < alphabet.bits; ++turn) {
-            const int depth = turn / 2;
-            float* const axis = axes[turn % 2];
-            const float half_levels = alphabet.half_levels(depth);
-            HWY_ALIGN float ratios[lane_padding];
-            _Pragma("GCC unroll 1")  // Unrolled first, it would not be vectorised.
-                for (std::size_t lane = 0; lane < lane_padding; ++lane) {
-                const float ratio = sign * margin(axis[lane], half_levels) * strength[first + lane];
-                const float low = ratio > -max_soft ? ratio : -max_soft;
-                ratios[lane] = low < max_soft ? low : max_soft;
-                axis[lane] = fold(axis[lane], half_levels);
+    const hn::Rebind<std::int16_t, Tag> shorts;
+    const Floats sign = all(alphabet.ones != 0 ? 1.0F : -1.0F);
+    const Floats most = all(float{max_soft});
+    const auto row_step = static_cast<std::size_t>(alphabet.bit_step) * padded;
+    const auto q_row = static_cast<std::size_t>(alphabet.q_offset) * padded;
+    const int most_half_levels = 1 << (alphabet.axis_bits - 1);
+    const bool has_q = alphabet.bits > 1;
+    for (std::size_t first = 0; first < padded; first += lanes) {
+        const Floats scale = sign * load(strength + first);
+        const auto soften_axis = [&](Floats levels, std::size_t at) HWY_ATTR {
+            for (int half_levels = most_half_levels; half_levels > 0;
+                 half_levels /= 2, at += row_step) {
+                const Floats ratios =
+                    hn::Min(hn::Max(margins(levels, half_levels) * scale, hn::Neg(most)), most);
+                hn::StoreU(hn::DemoteTo(shorts, hn::NearestInt(ratios)), shorts, rows + at);
+                levels = all(static_cast<float>(half_levels)) - hn::Abs(levels);
             }
-            const int bit = depth * alphabet.bit_step + turn % 2 * alphabet.q_offset;
-            const hn::Rebind<std::int16_t, Tag> shorts;
-            for (std::size_t lane = 0; lane < lane_padding; lane += lanes) {
-                hn::StoreU(hn::DemoteTo(shorts, hn::NearestInt(load(ratios + lane))), shorts,
-                           rows + static_cast<std::size_t>(bit) * padded + first + lane);
-            }
+        };
+        const Lanes point = times({load(values.re + first), load(values.im + first)},
+                                  {load(to_levels.re + first), load(to_levels.im + first)});
+        soften_axis(point.re, first);
+        if (has_q) {
+            soften_axis(point.im, first + q_row);
         }
     }
 }

@@ -63,6 +63,16 @@ std::vector<float> path_powers(const Sample* strongest, int reach) {
 
 }  // namespace
 
+void fill_phasors(double frequency, std::span<Sample> phasors) {
+    // Each doubling adds one rounding, and its products do not wait for each other.
+    phasors.front() = 1;
+    Wide step = std::polar(1.0, frequency);
+    for (std::size_t done = 1; done < phasors.size(); done *= 2, step *= step) {
+        std::ranges::transform(phasors.first(std::min(done, phasors.size() - done)), &phasors[done],
+                               [turn = Sample{step}](Sample phasor) { return phasor * turn; });
+    }
+}
+
 int Preamble::back_off(std::size_t prefix) const {
     const std::size_t reach = std::min(prefix, paths.size() / 2);
     const std::span near = std::span{paths}.subspan(paths.size() / 2 - reach, 2 * reach + 1);
@@ -124,21 +134,21 @@ void Synchronizer::match_long_training(const Sample* samples, double frequency_o
                                        Match& best) {
     const int first = first_half_periods * period_ / 2;
     const std::span input{samples + first, static_cast<std::size_t>(look_ahead * period_ - first)};
+    double total = 0;
     for (std::size_t index = 0; index < input.size(); ++index) {
-        energy_[index + 1] = energy_[index] + std::norm(Wide{input[index] - dc});
+        energy_[index + 1] = total += std::norm(Wide{input[index] - dc});
     }
-    const double total = energy_[input.size()];
     if (total <= 0) {
         return;
     }
-    std::ranges::for_each(energy_, [&](double& energy) { energy *= 1 / total; });
+    std::ranges::for_each(energy_, [share = 1 / total](double& energy) { energy *= share; });
     std::ranges::fill(energy_.begin() + std::ssize(input), energy_.end(), 1);
-    const Wide step = std::polar(1.0, -frequency_offset);
-    Wide phasor = 1 / std::sqrt(total);
-    std::ranges::fill(spectrum_, Sample{});
-    for (std::size_t index = 0; index < input.size(); ++index, phasor *= step) {
-        spectrum_[index] = Sample{Wide{input[index] - dc} * phasor};
-    }
+    const std::span phasors = std::span{correlation_}.first(input.size());
+    fill_phasors(-frequency_offset, phasors);
+    receiver_loops().derotate(input.data(), dc, phasors.data(),
+                              static_cast<float>(std::fmin(1 / std::sqrt(total), 1e37)), false,
+                              input.size(), spectrum_.data());
+    std::ranges::fill(std::span{spectrum_}.subspan(input.size()), Sample{});
     transform(spectrum_);
     constexpr double unmistakable = 0.5;
     for (std::size_t mirror = 0; mirror < (best.fit < unmistakable ? 2 : 1); ++mirror) {

@@ -22,6 +22,9 @@ inline constexpr int long_start_periods = 12;  ///< of the first long symbol
 inline constexpr int long_periods = 4;         ///< the length of one
 inline constexpr int preamble_periods = 20;
 
+/// A tone that starts at 1. Its frequency is in radians per sample.
+void fill_phasors(double frequency, std::span<Sample> phasors);
+
 struct Preamble {
     /// Along the strongest path, from the first sample of the blocks that found it.
     std::int64_t start = 0;
