@@ -97,6 +97,17 @@ TEST(GeneratedKernels, TheModem) {
     expect_compiles(list.into(DemapValues{stage}), hopper, "modem/gpu/forms.cuh");
 }
 
+TEST(GeneratedKernels, TheModemAtASizeWithALargePrime) {
+    using namespace modem;
+    const SymbolStage stage{{Alphabet{Constellation{Modulation::qpsk}}, 53, 53}};
+    List sending{MapCarriers{stage}, 53};
+    sending.then(Ifft{}).into(AddPrefix{stage});
+    expect_compiles(sending.with_chirps(), hopper, "modem/gpu/forms.cuh");
+    List receiving{DropPrefix{stage}, 53};
+    receiving.then(detail::stages::Fft{}).into(Demap<true>{stage}).into(DemapValues{stage});
+    expect_compiles(receiving.with_chirps(), hopper, "modem/gpu/forms.cuh");
+}
+
 TEST(GeneratedKernels, AFilterBankWithAMixerAndTheSinksOfASearch) {
     List list{{4 * 64, 32}, {Format::ci16, {}, 1, true}};
     list.multiply(std::vector(4 * 64, 1.0)).fold(64).then(Mix{}).then(detail::stages::Fft{});

@@ -177,6 +177,13 @@ TEST_P(Modems, OtherSizesMatchTheReference) {
     }
 }
 
+// A card transforms these with the team of a longer FFT, whose threads do not divide the size.
+TEST_P(Modems, SlowSizesWithALargePrimeMatchTheReference) {
+    for (const std::size_t size : {11U, 97U, 2 * 131U, 1021U}) {
+        check(device, {ragged(size), {qam64}, 2}, 20 * size + 3, 1);
+    }
+}
+
 TEST_P(Modems, EveryConstellationMatchesTheReference) {
     for (const Modulation modulation : {bpsk, qpsk, qam16, qam64, qam256}) {
         check(device, {OfdmLayout::wifi(), {modulation}}, 100, 125);

@@ -60,8 +60,7 @@ Candidate try_team(int threads, std::span<const Content> contents, std::span<con
 }  // namespace
 
 std::optional<TeamPlan> plan_team(std::span<const Content> contents, std::span<const int> sizes) {
-    // Teams that divide the longest transform come first. A list that keeps one size always has
-    // one, which the modem's forms count on.
+    // Teams that divide the longest transform come first, since all their threads have work.
     const int longest = sizes.empty() ? 1 : std::ranges::max(sizes);
     Candidate best;
     for (const bool divides : {true, false}) {

@@ -1,4 +1,4 @@
-// The forms of the modem's stages in a fused kernel, whose team's threads divide the size.
+// The forms of the modem's stages in a fused kernel.
 #pragma once
 
 #include "modem/gpu/team_symbol.cuh"
@@ -26,7 +26,8 @@ struct Fused<modem::DropPrefix, Team> : FusedForm<modem::DropPrefix, Team> {
             opaque(reinterpret_cast<const float2*>(this->stage.body(frame)) + Team::thread());
 #pragma unroll
         for (int point = 0; point < Team::points; ++point) {
-            const float2 sample = __ldcs(mine + point * Team::team_threads);
+            const float2 sample =
+                Team::holds(point) ? __ldcs(mine + point * Team::team_threads) : float2{};
             data[point] = {sample.x, sample.y};
         }
     }
@@ -47,6 +48,9 @@ struct Fused<modem::AddPrefix, Team> : FusedForm<modem::AddPrefix, Team> {
         const int first_repeated = Team::length - place.prefix - Team::thread();
 #pragma unroll
         for (int point = 0; point < Team::points; ++point) {
+            if (!Team::holds(point)) {
+                continue;
+            }
             const float2 sample = make_float2(data[point].re, data[point].im);
             __stcs(mine + point * Team::team_threads, sample);
             if (point * Team::team_threads >= first_repeated) {
@@ -83,7 +87,8 @@ struct Fused<modem::DemapValues, Team> : FusedForm<modem::DemapValues, Team> {
         Team::synchronize();
 #pragma unroll
         for (int point = 0; point < Team::points; ++point) {
-            const int carrier = __ldg(demap.tables.carrier_at + Team::index(point));
+            const int carrier =
+                Team::holds(point) ? __ldg(demap.tables.carrier_at + Team::index(point)) : -1;
             if (carrier >= 0) {
                 carriers[carrier] = data[point];
             }

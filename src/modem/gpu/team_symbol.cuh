@@ -57,8 +57,9 @@ TWIDDLE_INLINE constexpr int label_scratch(int size) {
     return (size + 2 * (group_labels - 1)) / group_labels;
 }
 
-/// `Team` has the `points` of each thread, and the team's barrier.
-template <class Team, int Threads = Team::threads>
+/// `Team` has the `points` of each thread, and the team's barrier. The threads need not divide the
+/// size: a large prime is transformed by the team of a longer FFT.
+template <class Team, int Threads = Team::threads, int Size = Team::size>
 class TeamSymbol : Symbol {
     static constexpr int points = Team::points;
     static constexpr int threads = Threads;
@@ -67,11 +68,12 @@ public:
     __device__ TeamSymbol(const SymbolStage& stage, std::uint64_t frame, int thread, Value* scratch)
         : Symbol(stage, frame), thread_(thread), scratch_(scratch) {}
 
-    __device__ __forceinline__ void map(Value (&data)[points]) const {
+    template <int Room>
+    __device__ __forceinline__ void map(Value (&data)[Room]) const {
         const SymbolGroups groups = in_groups();
         Team::synchronize();
 #pragma unroll
-        for (int round = 0; round * threads < label_scratch(points * threads); ++round) {
+        for (int round = 0; round * threads < label_scratch(Size); ++round) {
             const int group = thread_ + round * threads;
             if (group < groups.count()) {
                 words()[group] = groups.load(input<std::uint8_t>(), group);
@@ -83,15 +85,15 @@ public:
         Team::synchronize();
 #pragma unroll
         for (int point = 0; point < points; ++point) {
-            const int carrier = __ldg(carrier_at + point * threads);
+            const int carrier = holds(point) ? __ldg(carrier_at + point * threads) : 0;
             const unsigned entry = carrier < 0 ? fixed + point * threads : labels[carrier];
             data[point] = constant_value(tables.points + entry);
         }
     }
 
     /// Without `Equalize` the response is taken as 1.
-    template <bool Equalize>
-    __device__ __forceinline__ void demap(const Value (&data)[points], bool valid) const {
+    template <bool Equalize, int Room>
+    __device__ __forceinline__ void demap(const Value (&data)[Room], bool valid) const {
         const SymbolGroups groups = out_groups();
         std::uint8_t* const labels = bytes() + groups.lead();
         const int* const carrier_at = detail::opaque(tables.carrier_at + thread_);
@@ -104,8 +106,8 @@ public:
             int carrier[group_labels];
             const std::uint64_t decided = decide_eight(tables.alphabet, [&](int index) {
                 const int point = detail::minimum(first + index, points - 1);
-                const int offset = point * threads;
-                carrier[index] = point == first + index ? __ldg(carrier_at + offset) : -1;
+                const int offset = holds(point) ? point * threads : -thread_;
+                carrier[index] = holds(first + index) ? __ldg(carrier_at + offset) : -1;
                 return data[point] *
                        (Equalize ? constant_value(gains + offset) : tables.flat_weight);
             });
@@ -123,6 +125,10 @@ public:
     }
 
 private:
+    [[nodiscard]] __device__ bool holds(int point) const {
+        return (point + 1) * threads <= Size || (point < points && thread_ + point * threads < Size);
+    }
+
     /// Where a whole group is an aligned word it takes one store, in a tenth of the instructions.
     __device__ __forceinline__ void store_groups(const SymbolGroups& groups) const {
         std::uint8_t* const first = output<std::uint8_t>() + groups.offset(0);
@@ -157,7 +163,7 @@ private:
 };
 
 template <class Team>
-__device__ TeamSymbol<Team, Team::team_threads> team_symbol(const SymbolStage& stage,
+__device__ TeamSymbol<Team, Team::team_threads, Team::length> team_symbol(const SymbolStage& stage,
                                                             std::uint64_t frame) {
     return {stage, frame, Team::thread(), Team::scratch()};
 }
