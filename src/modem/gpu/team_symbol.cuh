@@ -126,7 +126,8 @@ public:
 
 private:
     [[nodiscard]] __device__ bool holds(int point) const {
-        return (point + 1) * threads <= Size || (point < points && thread_ + point * threads < Size);
+        return (point + 1) * threads <= Size ||
+               (point < points && thread_ + point * threads < Size);
     }
 
     /// Where a whole group is an aligned word it takes one store, in a tenth of the instructions.
@@ -164,7 +165,7 @@ private:
 
 template <class Team>
 __device__ TeamSymbol<Team, Team::team_threads, Team::length> team_symbol(const SymbolStage& stage,
-                                                            std::uint64_t frame) {
+                                                                          std::uint64_t frame) {
     return {stage, frame, Team::thread(), Team::scratch()};
 }
 

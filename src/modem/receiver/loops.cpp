@@ -259,48 +259,58 @@ ErrorSums learn(const CarrierArrays<float>& carriers, Parts<float> values, Phase
     return {sum(data_errors), sum(data_powers)};
 }
 
-/// As the alphabet's `margin`, which is the highest of one straight line for each pair of levels.
+/// As the alphabet's `margin`, over 4. It is the highest of one line for each pair of levels.
 TWIDDLE_INLINE Floats margins(Floats levels, int half_levels) {
     const Floats size = hn::Abs(levels);
     Floats highest = size;
+    TWIDDLE_UNROLL
     for (int line = 2; line <= half_levels; ++line) {
         const auto slope = static_cast<float>(line);
         highest = hn::Max(highest, hn::MulSub(size, all(slope), all(slope * (slope - 1))));
     }
-    return hn::CopySignToAbs(highest * all(4.0F), levels);
+    return hn::CopySignToAbs(highest, levels);
 }
 
+/// Writes the soft values of one axis's bits, a row apart.
+template <int HalfLevels>
+TWIDDLE_INLINE void soften_axis(Floats levels, Floats scale, std::int16_t* row,
+                                std::size_t row_step) {
+    const hn::Rebind<std::int16_t, Tag> shorts;
+    const Floats ratios = hn::Min(
+        hn::Max(margins(levels, HalfLevels) * scale, all(float{-max_soft})), all(float{max_soft}));
+    hn::StoreU(hn::DemoteTo(shorts, hn::NearestInt(ratios)), shorts, row);
+    if constexpr (HalfLevels > 1) {
+        soften_axis<HalfLevels / 2>(all(float{HalfLevels}) - hn::Abs(levels), scale, row + row_step,
+                                    row_step);
+    }
+}
+
+template <int HalfLevels = 8>
 void soften(const Alphabet& alphabet, std::size_t padded, Parts<const float> values,
             Parts<const float> to_levels, const float* strength, std::int16_t* rows) {
-    const hn::Rebind<std::int16_t, Tag> shorts;
-    const Floats sign = all(alphabet.ones != 0 ? 1.0F : -1.0F);
-    const Floats most = all(float{max_soft});
+    if constexpr (HalfLevels > 1) {
+        if (1 << alphabet.axis_bits <= HalfLevels) {
+            soften<HalfLevels / 2>(alphabet, padded, values, to_levels, strength, rows);
+            return;
+        }
+    }
+    const Floats factor = all(alphabet.ones != 0 ? 4.0F : -4.0F);
     const auto row_step = static_cast<std::size_t>(alphabet.bit_step) * padded;
     const auto q_row = static_cast<std::size_t>(alphabet.q_offset) * padded;
-    const int most_half_levels = 1 << (alphabet.axis_bits - 1);
     const bool has_q = alphabet.bits > 1;
     for (std::size_t first = 0; first < padded; first += lanes) {
-        const Floats scale = sign * load(strength + first);
-        const auto soften_axis = [&](Floats levels, std::size_t at) HWY_ATTR {
-            for (int half_levels = most_half_levels; half_levels > 0;
-                 half_levels /= 2, at += row_step) {
-                const Floats ratios =
-                    hn::Min(hn::Max(margins(levels, half_levels) * scale, hn::Neg(most)), most);
-                hn::StoreU(hn::DemoteTo(shorts, hn::NearestInt(ratios)), shorts, rows + at);
-                levels = all(static_cast<float>(half_levels)) - hn::Abs(levels);
-            }
-        };
+        const Floats scale = factor * load(strength + first);
         const Lanes point = times({load(values.re + first), load(values.im + first)},
                                   {load(to_levels.re + first), load(to_levels.im + first)});
-        soften_axis(point.re, first);
+        soften_axis<HalfLevels>(point.re, scale, rows + first, row_step);
         if (has_q) {
-            soften_axis(point.im, first + q_row);
+            soften_axis<HalfLevels>(point.im, scale, rows + first + q_row, row_step);
         }
     }
 }
 
 ReceiverLoops table() {
-    return {copy_finite, autocorrelate, derotate, remove_ramp, decide_points, learn, soften};
+    return {copy_finite, autocorrelate, derotate, remove_ramp, decide_points, learn, soften<>};
 }
 
 }  // namespace
