@@ -42,7 +42,7 @@ function(twiddle_compile_quickly)
   endforeach()
 endfunction()
 
-# Compiles a target's C++ files in groups from one folder each, which halves the time, since the
+# Compiles a target's C++ files in groups from one folder each, which saves time, since the
 # headers are then read and instantiated once. Private names must differ within a folder. A file with
 # options of its own stays alone, as does one that Highway includes for each instruction set.
 # CMake's own unity files lie in the build folder, where ccache cannot share them between builds.

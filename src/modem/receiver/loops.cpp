@@ -285,6 +285,7 @@ TWIDDLE_INLINE void soften_axis(Floats levels, Floats scale, std::int16_t* row,
     }
 }
 
+/// It steps down to the alphabet's own `HalfLevels`, so that the loops over bits are unrolled.
 template <int HalfLevels = 8>
 void soften(const Alphabet& alphabet, std::size_t padded, Parts<const float> values,
             Parts<const float> to_levels, const float* strength, std::int16_t* rows) {
