@@ -15,8 +15,8 @@ if(TARGET twiddle-mpi)
 endif()
 if(TWIDDLE_HAS_CUDA)
   target_sources(twiddle-bench PRIVATE gpu_banks.cu gpu_chain.cu gpu_dsp.cu gpu_fft.cpp gpu_file.cpp
-                 gpu_ofdm.cu gpu_pipeline.cu gpu_products.cu gpu_render.cu gpu_spectrum.cpp
-                 gpu_stream.cpp gpu_support.cu)
+                 gpu_ofdm.cu gpu_pipeline.cu gpu_power.cu gpu_products.cu gpu_render.cu
+                 gpu_spectrum.cpp gpu_stream.cpp gpu_support.cu)
   target_link_libraries(twiddle-bench PRIVATE CUDA::cufft)
   target_compile_definitions(twiddle-bench PRIVATE TWIDDLE_HAS_CUDA)
 endif()

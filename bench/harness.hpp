@@ -112,6 +112,7 @@ void gpu_pipeline(Suite& suite);
 void gpu_stream(Suite& suite);
 void gpu_ofdm(Suite& suite);
 void gpu_render(Suite& suite);
+void gpu_power(Suite& suite);
 void commands(Suite& suite);
 
 // These are in peers/, and are built only if their peers are installed.

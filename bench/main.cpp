@@ -49,8 +49,9 @@ int run(const std::string& filter, const std::optional<std::string>& json_path) 
         cli::warn(list.gpu_problem);
     } else {
 #ifdef TWIDDLE_HAS_CUDA
-        for (const auto cases : {gpu_spectrum, gpu_products, gpu_file, gpu_fft, gpu_dsp, gpu_banks,
-                                 gpu_pipeline, gpu_stream, gpu_ofdm, gpu_render, commands}) {
+        for (const auto cases :
+             {gpu_spectrum, gpu_products, gpu_file, gpu_fft, gpu_dsp, gpu_banks, gpu_pipeline,
+              gpu_stream, gpu_ofdm, gpu_render, gpu_power, commands}) {
             cases(suite);
         }
 #ifdef TWIDDLE_HAS_PEERS

@@ -49,8 +49,11 @@ add_library(twiddle_subcommands STATIC
   ofdm/rx.cpp
   ofdm/tx.cpp
   outputs.cpp
+  power.cpp
+  power/report.cpp
   render.cpp
   render/fits.cpp
+  render/lengths.cpp
   render/options.cpp
   render/page.cpp
   render/picture.cpp

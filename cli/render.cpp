@@ -44,7 +44,8 @@ public:
             {"-o,--output", "FILE", "A .png, .svg, .npy, .fits or .json; repeat it for more"},
             output_paths_, output_of_kind({"png", "svg", "npy", "fits", "json"}));
         view_.declare(command);
-        declare_snapshot(command, snapshot_);
+        declare_particles(command, snapshot_, units_);
+        declare_smoothing(command, snapshot_);
         command.option({"--method", "NAME", "hybrid, fourier or direct (hybrid)"},
                        report_.options.method,
                        one_of<RenderMethod>({{"hybrid", RenderMethod::hybrid},
@@ -57,6 +58,9 @@ public:
         command.option(
             {"--range", "LOW:HIGH", "Of the colours; logarithmic if LOW is positive (to fit)"},
             range_, parse_range);
+        command.option({"--colormap", "NAME",
+                        "heat, viridis, inferno or blue-red (heat; blue-red for a velocity)"},
+                       color_map_, parse_color_map);
         command.option({"--frames", "N", "An orbit about the vertical, as NAME_0000.png and so on"},
                        frames_, count_between(1, most_frames));
         command.flag("--verify",
@@ -73,6 +77,9 @@ public:
         if (serve_.is_on && frames_) {
             throw UsageError("--serve starts from one view; leave out --frames");
         }
+        if (view_.is_slice() && spectrum_path_) {
+            throw UsageError("--spectrum is that of a projection; leave out --slice");
+        }
         check_usage([&] { report_.options.validate(); });
         // These are never written. They make a bad path fail before a long read.
         std::optional<Outputs> trial{std::in_place, paths(0),
@@ -80,7 +87,7 @@ public:
         const std::string wrote = trial->summary();
         auto server = serve_.is_on ? std::make_unique<web::Server>(serve_, "render.html") : nullptr;
         read();
-        report_.camera = view_.camera(report_.snapshot, frames_ > 1);
+        compose();
         const Device device = device_.open(cpu_seconds());
         report_.device = device.info();
         Renderer renderer{device, report_.snapshot.particles, report_.options};
@@ -94,16 +101,19 @@ public:
         }
         trial.reset();
         if (report_.image.mass_in_view == 0) {
-            warn("no mass is in view; check --center, --width and --depth");
+            warn(report_.is_slice
+                     ? "no particle reaches the plane in view; check --slice, --center and --width"
+                     : "no mass is in view; check --center, --width and --depth");
         }
         const std::string more = report_.frames > 1 && !wrote.empty()
                                      ? fmt::format("and {} more frames\n", report_.frames - 1)
                                      : "";
         print(json_ ? to_json(report_) : summary(report_) + wrote + more);
         if (server) {
-            const std::vector<std::string> words = command_.value().given_but(
-                {"--serve", "--host", "--port", "--output", "--spectrum", "--json", "--verify",
-                 "--center", "--width", "--rotate", "--range"});
+            const std::vector<std::string> words =
+                command_.value().given_but({"--serve", "--host", "--port", "--output", "--spectrum",
+                                            "--json", "--verify", "--center", "--width", "--rotate",
+                                            "--range", "--face-on", "--edge-on", "--slice"});
             RenderPage{report_, renderer, view_, range_, words}.serve(std::move(server));
         }
         return 0;
@@ -116,6 +126,7 @@ private:
         const Share& share = team().share;
         snapshot_.threads = device_.thread_count();
         snapshot_.share = share;
+        snapshot_.velocities = view_.follows_spin();
         report_.snapshot = read_snapshot(report_.name, snapshot_);
         std::ranges::for_each(report_.snapshot.warnings, warn);
         const Particles& particles = report_.snapshot.particles;
@@ -125,6 +136,32 @@ private:
         report_.weight = snapshot_.weight;
         report_.options.kernel = report_.snapshot.kernel;
         report_.options.share = share;
+    }
+
+    /// Chooses the view, the units and the colours.
+    void compose() {
+        Snapshot& snapshot = report_.snapshot;
+        if (view_.is_in_rest_frame() && !snapshot.weight.is_line_of_sight) {
+            throw UsageError("--rest-frame is for line-of-sight velocities; add --weight vlos");
+        }
+        report_.camera = view_.camera(snapshot, frames_ > 1, snapshot_.threads);
+        report_.is_slice = view_.is_slice();
+        if (view_.follows_spin()) {
+            report_.found_degrees = view_.degrees();
+        }
+        if (!snapshot.weight.is_line_of_sight) {
+            snapshot.particles.velocities = std::vector<Vector3>{};
+        }
+        const DisplayUnits& units = report_.units = {snapshot.units, units_, report_.camera.width};
+        report_.unit = !report_.weight.empty() ? units.values()
+                       : report_.is_slice      ? units.density()
+                                               : units.column_density();
+        if (!report_.weight.empty() && units.is_physical() && report_.unit.name.empty()) {
+            warn(snapshot.warnings.emplace_back(
+                "the unit of the weighted field is not known, so its values are as stored"));
+        }
+        report_.color_map =
+            color_map_.value_or(snapshot.weight.is_velocity ? ColorMap::blue_red : ColorMap::heat);
     }
 
     /// A frame's outputs, with the spectrum last.
@@ -237,6 +274,8 @@ private:
     std::vector<std::string> output_paths_;
     std::optional<std::string> spectrum_path_;
     SnapshotOptions snapshot_;
+    std::string units_ = "file";
+    std::optional<ColorMap> color_map_;
     ViewOptions view_;
     DeviceOptions device_;
     web::ServeOptions serve_;
@@ -252,20 +291,32 @@ private:
 }  // namespace
 
 Image make_image(const RenderReport& report, Renderer& renderer, const Camera& camera) {
+    Image image;
     if (report.weight.empty()) {
-        Image image = renderer.image(camera);
+        image = report.is_slice ? renderer.slice(camera) : renderer.image(camera);
         team().merge(image);
-        return image;
+    } else {
+        const Weight weight = report.snapshot.weight.is_line_of_sight
+                                  ? Weight::line_of_sight_velocity
+                                  : Weight::values;
+        WeightedImage images = report.is_slice ? renderer.weighted_slice(camera, weight)
+                                               : renderer.weighted(camera, weight);
+        team().merge(images);
+        image = images.mean();
     }
-    WeightedImage images = renderer.weighted(camera);
-    team().merge(images);
-    return images.mean();
+    for (double& pixel : image.pixels) {
+        pixel *= report.unit.scale;
+    }
+    image.noise *= report.unit.scale;
+    return image;
 }
 
 void add_render(Command& program) {
     attach<RenderJob>(program.subcommand(
-        "render", "The column density of a snapshot's particles, or a weighted map",
+        "render", "The column density of a snapshot's particles, a slice or a weighted map",
         {"twiddle render snapshot_042.hdf5 -o gas.png --types gas --periodic",
+         "twiddle render snapshot_042.hdf5 --center densest --face-on --width 40kpc --units "
+         "physical -o disc.png",
          "twiddle render halo.npy --width 4 --rotate 30,0,0 --size 1920x1080 -o halo.png -o "
          "halo.fits",
          "twiddle render galaxy.tipsy --weight temperature --frames 120 -o orbit.png",

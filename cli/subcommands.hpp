@@ -16,14 +16,16 @@ void add_fft(Command& program);
 void add_ofdm(Command& program);
 void add_wifi(Command& program);
 void add_render(Command& program);
+void add_power(Command& program);
 void add_generate(Command& program);
 void add_halo(Command& generate);
 void add_devices(Command& program);
 void add_check(Command& program);
 
 inline void add_subcommands(Command& program) {
-    for (const auto add : {add_spectrum, add_extract, add_channelize, add_correlate, add_fft,
-                           add_ofdm, add_wifi, add_render, add_generate, add_devices, add_check}) {
+    for (const auto add :
+         {add_spectrum, add_extract, add_channelize, add_correlate, add_fft, add_ofdm, add_wifi,
+          add_render, add_power, add_generate, add_devices, add_check}) {
         add(program);
     }
 }

@@ -21,6 +21,7 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS
   bindings/pipeline_plan.cpp
   bindings/render.cpp
   bindings/spectrum.cpp
+  bindings/units.cpp
   bindings/wifi.cpp
 )
 twiddle_join_sources(_core)

@@ -80,7 +80,9 @@ add_library(twiddle STATIC
   fft/strided_view.cpp
   math/checksum.cpp
   math/format.cpp
+  math/quantity.cpp
   math/roots.cpp
+  math/units.cpp
   math/window.cpp
   modem/code/convolutional.cpp
   modem/code/viterbi.cpp
@@ -120,6 +122,7 @@ add_library(twiddle STATIC
   pipeline/runner.cpp
   pipeline/team_plan.cpp
   render/camera.cpp
+  render/color_map.cpp
   render/cpu/engine.cpp
   render/cpu/grid_fft.cpp
   render/cpu/kernels.cpp
@@ -128,10 +131,14 @@ add_library(twiddle STATIC
   render/footprint.cpp
   render/image.cpp
   render/kernel.cpp
+  render/locate.cpp
   render/neighbors.cpp
   render/rasterizer.cpp
   render/particles.cpp
   render/plan.cpp
+  render/power/cpu.cpp
+  render/power/estimator.cpp
+  render/power/mesh.cpp
   render/renderer.cpp
   render/scene.cpp
   render/scheme.cpp
@@ -171,7 +178,8 @@ set_source_files_properties(modem/receiver/demodulator.cpp modem/receiver/equali
   COMPILE_OPTIONS "-fno-trapping-math;$<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>")
 # Without it the compiler will not vectorise a loop that chooses between floats.
 set_property(SOURCE modem/cpu/kernels.cpp render/cpu/engine.cpp render/cpu/kernels.cpp
-             render/cpu/weighted.cpp pipeline/cpu/formula.cpp pipeline/cpu/kernels.cpp
+             render/cpu/weighted.cpp render/power/cpu.cpp pipeline/cpu/formula.cpp
+             pipeline/cpu/kernels.cpp
              APPEND PROPERTY COMPILE_OPTIONS -fno-trapping-math -fno-math-errno)
 add_library(twiddle::twiddle ALIAS twiddle)
 target_compile_features(twiddle PUBLIC cxx_std_20)
@@ -202,12 +210,14 @@ if(TWIDDLE_IO)
     io/npy.cpp
     io/npy_array.cpp
     io/output_file.cpp
+    io/particles/fields.cpp
     io/particles/gadget.cpp
     io/particles/gadget_hdf5.cpp
     io/particles/hdf5.cpp
     io/particles/parts.cpp
     io/particles/phantom.cpp
     io/particles/phantom_binary.cpp
+    io/particles/stated_units.cpp
     io/particles/table.cpp
     io/particles/tipsy.cpp
     io/radio/radio_source.cpp
@@ -241,6 +251,7 @@ if(TWIDDLE_IO)
     jobs/signal/piece_reader.cpp
     jobs/signal/sample_sink.cpp
     jobs/snapshot.cpp
+    jobs/snapshot_weight.cpp
     jobs/spectrum/analysis.cpp
     jobs/spectrum/captures.cpp
     jobs/spectrum/chunk_reader.cpp
@@ -335,6 +346,7 @@ add_library(twiddle_gpu OBJECT
   render/gpu/engine.cu
   render/gpu/spread_kernel.cu
   render/gpu/weighted_kernel.cu
+  render/power/gpu.cu
   spectrum/gpu/catalog.cpp
   spectrum/gpu/cf32.cu
   spectrum/gpu/channel_rows.cu

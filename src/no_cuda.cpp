@@ -9,6 +9,7 @@
 #include "modem/engine.hpp"
 #include "modem/trial_engine.hpp"
 #include "render/engine.hpp"
+#include "render/power/engine.hpp"
 #include "spectrum/engine.hpp"
 #include "spectrum/levels.hpp"
 #include "twiddle/error.hpp"
@@ -111,6 +112,11 @@ namespace twiddle::render {
 std::unique_ptr<RenderEngine> make_gpu_renderer(std::size_t /*particles*/,
                                                 detail::Backend& /*backend*/,
                                                 detail::Queue& /*queue*/) {
+    detail::refuse();
+}
+
+std::unique_ptr<MeshEngine> make_gpu_mesh_engine(const Mesh& /*mesh*/, detail::Backend& /*backend*/,
+                                                 detail::Queue& /*queue*/) {
     detail::refuse();
 }
 

@@ -23,10 +23,12 @@ add_executable(twiddle-tests
   own_pipeline_test.cpp
   packets_test.cpp
   pipeline_test.cpp
+  power_test.cpp
   products_test.cpp
   render_accuracy_test.cpp
   render_test.cpp
   share_test.cpp
+  slice_test.cpp
   spectrum_reference_test.cpp
   spectrum_test.cpp
   stft_test.cpp

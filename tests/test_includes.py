@@ -24,7 +24,7 @@ STARTS = {
     "core/ math/": "core",
     "twiddle/checksum. twiddle/device. twiddle/error. twiddle/format. twiddle/shape.": "core",
     "twiddle/cuda_libraries. twiddle/sample_format.": "core",
-    "twiddle/share. twiddle/view. twiddle/window. twiddle/strided_view.": "core",
+    "twiddle/share. twiddle/units. twiddle/view. twiddle/window. twiddle/strided_view.": "core",
     "pipeline/ twiddle/block_fft. twiddle/detail/stages/": "pipeline",
     "fft/ twiddle/fft. twiddle/detail/block_ twiddle/detail/mixed_": "fft",
     "twiddle/detail/two_phase.": "fft",

@@ -264,6 +264,34 @@ def render_sarracen() -> tuple[float, float]:
     return race(ours, peer, rounds=3)
 
 
+def power_pylians() -> tuple[float, float]:
+    """Both on one thread, from 10^7 positions to the shells of a 256^3 grid."""
+    import MAS_library
+    import Pk_library
+
+    # A hundred halos hold half of the particles.
+    random = np.random.default_rng(1)
+    count = 5 * 10**6
+    halos = random.random((100, 3))[random.integers(100, size=count)]
+    halos += 0.002 * twiddle.make_halo(count).positions
+    positions = (np.r_[halos, random.random((count, 3))] % 1).astype("float32")
+
+    def peer() -> Any:
+        density = np.zeros((256, 256, 256), "float32")
+        MAS_library.MA(positions, density, 1.0, "CIC")
+        density /= density.mean()
+        return Pk_library.Pk(density - 1, 1.0, 0, "CIC", 1, False).Pk[:, 0]
+
+    def ours() -> Any:
+        return twiddle.power_spectrum(twiddle.Particles(positions, box=1)).power
+
+    twiddle.set_threads(1)
+    # Its shells lie half a fundamental further out, and it has aliases near its Nyquist frequency.
+    midway = np.sqrt(ours()[8:64] * ours()[9:65])
+    require_agreement(peer()[8:64] / midway, np.ones(56), 5e-2)
+    return race(ours, peer, rounds=5)
+
+
 # Each has its name after `python/`, and the modules that its peer needs.
 CASES: list[tuple[str, str, Callable[[], tuple[float, float]]]] = [
     *((f"gpu/max-hold/torch/2^{n}", "torch", partial(max_hold_torch, 2**n)) for n in (28, 30)),
@@ -292,6 +320,7 @@ CASES: list[tuple[str, str, Callable[[], tuple[float, float]]]] = [
         ]
     ),
     ("cpu/render/sarracen", "sarracen", render_sarracen),
+    ("cpu/render/power/pylians", "MAS_library", power_pylians),
 ]
 
 

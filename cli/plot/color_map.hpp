@@ -2,14 +2,16 @@
 #pragma once
 
 #include "plot/axes.hpp"
+#include "twiddle/color_map.hpp"
 
 namespace twiddle::plot {
 
-/// From nearly black at 0, through violet and orange, to pale yellow at 1. Its lightness rises
-/// evenly, so it shows no false edges and reads the same in grey.
-Color heat(double share);
+inline Color heat(double share) {
+    return color_at(ColorMap::heat, share);
+}
 
-/// An upright bar of those colours, with its ticks and its label on the right.
-void draw_color_bar(Canvas& canvas, const Box& box, const Axis& axis);
+/// An upright bar of colours, with its ticks and its label on the right.
+void draw_color_bar(Canvas& canvas, const Box& box, const Axis& axis,
+                    ColorMap map = ColorMap::heat);
 
 }  // namespace twiddle::plot

@@ -62,35 +62,85 @@ private:
     int status_ = 0;
 };
 
+/// A unit as the FITS standard spells it.
+std::string fits_unit(std::string name) {
+    std::erase(name, '^');
+    for (const auto& [ours, standard] :
+         {std::pair<std::string_view, std::string_view>{"Msun", "solMass"},
+          {"Rsun", "solRad"},
+          {"au", "AU"},
+          {"ly", "lyr"},
+          {"pkpc", "kpc"},
+          {"pMpc", "Mpc"}}) {
+        if (name.starts_with(ours)) {
+            return name.replace(0, ours.size(), standard);
+        }
+    }
+    return name;
+}
+
+void write_physics(FitsWriter& fits, const RenderReport& report) {
+    constexpr double year = 3.15576e7;
+    const Units& units = report.snapshot.units;
+    if (!report.unit.name.empty()) {
+        fits.key("BUNIT", fits_unit(report.unit.name), "");
+    }
+    if (const std::optional<double> redshift = units.redshift()) {
+        fits.key("REDSHIFT", *redshift, "");
+    }
+    if (units.hubble) {
+        fits.key("HUBBLE", *units.hubble, "h, the Hubble constant over 100 km/s/Mpc");
+    }
+    if (const std::optional<double> seconds = units.seconds();
+        seconds && report.units.is_physical()) {
+        fits.key("TIME", *seconds / year, "of the snapshot");
+        fits.key("TIMEUNIT", "yr", "");
+    } else if (units.time) {
+        fits.key("TIME", *units.time, "in the snapshot's unit of time");
+    }
+    if (!report.snapshot.weight.assumption.empty()) {
+        fits.key("ASSUMED", report.snapshot.weight.assumption, "");
+    }
+}
+
 }  // namespace
 
 std::string to_fits(const RenderReport& report) {
     const Camera& camera = report.camera;
     FitsWriter fits{camera.columns, camera.rows};
+    const auto& [unit, scale] = report.units.length();
+    const std::string in_unit = unit.empty() ? "in the snapshot's unit of length" : "in " + unit;
+    // The standard has no comoving units, and would read h as an hour.
+    const bool is_standard =
+        !unit.empty() && !unit.ends_with("/h") && !(unit.starts_with('c') && unit != "cm");
     for (const bool is_up : {false, true}) {
-        const ImageAxis axis{camera, is_up};
+        const ImageAxis axis{camera, is_up, scale};
         const std::string number = is_up ? "2" : "1";
         const auto pixels = static_cast<double>(is_up ? camera.rows : camera.columns);
-        fits.key("CTYPE" + number, axis.name, "in the snapshot's unit of length");
+        fits.key("CTYPE" + number, axis.name, in_unit.c_str());
+        if (is_standard) {
+            fits.key("CUNIT" + number, fits_unit(unit), "");
+        }
         fits.key("CRPIX" + number, (pixels + 1) / 2, "the middle");
         fits.key("CRVAL" + number, axis.middle, "");
         fits.key("CDELT" + number, axis.step, "");
     }
     for (std::size_t axis = 0; axis < 3; ++axis) {
         const auto letter = static_cast<char>('X' + axis);
-        fits.key(fmt::format("CENTER{}", letter), camera.center[axis], "of the view");
+        fits.key(fmt::format("CENTER{}", letter), camera.center[axis] * scale, "of the view");
         fits.key(fmt::format("RIGHT{}", letter), camera.rotation.right[axis],
                  "direction of axis 1");
         fits.key(fmt::format("UP{}", letter), camera.rotation.up[axis], "direction of axis 2");
     }
     if (camera.depth) {
-        fits.key("DEPTH", *camera.depth, "of the slab");
+        fits.key("DEPTH", *camera.depth * scale, "of the slab");
     }
-    fits.key("BEAMFWHM", camera.beam, "in the snapshot's unit of length");
+    fits.key("BEAMFWHM", camera.beam * scale, in_unit.c_str());
     fits.key("BTYPE", report.quantity(), "");
+    write_physics(fits, report);
     fits.key("OBJECT", std::filesystem::path{report.name}.filename().string(), "");
     fits.key("KERNEL", std::string{to_string(report.snapshot.kernel)}, "");
-    fits.key("METHOD", to_string(report.options.method), "");
+    fits.key("METHOD", report.is_slice ? "slice" : to_string(report.options.method), "");
     fits.key("CREATOR", "Twiddle", "");
     return fits.finish(report.image.pixels);
 }

@@ -9,6 +9,7 @@
 #include "numbers.hpp"
 #include "team.hpp"
 #include "twiddle/error.hpp"
+#include "twiddle/locate.hpp"
 
 namespace twiddle::cli {
 namespace {
@@ -16,15 +17,6 @@ namespace {
 Vector3 parse_vector(const std::string& text) {
     const std::vector<double> numbers = parse_numbers(text, 3);
     return {numbers[0], numbers[1], numbers[2]};
-}
-
-Vector3 parse_box(const std::string& text) {
-    const Vector3 box =
-        parse_vector(text.find(',') == std::string::npos ? fmt::format("{0},{0},{0}", text) : text);
-    if (std::ranges::min(box) <= 0) {
-        throw UsageError("a box's sides must be more than zero");
-    }
-    return box;
 }
 
 std::pair<std::size_t, std::size_t> parse_size(const std::string& text) {
@@ -45,12 +37,15 @@ std::vector<double> parse_numbers(const std::string& text, std::size_t count) {
     return numbers;
 }
 
-void declare_snapshot(Command& command, SnapshotOptions& options) {
-    command.option({"--types", "LIST",
-                    "Of gas, dark, stars, black-holes, dust, sinks, or numbers (all but sinks)"},
-                   options.types, [](const std::string& text) { return split_at(text, ','); });
-    command.option({"--weight", "FIELD", "Draw the mass-weighted mean of this field"},
-                   options.weight, parse_text);
+void declare_smoothing(Command& command, SnapshotOptions& options) {
+    command.option(
+        {"--weight", "FIELD",
+         "Draw the mass-weighted mean of a field, a component such as vx, vlos or temperature"},
+        options.weight, parse_text);
+    command.option({"--molecular-weight", "MU",
+                    "For a temperature from internal energy (by the electron abundance, or 0.588; "
+                    "2.381 for Phantom)"},
+                   options.molecular_weight, parse_positive);
     command.option(
         {"--kernel", "NAME",
          "cubic, quartic, quintic, wendland-c2, -c4, -c6 or gaussian (the file's, or cubic)"},
@@ -60,61 +55,134 @@ void declare_snapshot(Command& command, SnapshotOptions& options) {
         options.radius_scale, parse_positive);
     command.option({"--neighbors", "N", "Ignore stored lengths, and reach to this neighbour"},
                    options.neighbors, count_between(1, 1024));
-    command.option({"--box", "L", "The side, or X,Y,Z sides, of a periodic box (the file's)"},
-                   options.box, parse_box);
 }
 
 void ViewOptions::declare(Command& command) {
     command.option({"--size", "N|WxH", "Pixels, up to 8192 a side (1024)"}, size_, parse_size);
-    command.option({"--center", "X,Y,Z", "Of the view (that of the particles or the box)"}, center_,
-                   parse_vector);
-    command.option({"--width", "W", "Of the view, in the file's unit of length (to fit)"}, width_,
-                   parse_positive);
-    command.option({"--depth", "D", "Keep a slab this thick about the centre (everything)"},
-                   camera_.depth, parse_positive);
+    command.option({"--center", "X,Y,Z",
+                    "Of the view, or densest or mass (the middle of the particles or the box)"},
+                   center_, [](const std::string& text) -> decltype(center_) {
+                       if (text == "densest" || text == "mass") {
+                           return text == "mass" ? Landmark::mass : Landmark::densest;
+                       }
+                       if (text.find(',') == std::string::npos) {
+                           throw UsageError(fmt::format(
+                               "'{}' is not densest, mass, or 3 numbers between commas", text));
+                       }
+                       return parse_point(text);
+                   });
+    command.option(
+        {"--width", "W",
+         "Of the view. Any length is in the file's unit, or has its own, as in 30kpc (to fit)"},
+        width_, parse_positive_length);
+    command.option({"--depth", "D", "Keep a slab this thick about the centre (everything)"}, depth_,
+                   parse_positive_length);
+    command.option({"--slice", "Z",
+                    "Draw the 3-D density on the plane at Z along the line of sight, or at center"},
+                   slice_, [](const std::string& text) -> std::variant<Landmark, Length> {
+                       if (text == "center") {
+                           return Landmark::middle;
+                       }
+                       return parse_length(text);
+                   });
     command.option({"--axis", "AXIS", "Look along x, y or z (z)"}, axis_,
                    one_of<Rotation>({{"x", Rotation::along('x')},
                                      {"y", Rotation::along('y')},
                                      {"z", Rotation::along('z')}}));
+    command.flag("--face-on", "Look down the angular momentum of the particles in view", face_on_);
+    command.flag("--edge-on", "Look across it", edge_on_);
     command.option(
         {"--rotate", "A,B,C",
          "Then turn the particles by these degrees about right, up and the line of sight"},
         degrees_, parse_vector);
     command.flag("--periodic", "Wrap the particles around the box", periodic_);
-    command.option(
-        {"--beam", "FWHM", "Blur with a Gaussian this wide, in the file's unit of length"},
-        camera_.beam, parse_at_least_zero);
+    command.flag("--rest-frame", "Measure vlos from the mean velocity of the particles in view",
+                 rest_frame_);
+    command.option({"--beam", "FWHM", "Blur with a Gaussian this wide"}, beam_,
+                   [](const std::string& text) {
+                       Length length = parse_length(text);
+                       if (length.number < 0) {
+                           throw UsageError(fmt::format("it must be at least zero, not {}", text));
+                       }
+                       return length;
+                   });
 }
 
 void ViewOptions::check() const {
-    const Camera camera{.width = width_.value_or(1), .columns = size_.first, .rows = size_.second};
+    const Camera camera{
+        .width = width_ ? width_->number : 1, .columns = size_.first, .rows = size_.second};
     check_usage([&] { camera.validate(); });
+    if (int{axis_.has_value()} + int{face_on_} + int{edge_on_} > 1) {
+        throw UsageError("give only one of --axis, --face-on and --edge-on");
+    }
+    if (slice_ && depth_) {
+        throw UsageError("a slice has no thickness; give --slice or --depth");
+    }
 }
 
-Camera ViewOptions::camera(const Snapshot& snapshot, bool orbits) const {
-    Camera camera = camera_;
-    std::tie(camera.columns, camera.rows) = size_;
-    camera.rotation = axis_.turned(degrees_);
+Vector3 ViewOptions::center(const Snapshot& snapshot, const std::optional<Vector3>& box,
+                            unsigned threads) const {
+    Vector3 center{};
+    if (const auto* const point = std::get_if<1>(&center_)) {
+        std::ranges::transform(*point, center.begin(),
+                               [&](const Length& length) { return length.in(snapshot.units); });
+        return center;
+    }
+    const Share& share = team().share;
+    switch (std::get<Landmark>(center_)) {
+        case Landmark::mass: return center_of_mass(snapshot.particles, box, share);
+        case Landmark::densest:
+            return densest_point(snapshot.particles, {.box = box, .threads = threads}, share);
+        default: break;
+    }
+    std::ranges::transform(suggest_center(snapshot.particles, box, share),
+                           box ? snapshot.box_origin : Vector3{}, center.begin(), std::plus{});
+    return center;
+}
+
+double ViewOptions::width(const Snapshot& snapshot, const Camera& camera, bool orbits) const {
+    if (width_) {
+        return width_->in(snapshot.units);
+    }
+    // Half a turn in these steps shows every outline of an orbit.
+    constexpr int step = 30;
+    double widest = 0;
+    for (int degrees = 0; degrees < (orbits ? 180 : step); degrees += step) {
+        Camera turned = camera;
+        turned.rotation = camera.rotation.turned({0, static_cast<double>(degrees), 0});
+        widest = std::max(widest, suggest_width(snapshot.particles, turned, team().share));
+    }
+    return widest;
+}
+
+Camera ViewOptions::camera(const Snapshot& snapshot, bool orbits, unsigned threads) {
     if (periodic_ && !snapshot.box) {
         throw FileError("--periodic needs a box, and the file states none; give --box");
     }
-    camera.box = periodic_ ? snapshot.box : std::nullopt;
-    camera.center =
-        center_ ? *center_ : suggest_center(snapshot.particles, camera.box, team().share);
-    if (!center_ && periodic_) {
-        std::ranges::transform(camera.center, snapshot.box_origin, camera.center.begin(),
-                               std::plus{});
+    const Units& units = snapshot.units;
+    Camera camera{.columns = size_.first,
+                  .rows = size_.second,
+                  .depth = depth_ ? std::optional{depth_->in(units)} : std::nullopt,
+                  .box = periodic_ ? snapshot.box : std::nullopt,
+                  .beam = beam_.in(units)};
+    camera.center = center(snapshot, camera.box, threads);
+    if (follows_spin()) {
+        camera.width = width(snapshot, camera, false);
+        const Vector3 spin =
+            motion_in_view(snapshot.particles, camera, team().share).angular_momentum;
+        degrees_ = (face_on_ ? Rotation::face_on(spin) : Rotation::edge_on(spin))
+                       .turned(degrees_)
+                       .degrees();
     }
-    camera.width = width_.value_or(0);
-    // Half a turn in these steps shows every outline of an orbit.
-    constexpr int step = 30;
-    for (int degrees = 0; !width_ && degrees < (orbits ? 180 : step); degrees += step) {
-        Camera turned = camera;
-        turned.rotation = camera.rotation.turned({0, static_cast<double>(degrees), 0});
-        camera.width =
-            std::max(camera.width, suggest_width(snapshot.particles, turned, team().share));
+    camera.rotation = axis().turned(degrees_);
+    camera.width = width(snapshot, camera, orbits);
+    if (const Length* const plane = slice_ ? std::get_if<Length>(&*slice_) : nullptr) {
+        camera.center = camera.center_on_plane(plane->in(units), follows_spin());
     }
     check_usage([&] { camera.validate(); });
+    if (rest_frame_) {
+        camera.velocity = motion_in_view(snapshot.particles, camera, team().share).velocity;
+    }
     return camera;
 }
 

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "common_options.hpp"
+#include "twiddle/locate.hpp"
 
 namespace twiddle::cli {
 namespace {
@@ -51,6 +52,7 @@ RenderPage::RenderPage(const RenderReport& report, Renderer& renderer, const Vie
     for (const std::string& word : words) {
         command_ += " " + web::shell_word(word);
     }
+    command_ += report.is_slice ? " --slice=center" : "";
 }
 
 void RenderPage::serve(std::unique_ptr<web::Server> server) {
@@ -63,16 +65,17 @@ void RenderPage::serve(std::unique_ptr<web::Server> server) {
 
 std::string RenderPage::setup() const {
     const Camera& camera = report_.camera;
-    return web::pack({{"name", printable(report_.name)},
-                      {"quantity", printable(report_.quantity())},
-                      {"particles", report_.particles},
-                      {"device", describe(report_.device)},
-                      {"palette", web::palette(shades)},
-                      {"rotate", view_.degrees()},
-                      {"center", camera.center},
-                      {"width", camera.width},
-                      {"widths", {camera.width / most_zoom, camera.width / least_zoom}},
-                      {"range", first_range_}});
+    return web::pack(
+        {{"name", printable(report_.name)},
+         {"quantity", printable(with_unit_name(report_.quantity(), report_.unit.name))},
+         {"particles", report_.particles},
+         {"device", describe(report_.device)},
+         {"palette", web::palette(shades, report_.color_map)},
+         {"rotate", view_.degrees()},
+         {"center", camera.center},
+         {"width", camera.width},
+         {"widths", {camera.width / most_zoom, camera.width / least_zoom}},
+         {"range", first_range_}});
 }
 
 std::string RenderPage::image(const web::Query& query) {
@@ -103,6 +106,9 @@ std::string RenderPage::image(const web::Query& query) {
     }
     if (!is_same_view(camera, camera_)) {
         const Stopwatch stopwatch;
+        if (view_.is_in_rest_frame()) {
+            camera.velocity = motion_in_view(report_.snapshot.particles, camera).velocity;
+        }
         image_ = make_image(report_, renderer_, camera);
         seconds_ = stopwatch.seconds();
         camera_ = camera;

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "plot/color_map.hpp"
+#include "render/lengths.hpp"
 #include "render/report.hpp"
 
 namespace twiddle::cli {
@@ -30,14 +31,15 @@ plot::Axis compact_axis(double middle, double half, std::string label, int count
     return axis;
 }
 
-plot::Axis side_axis(const Camera& camera, bool is_up, double points) {
+plot::Axis side_axis(const RenderReport& report, bool is_up, double points) {
     constexpr double points_per_tick = 64;
-    const ImageAxis axis{camera, is_up};
-    return compact_axis(axis.middle, axis.half, axis.name,
+    const Unit& length = report.units.length();
+    const ImageAxis axis{report.camera, is_up, length.scale};
+    return compact_axis(axis.middle, axis.half, with_unit_name(axis.name, length.name),
                         std::max(static_cast<int>(points / points_per_tick), 2));
 }
 
-std::vector<plot::Color> colors_of(const Image& image, const ColorRange& range) {
+std::vector<plot::Color> paint(const Image& image, const ColorRange& range, ColorMap map) {
     constexpr plot::Color no_value = 0x909090;
     const ColorScale scale{range};
     std::vector<plot::Color> colors;
@@ -45,10 +47,36 @@ std::vector<plot::Color> colors_of(const Image& image, const ColorRange& range) 
     for (std::size_t row = image.rows; row-- > 0;) {
         for (const double value :
              std::span{image.pixels}.subspan(row * image.columns, image.columns)) {
-            colors.push_back(std::isnan(value) ? no_value : plot::heat(scale(value)));
+            colors.push_back(std::isnan(value) ? no_value : color_at(map, scale(value)));
         }
     }
     return colors;
+}
+
+std::string detail_of(const RenderReport& report) {
+    const Camera& camera = report.camera;
+    const Unit& unit = report.units.length();
+    const auto length = [&](const std::string& name, double size) {
+        return fmt::format("{} {:.4g}{}{}", name, size * unit.scale, unit.name.empty() ? "" : " ",
+                           unit.name);
+    };
+    const std::string epoch = report.units.is_physical() ? report.units.epoch() : "";
+    std::string text = fmt::format("{}{}{} particles, {} kernel", epoch, epoch.empty() ? "" : ", ",
+                                   report.particles, to_string(report.snapshot.kernel));
+    if (report.is_slice) {
+        text += ", slice";
+        for (std::size_t axis = 0; axis < 3; ++axis) {
+            if (std::abs(camera.rotation.toward[axis]) == 1) {
+                text += length(fmt::format(" at {} =", "xyz"[axis]), camera.center[axis]);
+            }
+        }
+    } else if (report.weight.empty()) {
+        text += ", " + to_string(report.options.method) + " method";
+    }
+    const std::string& assumption = report.snapshot.weight.assumption;
+    return text + (camera.depth ? length(", depth", *camera.depth) : "") +
+           (camera.beam > 0 ? length(", beam", camera.beam) : "") +
+           (assumption.empty() ? "" : ", " + assumption);
 }
 
 }  // namespace
@@ -74,6 +102,14 @@ ColorRange suggest_range(const RenderReport& report, const Image& image) {
     // the mass, or else of the pixels, is left below it.
     constexpr double faint_share = 1e-3;
     constexpr double widest_ratio = 1e7;
+    // Zero is in the middle of a diverging scale.
+    if (report.color_map == ColorMap::blue_red && !is_density &&
+        (report.snapshot.weight.is_velocity || values.front() < 0)) {
+        const auto outliers =
+            static_cast<std::ptrdiff_t>(faint_share * static_cast<double>(values.size()));
+        const double most = std::max(-values.begin()[outliers], values.rbegin()[outliers]);
+        return most > 0 ? ColorRange{-most, most} : ColorRange{-1, 1};
+    }
     const auto weight = [&](double value) { return is_density ? value / high : 1; };
     double faint =
         faint_share * std::transform_reduce(values.begin(), values.end(), 0.0, std::plus{}, weight);
@@ -102,22 +138,19 @@ std::string to_picture(const RenderReport& report, const ColorRange& range,
     const plot::Box bar{box.right() + 24, box.top, 14, std::max(box.height, least_bar)};
     plot::Canvas canvas{box.left + side + 132, bar.bottom() + 56, kind,
                         std::max(longest / side, 2.0)};
-    plot::draw_heading(
-        canvas, {box.left, box.top, side, 0},
-        std::filesystem::path{report.name}.filename().string(),
-        fmt::format(
-            "{} particles, {} kernel{}{}{}", report.particles, to_string(report.snapshot.kernel),
-            report.weight.empty() ? ", " + to_string(report.options.method) + " method" : "",
-            camera.depth ? fmt::format(", depth {:.4g}", *camera.depth) : "",
-            camera.beam > 0 ? fmt::format(", beam {:.4g}", camera.beam) : ""));
-    const plot::Axes axes{canvas, box, side_axis(camera, false, box.width),
-                          side_axis(camera, true, box.height)};
-    canvas.image(axes.box(), colors_of(report.image, range), camera.columns);
+    plot::draw_heading(canvas, {box.left, box.top, side, 0},
+                       std::filesystem::path{report.name}.filename().string(), detail_of(report));
+    const plot::Axes axes{canvas, box, side_axis(report, false, box.width),
+                          side_axis(report, true, box.height)};
+    canvas.image(axes.box(), paint(report.image, range, report.color_map), camera.columns);
     const auto [low, high] = range;
-    plot::draw_color_bar(
-        canvas, bar,
-        low > 0 ? plot::log_axis(std::log10(low), std::log10(high), report.quantity())
-                : compact_axis((low + high) / 2, (high - low) / 2, report.quantity(), 6));
+    const bool lacks_unit = report.units.is_physical() && report.unit.name.empty();
+    const std::string label =
+        with_unit_name(report.quantity(), lacks_unit ? "as stored" : report.unit.name);
+    plot::draw_color_bar(canvas, bar,
+                         low > 0 ? plot::log_axis(std::log10(low), std::log10(high), label)
+                                 : compact_axis((low + high) / 2, (high - low) / 2, label, 6),
+                         report.color_map);
     return canvas.finish();
 }
 

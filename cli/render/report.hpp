@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "twiddle/color_map.hpp"
 #include "twiddle/render.hpp"
 #include "twiddle/snapshot.hpp"
 
@@ -25,24 +26,21 @@ struct RenderReport {
     RenderOptions options;
     DeviceInfo device;
     Camera camera;
-    Image image;
+    bool is_slice = false;
+    std::optional<Vector3> found_degrees;  ///< the turn to a disc's face or edge
+    DisplayUnits units;
+    Unit unit;    ///< of the pixels
+    Image image;  ///< in that unit
+    ColorMap color_map = ColorMap::heat;
     std::size_t frames = 0;
     double seconds = 0;  ///< in making the images
     std::optional<double> verified_error;
 
     [[nodiscard]] std::string quantity() const {
-        return weight.empty() ? "Column density" : "Mass-weighted " + weight;
+        return !weight.empty() ? "Mass-weighted " + weight
+               : is_slice      ? "Density"
+                               : "Column density";
     }
-};
-
-/// One side of an image. It is named for a coordinate if it runs along one.
-struct ImageAxis {
-    ImageAxis(const Camera& camera, bool is_up);
-
-    std::string name;
-    double middle = 0;
-    double step;  ///< from one pixel to the next; it may be negative
-    double half;  ///< from the middle to the last edge
 };
 
 std::string to_string(RenderMethod method);

@@ -1,29 +1,16 @@
 // A render in words, and as JSON.
 #include <fmt/format.h>
 
-#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "common_options.hpp"
 #include "console.hpp"
 #include "flags.hpp"
 #include "numbers.hpp"
+#include "render/lengths.hpp"
 #include "render/report.hpp"
 
 namespace twiddle::cli {
-
-ImageAxis::ImageAxis(const Camera& camera, bool is_up)
-    : name(is_up ? "v" : "u"), step(camera.pixel()) {
-    const Vector3& direction = is_up ? camera.rotation.up : camera.rotation.right;
-    for (std::size_t axis = 0; axis < 3; ++axis) {
-        if (std::abs(direction[axis]) == 1) {
-            name = std::string(1, static_cast<char>('x' + axis));
-            middle = camera.center[axis];
-            step *= direction[axis];
-        }
-    }
-    half = step * static_cast<double>(is_up ? camera.rows : camera.columns) / 2;
-}
 
 std::string to_string(RenderMethod method) {
     return method == RenderMethod::hybrid    ? "hybrid"
@@ -46,21 +33,43 @@ std::string summary(const RenderReport& report) {
     text += fmt::format(
         "Kernel: {}{}\n", to_string(snapshot.kernel),
         snapshot.kernel_is_assumed ? " (assumed; --kernel and --radius-scale override)" : "");
-    text += fmt::format("View: {} x {} pixels, {:.7g} wide, about {:.9g}{}\n", camera.columns,
-                        camera.rows, camera.width, fmt::join(camera.center, ","),
+    text += units_line(snapshot.units, report.units);
+    const Unit& length = report.units.length();
+    text += fmt::format("View: {} x {} pixels, {:.7g} wide{}, about {:.9g}{}\n", camera.columns,
+                        camera.rows, camera.width,
+                        length.name.empty()
+                            ? ""
+                            : fmt::format(" ({:.5g} {})", camera.width * length.scale, length.name),
+                        fmt::join(camera.center, ","),
                         camera.box     ? ", periodic"
                         : snapshot.box ? "; the file has a box, which --periodic wraps"
                                        : "");
-    text +=
-        fmt::format("Mass: {:.7g}, with {:.7g} in view\n", report.mass, report.image.mass_in_view);
+    if (report.found_degrees) {
+        text +=
+            fmt::format("Turned as by --rotate {:.6g}\n", fmt::join(*report.found_degrees, ","));
+    }
+    if (camera.velocity != Vector3{}) {
+        text += fmt::format("Rest frame: moving at {:.6g}\n", fmt::join(camera.velocity, ","));
+    }
+    if (!snapshot.weight.assumption.empty()) {
+        text +=
+            fmt::format("Temperature: from internal energy, with {}\n", snapshot.weight.assumption);
+    }
+    if (!report.unit.name.empty()) {
+        text += fmt::format("Pixels: {}, in {}\n", printable(report.quantity()), report.unit.name);
+    }
+    text += fmt::format(
+        "Mass: {:.7g}{}\n", report.mass,
+        report.is_slice ? "" : fmt::format(", with {:.7g} in view", report.image.mass_in_view));
     if (report.verified_error) {
         text +=
             fmt::format("Verified: the sampled frequencies are within {:.1e} of the direct sum\n",
                         *report.verified_error);
     }
     return text + fmt::format("Drew {} {} image{} in {} on {}\n", report.frames,
-                              to_string(report.options.method), report.frames == 1 ? "" : "s",
-                              with_unit(report.seconds, "s", 3), describe(report.device));
+                              report.is_slice ? "slice" : to_string(report.options.method),
+                              report.frames == 1 ? "" : "s", with_unit(report.seconds, "s", 3),
+                              describe(report.device));
 }
 
 std::string to_json(const RenderReport& report) {
@@ -74,7 +83,7 @@ std::string to_json(const RenderReport& report) {
                        {"box", or_null(snapshot.box)}};
     result["particles"] = report.particles;
     result["mass"] = report.mass;
-    result["mass_in_view"] = report.image.mass_in_view;
+    result["mass_in_view"] = report.is_slice ? Json() : Json(report.image.mass_in_view);
     for (const ParticleGroup& group : snapshot.groups) {
         result["types"].push_back(
             {{"type", group.type}, {"particles", group.count}, {"radius", group.radius}});
@@ -92,7 +101,24 @@ std::string to_json(const RenderReport& report) {
                       {"right", camera.rotation.right},
                       {"up", camera.rotation.up},
                       {"periodic", camera.box.has_value()},
-                      {"beam", camera.beam}};
+                      {"beam", camera.beam},
+                      {"toward", camera.rotation.toward},
+                      {"slice", report.is_slice},
+                      {"velocity", camera.velocity}};
+    const Unit& length = report.units.length();
+    result["units"] = {{"length", unit_json(length)},
+                       {"length_scale", length.scale},
+                       {"pixels", unit_json(report.unit)},
+                       {"pixel_scale", report.unit.scale}};
+    for (const bool is_up : {false, true}) {
+        const ImageAxis axis{camera, is_up, length.scale};
+        result["extent"].push_back(axis.middle - axis.half);
+        result["extent"].push_back(axis.middle + axis.half);
+    }
+    add_epoch(result, snapshot.units);
+    result["molecular_weight"] = optional_json(snapshot.weight.molecular_weight);
+    result["assumption"] =
+        snapshot.weight.assumption.empty() ? Json() : Json(snapshot.weight.assumption);
     result["frames"] = report.frames;
     result["seconds"] = report.seconds;
     result["warnings"] = Json::array();

@@ -12,7 +12,6 @@
 
 #include "numbers.hpp"
 #include "outputs.hpp"
-#include "plot/color_map.hpp"
 #include "team.hpp"
 #include "twiddle/error.hpp"
 
@@ -184,11 +183,11 @@ std::string shell_word(const std::string& word) {
     return quoted + "'";
 }
 
-cli::Json palette(std::size_t colors) {
+cli::Json palette(std::size_t colors, ColorMap map) {
     cli::Json list = cli::Json::array();
     for (std::size_t index = 0; index < colors; ++index) {
         list.push_back(
-            plot::heat((static_cast<double>(index) + 0.5) / static_cast<double>(colors)));
+            color_at(map, (static_cast<double>(index) + 0.5) / static_cast<double>(colors)));
     }
     return list;
 }

@@ -11,6 +11,7 @@
 
 #include "command.hpp"
 #include "console.hpp"
+#include "twiddle/color_map.hpp"
 
 namespace twiddle::web {
 
@@ -57,7 +58,7 @@ void append(std::string& arrays, const std::vector<T>& values) {
 std::string shell_word(const std::string& word);
 
 /// So many colours of the pictures' scale, as 0xRRGGBB.
-cli::Json palette(std::size_t colors);
+cli::Json palette(std::size_t colors, ColorMap map = ColorMap::heat);
 
 class Server {
 public:

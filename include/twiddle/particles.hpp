@@ -39,8 +39,9 @@ struct Particles {
 
     std::vector<Vector3> positions{};
     std::vector<double> masses{};
-    std::vector<double> radii{};   ///< zero makes a point
-    std::vector<double> values{};  ///< a quantity for weighted maps, or empty
+    std::vector<double> radii{};        ///< zero makes a point
+    std::vector<double> values{};       ///< a quantity for weighted maps, or empty
+    std::vector<Vector3> velocities{};  ///< for a disc's axis and for velocity maps, or empty
 
     [[nodiscard]] std::size_t size() const { return positions.size(); }
     [[nodiscard]] double mass() const;

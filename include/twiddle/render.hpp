@@ -1,4 +1,4 @@
-// Column densities of particles, by the projection-slice theorem.
+// Column densities of particles, by the projection-slice theorem, and their slices.
 #pragma once
 
 #include <complex>
@@ -42,11 +42,18 @@ struct RenderOptions {
     void validate() const;
 };
 
+/// The quantity of a weighted mean.
+enum class Weight : std::uint8_t {
+    values,  ///< the particles' own
+    /// From their velocities, less the camera's. It is positive away from the viewer.
+    line_of_sight_velocity,
+};
+
 struct Image {
     std::size_t rows = 0;
     std::size_t columns = 0;
     std::vector<double> pixels;  ///< by row, from the bottom up
-    double mass_in_view = 0;
+    double mass_in_view = 0;     ///< for a slice, the mass per unit of depth
     /// The magnitude of the most negative pixel. A column density this small is numerical noise.
     double noise = 0;
 };
@@ -57,7 +64,7 @@ struct WeightedImage {
     std::vector<double> weighted;  ///< in an internal unit, the same in all processes
     double lowest = 0;             ///< of the particles' values
     double highest = 0;
-    /// A millionth of the column density of the faintest particle.
+    /// A millionth of the column density of the faintest particle. It is zero for a slice.
     double least_density = 0;
 
     /// The mean in each pixel, which is NaN unless the density is over `least_density`. For values
@@ -90,8 +97,17 @@ public:
 
     /// Its `mean()` is the mass-weighted mean of the particles' values. It is summed in real space
     /// whatever the method, so its time grows with the area that the particles cover. Throws
-    /// ArgumentError if the particles have no values.
+    /// ArgumentError if the particles have no values, or no velocities if it needs those.
     [[nodiscard]] WeightedImage weighted(const Camera& camera);
+    [[nodiscard]] WeightedImage weighted(const Camera& camera, Weight weight);
+
+    /// The density, as mass per unit volume, on the plane through the camera's centre that faces
+    /// the viewer. A pixel is the sum of the kernels at its centre, so a particle that is smaller
+    /// than a pixel may be missed. Throws ArgumentError if the camera has a depth.
+    [[nodiscard]] Image slice(const Camera& camera);
+    /// Its `mean()` is the mean on that plane, with each particle weighted by its density there.
+    [[nodiscard]] WeightedImage weighted_slice(const Camera& camera,
+                                               Weight weight = Weight::values);
 
     /// The sum of mass x kernel_transform(|f| radius) x exp(-2 pi i f . (position - centre)) over
     /// all particles in the slab, at f = (kx / width, ky / height). It has the layout of

@@ -144,6 +144,7 @@ void bind_channels(nb::module_& module);
 void bind_modem(nb::module_& module);
 void bind_packets(nb::module_& module);
 void bind_wifi(nb::module_& module);
+void bind_units(nb::module_& module);
 void bind_render(nb::module_& module);
 void bind_jobs(nb::module_& module);
 void bind_dsp(nb::module_& module);

@@ -70,7 +70,9 @@ Recording recording_of(const InArray& samples, std::string_view format, std::siz
 nb::tuple load_snapshot(const std::filesystem::path& path, const std::vector<std::string>& types,
                         const std::string& weight, const std::optional<std::string>& kernel,
                         std::optional<double> radius_scale, std::optional<std::size_t> neighbors,
-                        const std::optional<Vector3>& box) {
+                        const std::optional<Vector3>& box, const std::string& box_unit,
+                        bool velocities, bool radii, std::optional<double> molecular_weight,
+                        const UnitOptions& units) {
     Interrupt interrupt;
     const SnapshotOptions options{
         .types = types,
@@ -79,15 +81,35 @@ nb::tuple load_snapshot(const std::filesystem::path& path, const std::vector<std
         .radius_scale = radius_scale,
         .neighbors = neighbors,
         .box = box,
-        .checkpoint = [&] { interrupt.check(); }};
+        .checkpoint = [&] { interrupt.check(); },
+        .units = units,
+        .box_unit = box_unit,
+        .molecular_weight = molecular_weight,
+        .velocities = velocities,
+        .radii = radii};
     Snapshot snapshot = interrupt.run([&] { return read_snapshot(path, options); });
     Particles& particles = snapshot.particles;
     const Shape shape{particles.size(), 3};
-    return nb::make_tuple(to_numpy_as<double>(std::move(particles.positions), shape),
-                          to_numpy(std::move(particles.masses)),
-                          to_numpy(std::move(particles.radii)),
-                          to_numpy(std::move(particles.values)), to_string(snapshot.kernel),
-                          snapshot.box, snapshot.box_origin, snapshot.warnings);
+    nb::dict fields;
+    fields["positions"] = to_numpy_as<double>(std::move(particles.positions), shape);
+    fields["masses"] = to_numpy(std::move(particles.masses));
+    if (radii) {
+        fields["radii"] = to_numpy(std::move(particles.radii));
+    }
+    if (!particles.values.empty()) {
+        fields["values"] = to_numpy(std::move(particles.values));
+    }
+    if (!particles.velocities.empty()) {
+        fields["velocities"] = to_numpy_as<double>(std::move(particles.velocities), shape);
+    }
+    if (!snapshot.weight.assumption.empty()) {
+        fields["assumption"] = snapshot.weight.assumption;
+    }
+    fields["kernel"] = to_string(snapshot.kernel);
+    fields["box"] = snapshot.box;
+    fields["box_origin"] = snapshot.box_origin;
+    fields["units"] = nb::cast(snapshot.units, nb::rv_policy::copy);
+    return nb::make_tuple(fields, snapshot.warnings);
 }
 
 }  // namespace
@@ -131,7 +153,8 @@ void bind_files(nb::module_& module) {
         });
     module.def("is_snapshot", is_snapshot, WithoutGil{});
     module.def("read_snapshot", load_snapshot, "path"_a, "types"_a, "weight"_a, "kernel"_a.none(),
-               "radius_scale"_a.none(), "neighbors"_a.none(), "box"_a.none());
+               "radius_scale"_a.none(), "neighbors"_a.none(), "box"_a.none(), "box_unit"_a,
+               "velocities"_a, "radii"_a, "molecular_weight"_a.none(), "units"_a);
 }
 
 }  // namespace twiddle::python

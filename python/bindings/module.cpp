@@ -53,9 +53,9 @@ NB_MODULE(_core,
     nb::set_leak_warnings(false);
     module.attr("version") = TWIDDLE_VERSION;
     for (const auto bind :
-         {bind_errors, bind_devices, bind_fft, bind_spectrum, bind_files, bind_channels, bind_modem,
-          bind_packets, bind_wifi, bind_render, bind_jobs, bind_pipeline, bind_pipeline_plan,
-          bind_dsp, bind_extraction}) {
+         {bind_errors, bind_devices, bind_fft, bind_spectrum, bind_units, bind_files, bind_channels,
+          bind_modem, bind_packets, bind_wifi, bind_render, bind_jobs, bind_pipeline,
+          bind_pipeline_plan, bind_dsp, bind_extraction}) {
         bind(module);
     }
 }

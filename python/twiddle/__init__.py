@@ -21,6 +21,7 @@ from ._core import (
     OutOfMemoryError,
     Peak,
     StateError,
+    Units,
     devices,
 )
 from ._core import version as __version__
@@ -28,13 +29,16 @@ from ._correlator import Correlation, Correlator, Match, correlate
 from ._cuda_libraries import add_folders as _add_cuda_library_folders
 from ._events import DetectedBurst, Emitter, Violation
 from ._extraction import Channels, channelize, channelize_file, extract, extract_file
-from ._files import Recording, read, read_recording, read_snapshot
+from ._files import Recording, read, read_recording
 from ._jobs import FileFftResult, OfdmReception, fft_file, receive_ofdm
+from ._map import Map, colormap
 from ._modem import BerPoint, Modem, simulate_ber
+from ._particles import Particles, make_halo, read_snapshot
 from ._pipeline import Pipeline
 from ._pipeline_stream import PipelineStream
 from ._plans import clear_cache
-from ._render import Particles, Renderer, make_halo
+from ._power import PowerSpectrum, power_spectrum
+from ._render import Renderer
 from ._spectrum import Spectrum, spectra, spectrum
 from ._traces import Burst, Persistence, Traces, Waterfall, decibels
 from ._tuner import Channelizer, Tuner
@@ -59,6 +63,7 @@ __all__ = [
     "Error",
     "FileError",
     "FileFftResult",
+    "Map",
     "Match",
     "Modem",
     "OfdmLayout",
@@ -69,6 +74,7 @@ __all__ = [
     "Persistence",
     "Pipeline",
     "PipelineStream",
+    "PowerSpectrum",
     "Recording",
     "Renderer",
     "Spectrum",
@@ -76,6 +82,7 @@ __all__ = [
     "StateError",
     "Traces",
     "Tuner",
+    "Units",
     "Violation",
     "Waterfall",
     "__version__",
@@ -83,6 +90,7 @@ __all__ = [
     "channelize",
     "channelize_file",
     "clear_cache",
+    "colormap",
     "correlate",
     "decibels",
     "devices",
@@ -92,6 +100,7 @@ __all__ = [
     "fft_file",
     "make_halo",
     "packets",
+    "power_spectrum",
     "read",
     "read_recording",
     "read_snapshot",

@@ -226,7 +226,56 @@ def read_snapshot(
     radius_scale: float | None,
     neighbors: int | None,
     box: Sequence[float] | None,
-) -> tuple[_Array, _Array, _Array, _Array, str, list[float] | None, list[float], list[str]]: ...
+    box_unit: str,
+    velocities: bool,
+    radii: bool,
+    molecular_weight: float | None,
+    units: UnitOptions,
+) -> tuple[dict[str, Any], list[str]]: ...
+
+class UnitOptions:
+    def __init__(
+        self,
+        length_unit: str,
+        mass_unit: str,
+        velocity_unit: str,
+        scale_factor: float | None,
+        hubble: float | None,
+    ) -> None: ...
+
+class Units:
+    length: float | None
+    mass: float | None
+    velocity: float | None
+    scale_factor: float | None
+    hubble: float | None
+    time: float | None
+    time_seconds: float | None
+    redshift: float | None
+    values_are_velocities: bool
+    def __init__(
+        self,
+        *,
+        length_unit: str = "",
+        mass_unit: str = "",
+        velocity_unit: str = "",
+        scale_factor: float | None = None,
+        hubble: float | None = None,
+    ) -> None: ...
+    def length_of(self, text: str) -> float: ...
+
+class Unit:
+    name: str
+    scale: float
+
+class DisplayUnits:
+    length: Unit
+    def __init__(self, units: Units, choice: str, width: float, /) -> None: ...
+    def column_density(self) -> Unit: ...
+    def density(self) -> Unit: ...
+    def velocity(self) -> Unit: ...
+    def values(self) -> Unit: ...
+    def epoch(self) -> str: ...
 
 class Expression:
     def __init__(self, operation: str, operands: Sequence[Expression], /) -> None: ...
@@ -444,24 +493,55 @@ class RenderMethod(enum.Enum):
     fourier = 1
     direct = 2
 
+class Weight(enum.Enum):
+    values = 0
+    vlos = 1
+
+class Rotation:
+    @staticmethod
+    def along(axis: str, /) -> Rotation: ...
+    @staticmethod
+    def face_on(axis: Sequence[float], /) -> Rotation: ...
+    @staticmethod
+    def edge_on(axis: Sequence[float], /) -> Rotation: ...
+    def turned(self, degrees: Sequence[float], /) -> Rotation: ...
+
 class Camera:
+    center: list[float]
+    width: float
+    rotation: Rotation
+    beam: float
+    velocity: list[float]
+    rows: int
+    columns: int
     def __init__(
         self,
         center: Sequence[float],
         width: float,
         columns: int,
         rows: int,
-        axis: str,
-        degrees: Sequence[float],
+        rotation: Rotation,
         depth: float | None,
         box: Sequence[float] | None,
         beam: float,
     ) -> None: ...
+    def center_on_plane(self, position: float, is_from_center: bool, /) -> list[float]: ...
+    def validate(self) -> None: ...
+    def axis(self, is_up: bool, scale: float, /) -> tuple[str, float, float]: ...
 
 class Particles:
     def __init__(
-        self, positions: _Array, masses: _Array, radii: _Array, values: _Array, /
+        self,
+        positions: _Array,
+        masses: _Array,
+        radii: _Array,
+        values: _Array,
+        velocities: _Array,
+        /,
     ) -> None: ...
+    def center_of_mass(self, box: Sequence[float] | None) -> list[float]: ...
+    def densest_point(self, box: Sequence[float] | None) -> list[float]: ...
+    def motion_in_view(self, camera: Camera, /) -> list[list[float]]: ...
     def suggest_center(self, box: Sequence[float] | None) -> list[float]: ...
     def suggest_width(self, camera: Camera, /) -> float: ...
 
@@ -477,8 +557,19 @@ class Renderer:
     ) -> None: ...
     def image(self, camera: Camera, pixels: Any, /) -> None: ...
     def spectrum(self, camera: Camera, bins: Any, /) -> None: ...
-    def weighted_mean(self, camera: Camera, /) -> _Array: ...
+    def slice(self, camera: Camera, /) -> _Array: ...
+    def weighted_mean(self, camera: Camera, weight: Weight, is_slice: bool, /) -> _Array: ...
 
+def power_spectrum(
+    device: Device,
+    box: Sequence[float],
+    grid: int,
+    tolerance: float,
+    length_scale: float,
+    positions: Any,
+    masses: Any = None,
+) -> tuple[_Array, _Array, _Array, float]: ...
+def colors_of(name: str, /) -> list[int]: ...
 def neighbor_radii(positions: _Array, neighbors: int, box: Sequence[float] | None) -> _Array: ...
 def make_halo(count: int, seed: int, /) -> tuple[_Array, _Array, _Array]: ...
 

@@ -9,7 +9,8 @@ import numpy as np
 from . import _core
 from ._arrays import Array, to_host
 from ._choices import choose_device
-from ._files import Recording, warn_of
+from ._files import Recording
+from ._messages import warn_of
 from ._sources import Source, array_options, is_recording, open_source
 from ._tuner import SampleStream
 

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from . import _core
 from ._arrays import Array, take
 from ._choices import choose_device
-from ._files import Recording, warn_of
+from ._files import Recording
+from ._messages import warn_of
 from ._sources import Source, array_options, is_recording, open_source
 from ._tuner import Channelizer, Taps, Tuner, band_of, bank_of, run_filter, taps_of
 

@@ -1,9 +1,7 @@
-"""Recordings and snapshots, read into NumPy arrays."""
+"""Recordings, read into NumPy arrays."""
 
 import dataclasses
 import os
-import warnings
-from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +9,8 @@ import numpy as np
 from . import _core
 from ._arrays import Array
 from ._choices import choose
-from ._render import Particles
+from ._messages import warn_of
+from ._particles import Particles, read_snapshot
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,11 +34,6 @@ class Recording:
     def center(self) -> float | None:
         """The centre frequency of the first capture."""
         return self.captures[0][1]
-
-
-def warn_of(messages: Iterable[str]) -> None:
-    for message in messages:
-        warnings.warn(message, stacklevel=4)
 
 
 def open_recording(path: str | os.PathLike[str], **options: Any) -> _core.Recording:
@@ -112,35 +106,6 @@ def read_recording(
     return Recording(
         samples, recording.rate, recording.captures(), recording.format, recording.skipped_samples
     )
-
-
-def read_snapshot(
-    path: str | os.PathLike[str],
-    *,
-    types: str | Sequence[str | int] = (),
-    weight: str | None = None,
-    kernel: str | None = None,
-    radius_scale: float | None = None,
-    neighbors: int | None = None,
-    box: float | Sequence[float] | None = None,
-) -> Particles:
-    """Reads GADGET, SWIFT, AREPO, Phantom, Tipsy, CSV or .npy particles.
-
-    Args:
-        types: Of gas, dark, stars, black-holes, dust and sinks, or numbers. All but sinks if none.
-        weight: The dataset or column that gives their values.
-        kernel: Overrides the file's kernel.
-        radius_scale: The kernel's radius in stored smoothing lengths. It overrides the format's.
-        neighbors: Ignores stored lengths, and sets each radius to enclose this many neighbours.
-        box: The side or sides of a periodic box, in place of the file's.
-    """
-    names = types.split(",") if isinstance(types, str) else list(map(str, types))
-    sides = None if box is None else np.broadcast_to(box, 3).tolist()
-    positions, masses, radii, values, kernel, box, origin, messages = _core.read_snapshot(
-        path, names, weight or "", kernel, radius_scale, neighbors, sides
-    )
-    warn_of(messages)
-    return Particles(positions, masses, radii, values if weight else None, kernel, box, origin)
 
 
 def read(

@@ -9,7 +9,8 @@ import numpy as np
 from . import _core
 from ._arrays import Array
 from ._choices import choose, choose_device
-from ._files import open_recording, warn_of
+from ._files import open_recording
+from ._messages import warn_of
 from ._transform import NORMS
 
 

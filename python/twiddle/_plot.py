@@ -1,4 +1,4 @@
-"""Draws a spectrum's results with Matplotlib, which only this module needs."""
+"""Draws a spectrum's results with Matplotlib, which only plots need."""
 
 from typing import Any
 
@@ -11,6 +11,14 @@ from ._events import DetectedBurst
 MOST_CELLS = 512
 MOST_BOXES = 5000
 COLORS = {"min": "#A0A0A0", "mean": "#0072B2", "max": "#D55E00"}
+
+
+def pyplot() -> Any:
+    try:
+        import matplotlib.pyplot as plt
+    except ImportError as error:
+        raise ImportError("plot() needs Matplotlib; run: pip install matplotlib") from error
+    return plt
 
 
 def _decibels(power: Array) -> Array:
@@ -52,11 +60,8 @@ def plot(
     has_rate: bool,
 ) -> Any:
     """What `Traces.plot` describes. The waterfall is the edges of its rows, and its power."""
-    try:
-        import matplotlib.pyplot as plt
-        from matplotlib.ticker import EngFormatter
-    except ImportError as error:
-        raise ImportError("plot() needs Matplotlib; run: pip install matplotlib") from error
+    plt = pyplot()
+    from matplotlib.ticker import EngFormatter
 
     frequency = to_host(frequency, "float64")
     edges = np.r_[frequency, frequency[-1] + bin_spacing] - bin_spacing / 2

@@ -1,44 +1,27 @@
-"""Column densities of particles."""
+"""Column densities, slices and weighted maps of particles."""
 
-import dataclasses
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from . import _core
 from ._arrays import Array, take, to_host
 from ._choices import check_keywords, choose, choose_device
+from ._map import Map
+from ._particles import Particles, sides_of
+
+Length: TypeAlias = float | str
 
 _VIEW = ("size", "center", "width", "axis", "rotate", "depth", "periodic", "beam")
+_VIEW_OF_MOTION = ("face_on", "edge_on", "rest_frame")
 
 
-@dataclasses.dataclass(frozen=True)
-class Particles:
-    """Masses that a smoothing kernel spreads over balls.
-
-    Attributes:
-        positions: n x 3.
-        masses: One for each, or one for all.
-        radii: The same, for where the kernel ends. None reaches to the 32nd neighbour.
-        values: A quantity for weighted maps.
-        kernel: cubic, quartic, quintic, wendland-c2, wendland-c4, wendland-c6 or gaussian.
-        box: The side or sides of a periodic box.
-        box_origin: Its lowest corner.
-    """
-
-    positions: Array
-    masses: Array = 1.0
-    radii: Array = None
-    values: Array = None
-    kernel: str = "cubic"
-    box: float | Sequence[float] | None = None
-    box_origin: Sequence[float] = (0, 0, 0)
-
-
-def make_halo(count: int, seed: int = 1) -> Particles:
-    """A test halo of mass 1: Hernquist's cusp, with a scale radius of 1, cut off at 20."""
-    return Particles(*_core.make_halo(count, seed))
+def _vectors(name: str, array: Array) -> Array:
+    vectors = to_host(array, "float64")
+    if vectors.ndim != 2 or vectors.shape[1] != 3:
+        raise _core.ArgumentError(f"{name} must be n x 3, not {vectors.shape}")
+    return vectors
 
 
 class Renderer:
@@ -61,10 +44,10 @@ class Renderer:
     ) -> None:
         chosen = choose("method", method, _core.RenderMethod.__members__)
         self._library, _ = take(particles.positions)
-        positions = to_host(particles.positions, "float64")
-        if positions.ndim != 2 or positions.shape[1] != 3:
-            raise _core.ArgumentError(f"positions must be n x 3, not {positions.shape}")
-        self._box = None if particles.box is None else np.broadcast_to(particles.box, 3).tolist()
+        positions = _vectors("positions", particles.positions)
+        self._units = particles.units or _core.Units()
+        self._weight_name = particles.weight or "value"
+        self._box = sides_of(particles.box)
         self._box_origin = np.broadcast_to(particles.box_origin, 3)
 
         def column(numbers: Array) -> Array:
@@ -78,7 +61,10 @@ class Renderer:
             else column(particles.radii)
         )
         values = np.empty(0) if particles.values is None else column(particles.values)
-        self._particles = _core.Particles(positions, column(particles.masses), radii, values)
+        velocities = particles.velocities
+        velocities = np.empty(0) if velocities is None else _vectors("velocities", velocities)
+        masses = column(particles.masses)
+        self._particles = _core.Particles(positions, masses, radii, values, velocities)
         self._core = _core.Renderer(
             choose_device(device, self._library),
             self._particles,
@@ -87,61 +73,148 @@ class Renderer:
             tolerance,
         )
 
+    def _length(self, length: Length) -> float:
+        return self._units.length_of(length) if isinstance(length, str) else length
+
+    def _center(
+        self, center: Sequence[Length] | str | None, box: list[float] | None
+    ) -> list[float]:
+        if center is None:
+            middle = self._particles.suggest_center(box)
+            return list(self._box_origin + middle) if box else middle
+        if isinstance(center, str):
+            particles = self._particles
+            finders = {"densest": particles.densest_point, "mass": particles.center_of_mass}
+            return choose("center", center, finders)(box)
+        return [self._length(part) for part in center]
+
     def _camera(
         self,
+        plane: Length | None = None,
+        /,
         *,
         size: int | tuple[int, int] = 1024,
-        center: Sequence[float] | None = None,
-        width: float | None = None,
+        center: Sequence[Length] | str | None = None,
+        width: Length | None = None,
         axis: str = "z",
+        face_on: bool = False,
+        edge_on: bool = False,
         rotate: Sequence[float] = (0, 0, 0),
-        depth: float | None = None,
+        depth: Length | None = None,
         periodic: bool = False,
-        beam: float = 0,
+        beam: Length = 0,
+        rest_frame: bool = False,
         **unknown: Any,
-    ) -> tuple[_core.Camera, int, int]:
-        check_keywords(unknown, _VIEW)
+    ) -> _core.Camera:
+        check_keywords(unknown, _VIEW + _VIEW_OF_MOTION)
         columns, rows = (max(side, 0) for side in np.broadcast_to(size, 2).tolist())
         choose("axis", axis, dict.fromkeys("xyz"))
+        if (axis != "z") + face_on + edge_on > 1:
+            raise _core.ArgumentError("give only one of axis, face_on and edge_on")
         if periodic and self._box is None:
             raise _core.ArgumentError("a periodic view needs particles that have a box")
         box = self._box if periodic else None
-        middle = list(center) if center is not None else self._particles.suggest_center(box)
-        if center is None and periodic:
-            middle = (self._box_origin + middle).tolist()
+        slab = None if depth is None else self._length(depth)
+        rotation = _core.Rotation.along(axis)
+        camera = _core.Camera(self._center(center, box), 1, columns, rows, rotation, slab, box, 0)
 
-        def camera(width: float, beam: float) -> _core.Camera:
-            return _core.Camera(middle, width, columns, rows, axis, list(rotate), depth, box, beam)
+        def fit_width() -> None:
+            camera.validate()
+            fitted = self._particles.suggest_width(camera) if width is None else width
+            camera.width = self._length(fitted)
 
-        if width is None:
-            width = self._particles.suggest_width(camera(1, 0))
-        return camera(width, beam), rows, columns
+        if face_on or edge_on:
+            fit_width()
+            _, spin = self._particles.motion_in_view(camera)
+            rotation = _core.Rotation.face_on(spin) if face_on else _core.Rotation.edge_on(spin)
+        camera.rotation = rotation.turned(list(rotate))
+        fit_width()
+        if plane is not None and plane != "center":
+            camera.center = camera.center_on_plane(self._length(plane), face_on or edge_on)
+        camera.beam = self._length(beam)
+        camera.validate()
+        if rest_frame:
+            camera.velocity, _ = self._particles.motion_in_view(camera)
+        return camera
 
-    def image(self, **view: Any) -> Array:
-        """The column density, as [y, x] with y rising.
+    def _column_density(self, camera: _core.Camera) -> Array:
+        pixels = self._library.empty((camera.rows, camera.columns), "float64")
+        self._core.image(camera, *self._library.lend(pixels))
+        return pixels
+
+    def map(
+        self,
+        *,
+        weight: str | None = None,
+        slice: Length | None = None,
+        units: str = "file",
+        **view: Any,
+    ) -> Map:
+        """An image that carries its extent and its units, and can plot itself.
 
         Args:
-            **view: Any of the following.
+            weight: None gives the density. "values" gives the mass-weighted mean of the particles'
+                values, and "vlos" that of their velocities away from the viewer.
+            slice: Samples a plane instead of projecting. It is the plane's coordinate if the line
+                of sight is x, y or z, and otherwise its distance from the centre toward the viewer.
+                "center" is the plane through the centre.
+            units: "file", "physical", or a unit of length such as "pc" or "cMpc/h".
+            **view: As for `image`.
+        """
+        kind = choose("weight", weight, {None: None, **_core.Weight.__members__})
+        camera = self._camera(slice, **view)
+        shown = _core.DisplayUnits(self._units, units, camera.width)
+        if kind is not None:
+            unit = shown.velocity() if weight == "vlos" else shown.values()
+            quantity = f"Mass-weighted {'vlos' if weight == 'vlos' else self._weight_name}"
+            pixels = self._library.adopt(self._core.weighted_mean(camera, kind, slice is not None))
+        elif slice is not None:
+            unit, quantity = shown.density(), "Density"
+            pixels = self._library.adopt(self._core.slice(camera))
+        else:
+            unit, quantity = shown.column_density(), "Column density"
+            pixels = self._column_density(camera)
+        with self._library.current():
+            pixels *= unit.scale
+        across, left, right = camera.axis(False, shown.length.scale)
+        up, bottom, top = camera.axis(True, shown.length.scale)
+        return Map(
+            pixels,
+            (left, right, bottom, top),
+            (across, up),
+            quantity,
+            unit.name or None,
+            shown.length.name or None,
+            shown.epoch() or None,
+            weight == "vlos" or (weight == "values" and self._units.values_are_velocities),
+        )
+
+    def image(self, **view: Any) -> Array:
+        """The column density, as [y, x] with y rising, in the particles' own units.
+
+        Args:
+            **view: Any of the following. A length may have a unit, as in "30 kpc".
             size: The pixels of a side, or (columns, rows).
-            center, width: By default they frame the particles, which is slow, or the box.
+            center, width: By default they frame the particles, which is slow, or the box. The
+                centre may also be "densest" or "mass".
             axis: The line of sight: "x", "y" or "z".
+            face_on, edge_on: Look down, or across, the angular momentum of the particles in view.
             rotate: Degrees by which the particles then turn about right, up and the line of sight.
             depth: Keeps a slab this thick.
             periodic: Wraps the particles around their box.
             beam: Blurs with a Gaussian of this full width at half maximum.
+            rest_frame: Measures line-of-sight velocities from the mean of the particles in view.
         """
-        camera, rows, columns = self._camera(**view)
-        pixels = self._library.empty((rows, columns), "float64")
-        self._core.image(camera, *self._library.lend(pixels))
-        return pixels
+        return self._column_density(self._camera(**view))
 
     def weighted_mean(self, **view: Any) -> Array:
         """The mass-weighted mean of the values in a view. It is NaN where there is no mass."""
-        return self._library.adopt(self._core.weighted_mean(self._camera(**view)[0]))
+        camera = self._camera(**view)
+        return self._library.adopt(self._core.weighted_mean(camera, _core.Weight.values, False))
 
     def spectrum(self, **view: Any) -> Array:
         """The 2-D transform of all the particles about a view's centre, laid out as by `rfft2`."""
-        camera, rows, columns = self._camera(**view)
-        bins = self._library.empty((rows, columns // 2 + 1), "complex128")
+        camera = self._camera(**view)
+        bins = self._library.empty((camera.rows, camera.columns // 2 + 1), "complex128")
         self._core.spectrum(camera, *self._library.lend(bins))
         return bins

@@ -11,7 +11,8 @@ from . import _core, _plans
 from ._arrays import NUMPY, Array, Library, take, to_host
 from ._choices import check_place, choose_device
 from ._events import Violation
-from ._files import Recording, open_recording, warn_of
+from ._files import Recording, open_recording
+from ._messages import warn_of
 from ._settings import Settings, flat_samples, format_of, stored_type
 from ._sources import FOR_FILES, in_memory
 from ._traces import Traces, decibels

@@ -34,6 +34,13 @@ public:
         return memory_.get();
     }
 
+    /// Both of those, for so many elements.
+    template <class T>
+    T* room_for(std::size_t count) {
+        reserve(count * sizeof(T));
+        return reinterpret_cast<T*>(use());
+    }
+
 private:
     Backend& backend_;
     Queue& queue_;

@@ -336,6 +336,15 @@ std::vector<std::string> Hdf5File::scalar_fields(const std::string& group,
     return names;
 }
 
+std::vector<std::string> Hdf5File::vector_fields(const std::string& group,
+                                                 std::size_t count) const {
+    std::vector<std::string> names = children(group);
+    std::erase_if(names, [&](const std::string& name) {
+        return extents(concat(group, '/', name)) != std::vector<std::uint64_t>{count, 3};
+    });
+    return names;
+}
+
 std::vector<std::uint64_t> Hdf5File::require(const std::string& path) const {
     std::vector<std::uint64_t> sizes = extents(path);
     if (sizes.empty()) {

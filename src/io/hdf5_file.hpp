@@ -36,6 +36,9 @@ public:
     /// The datasets in a group that have one number for each of `count` particles.
     [[nodiscard]] std::vector<std::string> scalar_fields(const std::string& group,
                                                          std::size_t count) const;
+    /// Those that have three.
+    [[nodiscard]] std::vector<std::string> vector_fields(const std::string& group,
+                                                         std::size_t count) const;
 
     /// How many numbers a dataset has. It must be there.
     [[nodiscard]] std::size_t size(const std::string& path) const;

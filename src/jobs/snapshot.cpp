@@ -5,7 +5,7 @@
 
 #include "core/text.hpp"
 #include "io/particles/parts.hpp"
-#include "io/particles/table.hpp"
+#include "jobs/snapshot_weight.hpp"
 #include "twiddle/error.hpp"
 
 namespace twiddle {
@@ -17,6 +17,11 @@ using io::Species;
 
 SnapshotOptions checked(SnapshotOptions options) {
     options.share.validate();
+    options.units.validate();
+    if (const double weight = options.molecular_weight.value_or(1);
+        !std::isfinite(weight) || weight <= 0) {
+        throw ArgumentError(concat("`molecular_weight` must be more than zero, not ", weight));
+    }
     const double scale = options.radius_scale.value_or(1);
     if (!std::isfinite(scale) || scale < 0) {
         throw ArgumentError(concat("a radius cannot be ", scale, " smoothing lengths"));
@@ -48,14 +53,21 @@ void select(std::vector<Species>& all, const SnapshotOptions& options, const std
         throw FileError(name + " holds no particles");
     }
     const auto lacks_field = [&](const Species& species) {
-        return !options.weight.empty() && !species.has_values;
+        return !options.weight.empty() && !species.choice.has_weight();
     };
     const auto lacking = std::ranges::find_if(all, lacks_field);
     if (lacking != all.end() && (!options.types.empty() || std::ranges::all_of(all, lacks_field))) {
-        throw FileError(concat(name, " has no field ", quote(options.weight), " for type ",
+        const bool is_temperature = lacking->choice.kind == io::FieldKind::derived_temperature;
+        throw FileError(concat(name, " has no field ", quote(options.weight),
+                               is_temperature ? ", and no internal energy," : "", " for type ",
                                lacking->type, "; it has ", detail::listed(lacking->fields)));
     }
     std::erase_if(all, lacks_field);
+    for (const Species& species : all) {
+        if (options.velocities && species.choice.velocities.empty()) {
+            throw FileError(concat(name, " has no velocities for type ", species.type));
+        }
+    }
 }
 
 /// Isolated systems are often saved with a box that means nothing, and that does not hold them.
@@ -73,6 +85,11 @@ bool box_holds_all(const io::Part& part, const Share& share) {
     return part.box && !share.any(std::ranges::any_of(part.species, [&](const Species& species) {
         return std::ranges::any_of(species.particles.positions, sticks_out);
     }));
+}
+
+Vector3 given_box(const Vector3& sides, const std::string& unit, const Units& units) {
+    const double scale = unit.empty() ? 1 : units.length_of(unit);
+    return {sides[0] * scale, sides[1] * scale, sides[2] * scale};
 }
 
 /// Whether no share has a length for any particle of this type.
@@ -96,6 +113,10 @@ std::vector<Vector3> read_positions(const std::filesystem::path& path, const Spe
 std::string make_radii(Species& species, const std::filesystem::path& path,
                        const SnapshotOptions& options, const std::optional<Vector3>& box) {
     std::vector<double>& radii = species.particles.radii;
+    if (!options.radii) {
+        radii.assign(species.particles.size(), 0);
+        return "none";
+    }
     if (options.neighbors || lacks_lengths(species, options.share)) {
         const bool needs_others = options.share.count > 1 && species.particles.size() != 0;
         const auto among = needs_others ? read_positions(path, species) : std::vector<Vector3>{};
@@ -116,6 +137,11 @@ bool is_snapshot(const std::filesystem::path& path) {
     return io::is_snapshot_file(path);
 }
 
+Units units_from(const UnitOptions& options) {
+    options.validate();
+    return io::UnitResolver{{}, options}.units();
+}
+
 Snapshot read_snapshot(const std::filesystem::path& path, const SnapshotOptions& given) {
     const SnapshotOptions options = checked(given);
     const Share& share = options.share;
@@ -130,9 +156,15 @@ Snapshot read_snapshot(const std::filesystem::path& path, const SnapshotOptions&
     snapshot.format = part.format;
     snapshot.kernel = options.kernel.value_or(part.kernel.value_or(Kernel::cubic));
     snapshot.kernel_is_assumed = !options.kernel && !part.kernel;
-    snapshot.box = options.box ? options.box : part.box;
+    const io::UnitResolver resolver{part.units, options.units};
+    snapshot.units = resolver.units();
+    std::ranges::copy(resolver.warnings(), std::back_inserter(snapshot.warnings));
+    jobs::prepare_weight(part, resolver, options, snapshot);
+    snapshot.box =
+        options.box ? given_box(*options.box, options.box_unit, snapshot.units) : part.box;
     snapshot.box_origin = part.box ? part.box_origin : Vector3{};
-    const bool wraps = options.box || box_holds_all(part, share);
+    snapshot.box_holds_all = box_holds_all(part, share);
+    const bool wraps = options.box || snapshot.box_holds_all;
     for (Species& species : part.species) {
         try {
             const std::string radius =

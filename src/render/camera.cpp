@@ -84,6 +84,26 @@ Rotation Rotation::along(char axis) {
     }
 }
 
+Rotation Rotation::face_on(const Vector3& axis) {
+    const auto unit = [](const Vector3& vector) {
+        const double length = std::hypot(vector[0], vector[1], vector[2]);
+        if (!std::isfinite(length) || length == 0) {
+            throw ArgumentError(
+                "the particles in view have no angular momentum, and so no face or edge");
+        }
+        return Vector3{vector[0] / length, vector[1] / length, vector[2] / length};
+    };
+    // Right is as near to x as it can be, or to y if the axis itself is near x.
+    const Vector3 toward = unit(axis);
+    const Vector3 up = unit(
+        render::cross(toward, std::abs(toward[0]) < 0.9 ? Vector3{1, 0, 0} : Vector3{0, 1, 0}));
+    return {render::cross(up, toward), up, toward};
+}
+
+Rotation Rotation::edge_on(const Vector3& axis) {
+    return face_on(axis).turned({-90, 0, 0});
+}
+
 Rotation Rotation::turned(const Vector3& degrees) const {
     std::array axes{right, up, toward};
     for (std::size_t pivot = 0; pivot < 3; ++pivot) {
@@ -103,6 +123,39 @@ Rotation Rotation::turned(const Vector3& degrees) const {
     return {axes[0], axes[1], axes[2]};
 }
 
+Vector3 Rotation::degrees() const {
+    constexpr double per_radian = 180 / std::numbers::pi;
+    // When the second angle is a right angle, the first does the work of the third too.
+    const double cosine = std::hypot(toward[1], toward[2]);
+    const bool is_locked = cosine < 1e-8;
+    return {per_radian * (is_locked ? std::atan2(-up[2], up[1]) : std::atan2(toward[1], toward[2])),
+            per_radian * std::atan2(0 - toward[0], cosine),
+            is_locked ? 0 : per_radian * std::atan2(up[0], right[0])};
+}
+
+Vector3 Camera::center_on_plane(double position, bool is_from_center) const {
+    Vector3 moved = center;
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        const double part = rotation.toward[axis];
+        moved[axis] =
+            std::abs(part) == 1 && !is_from_center ? position : center[axis] + position * part;
+    }
+    return moved;
+}
+
+ImageAxis::ImageAxis(const Camera& camera, bool is_up, double scale)
+    : name(is_up ? "v" : "u"), step(camera.pixel() * scale) {
+    const Vector3& direction = is_up ? camera.rotation.up : camera.rotation.right;
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        if (std::abs(direction[axis]) == 1) {
+            name = std::string(1, static_cast<char>('x' + axis));
+            middle = camera.center[axis] * scale;
+            step *= direction[axis];
+        }
+    }
+    half = step * static_cast<double>(is_up ? camera.rows : camera.columns) / 2;
+}
+
 void Camera::validate() const {
     if (columns == 0 || rows == 0 || columns > max_side || rows > max_side) {
         throw ArgumentError(concat("an image of ", columns, " x ", rows,
@@ -115,6 +168,9 @@ void Camera::validate() const {
         if (std::isnan(center[axis]) || std::abs(center[axis]) > 1e150) {
             throw ArgumentError(concat("the centre cannot have a coordinate of ", center[axis]));
         }
+    }
+    if (!std::isfinite(dot(velocity, velocity))) {
+        throw ArgumentError("the viewer's velocity must be finite");
     }
     const std::array axes{rotation.right, rotation.up, rotation.toward};
     for (std::size_t axis = 0; axis < 3; ++axis) {

@@ -4,8 +4,6 @@
 #include <array>
 #include <numbers>
 
-#include "render/kernel.hpp"
-
 namespace twiddle::render {
 namespace {
 
@@ -76,6 +74,14 @@ Footprint::Footprint(Kernel kernel) : is_gaussian(kernel == Kernel::gaussian) {
         laplacian[terms - term] = static_cast<float>(2 * (second[term] - first[term] - lower));
     }
     std::reverse_copy(factor.begin(), factor.end() - 1, density);
+}
+
+Slice::Slice(Kernel profile, const Camera& camera, double shift)
+    : is_on(true), kernel(profile), shift_z(shift), pixel(camera.pixel()) {
+    const double mass = 4 * std::numbers::pi * integral(1, 600, [&](double q) {
+                            return q * q * render::profile(kernel, q);
+                        });
+    scale = 1 / (mass * pixel);
 }
 
 }  // namespace twiddle::render

@@ -1,4 +1,4 @@
-// The mass that one particle puts in each pixel, for weighted maps.
+// The mass that one particle puts in each pixel, for weighted maps and slices.
 //
 // A weighted mean needs more than a column density does. Where a particle at 10^8 K overlaps gas at
 // 1 K, the last 10^-10 of its rim still changes the mean by 1%. So each pixel's mass must be right
@@ -10,6 +10,7 @@
 #include <cstddef>
 
 #include "render/geometry.hpp"
+#include "render/kernel.hpp"
 #include "render/splat.hpp"
 
 namespace twiddle::render {
@@ -176,6 +177,29 @@ struct Disc {
     float side;  ///< of a pixel, in radii
     float mass;
     float value;
+    float lift;  ///< of the centre above a slice's plane, in radii
+};
+
+/// The plane through the middle of a view. A pixel of it is the density at that pixel's centre.
+struct Slice {
+    Slice() = default;
+    /// `shift` leads to one copy of a periodic box along the line of sight.
+    Slice(Kernel profile, const Camera& camera, double shift);
+
+    /// A particle's density for a mass of 1, times the area of a pixel.
+    [[nodiscard]] TWIDDLE_INLINE double fraction(const Disc& disc, int row, int column) const {
+        const double side = disc.side;
+        const double x = disc.x.offset(column) * side;
+        const double y = disc.y.offset(row) * side;
+        const double square = x * x + y * y + double{disc.lift} * disc.lift;
+        return square < 1 ? profile(kernel, std::sqrt(square)) * side * side * side * scale : 0;
+    }
+
+    bool is_on = false;
+    Kernel kernel = Kernel::cubic;
+    double scale = 0;
+    double shift_z = 0;
+    double pixel = 0;
 };
 
 /// Adds a run of the particles to two images: their masses, and their masses times their values.
@@ -184,17 +208,26 @@ struct WeightedSplat {
         const Point point = points[index];
         const ScreenPosition projected = project(point.position);
         const double wanted = point.support * radius_scale;
-        const double radius = wanted > Canvas::least_support ? wanted : Canvas::least_support;
-        const int rows = projected.in_slab && point.mass > 0 ? masses.height : 0;
-        return {{projected.x + shift_x + 0.5 * masses.width, radius, masses.width},
-                {projected.y + shift_y + 0.5 * masses.height, radius, rows},
+        double radius = wanted > Canvas::least_support ? wanted : Canvas::least_support;
+        double extent = radius;
+        double lift = 0;
+        bool is_seen = projected.in_slab && point.mass > 0;
+        if (slice.is_on) {
+            radius = wanted;
+            lift = (projected.depth + slice.shift_z) / slice.pixel / radius;
+            is_seen = is_seen && lift * lift < 1;  // which is false for a point
+            extent = is_seen ? radius * std::sqrt(1 - lift * lift) : 0;
+        }
+        return {{projected.x + shift_x + 0.5 * masses.width, extent, masses.width},
+                {projected.y + shift_y + 0.5 * masses.height, extent, is_seen ? masses.height : 0},
                 static_cast<float>(1 / radius),
                 point.mass,
-                values[index]};
+                values != nullptr ? values[index] : 0,
+                static_cast<float>(lift)};
     }
 
     const Point* points;
-    const float* values;
+    const float* values;  ///< null if only the masses are wanted
     std::size_t count;
     Projection project;
     double shift_x;  ///< in pixels, to one copy of a periodic box
@@ -203,6 +236,7 @@ struct WeightedSplat {
     Footprint footprint;
     Canvas masses;
     Canvas weighted;
+    Slice slice;
 };
 
 }  // namespace twiddle::render

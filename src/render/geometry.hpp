@@ -14,11 +14,18 @@ inline double dot(const Vector3& first, const Vector3& second) {
     return first[0] * second[0] + first[1] * second[1] + first[2] * second[2];
 }
 
+inline Vector3 cross(const Vector3& first, const Vector3& second) {
+    return {first[1] * second[2] - first[2] * second[1],
+            first[2] * second[0] - first[0] * second[2],
+            first[0] * second[1] - first[1] * second[0]};
+}
+
 /// In pixels from the middle of the view.
 struct ScreenPosition {
     double x;
     double y;
     bool in_slab;
+    double depth;  ///< toward the viewer, in the particles' unit
 };
 
 /// All in double, with the centre taken off first, so that a scene far from the origin is as sharp.
@@ -52,7 +59,7 @@ public:
             y += offset * axis.up;
             depth += offset * axis.toward;
         }
-        return {x, y, depth >= -half_depth_ && depth < half_depth_};
+        return {x, y, depth >= -half_depth_ && depth < half_depth_, depth};
     }
 
 private:

@@ -14,10 +14,6 @@ namespace {
 constexpr auto names = std::to_array<std::string_view>(
     {"cubic", "quartic", "quintic", "wendland-c2", "wendland-c4", "wendland-c6", "gaussian"});
 
-int spline_order(Kernel kernel) {
-    return 4 + static_cast<int>(kernel);
-}
-
 // The closed forms of the transforms cancel to nothing near zero, so series stand in for them.
 
 double spline_transform(int order, double z) {
@@ -64,16 +60,6 @@ double wendland_transform(Kernel kernel, double z) {
             (30 - 2295 * w) * sinc);
 }
 
-double spline_profile(int order, double share) {
-    double sum = 0;
-    double binomial = 1;
-    for (int k = 0; 2 * k < order; ++k) {
-        sum += binomial * std::pow(std::max(order * (1 - share) / 2 - k, 0.0), order - 1);
-        binomial *= -static_cast<double>(order - k) / (k + 1);
-    }
-    return sum;
-}
-
 }  // namespace
 
 Kernel parse_kernel(std::string_view name) {
@@ -103,19 +89,8 @@ double kernel_transform(Kernel kernel, double cycles) {
     if (kernel == Kernel::gaussian) {
         return std::exp(-z * z / 36);
     }
-    return kernel <= Kernel::quintic ? spline_transform(spline_order(kernel), z)
+    return kernel <= Kernel::quintic ? spline_transform(render::spline_order(kernel), z)
                                      : wendland_transform(kernel, z);
-}
-
-double render::profile(Kernel kernel, double share) {
-    const double q = std::min(share, 1.0);
-    switch (kernel) {
-        case Kernel::wendland_c2: return std::pow(1 - q, 4) * (1 + 4 * q);
-        case Kernel::wendland_c4: return std::pow(1 - q, 6) * (1 + q * (6 + q * 35 / 3));
-        case Kernel::wendland_c6: return std::pow(1 - q, 8) * (1 + q * (8 + q * (25 + 32 * q)));
-        case Kernel::gaussian: return q < 1 ? std::exp(-16 * q * q) : 0;
-        default: return spline_profile(spline_order(kernel), q);
-    }
 }
 
 double render::column_profile(Kernel kernel, double square) {

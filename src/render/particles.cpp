@@ -28,6 +28,10 @@ void Particles::validate() const {
                                    " masses, ", radii.size(), " radii and ", values.size(),
                                    " values"));
     }
+    if (!velocities.empty() && velocities.size() != size()) {
+        throw ArgumentError(
+            concat("there are ", size(), " positions, but ", velocities.size(), " velocities"));
+    }
     // Beyond it, squares of lengths and sums of masses could overflow.
     constexpr double largest = 1e150;
     for (std::size_t index = 0; index < size(); ++index) {
@@ -42,6 +46,9 @@ void Particles::validate() const {
         };
         for (const double coordinate : positions[index]) {
             check("coordinate", coordinate, -largest);
+        }
+        for (const double part : velocities.empty() ? Vector3{} : velocities[index]) {
+            check("velocity", part, -largest);
         }
         check("mass", masses[index], 0);
         check("radius", radii[index], 0);

@@ -7,17 +7,6 @@
 namespace twiddle::render {
 namespace {
 
-/// The next of a few quick sizes in each octave. There are few, so that views share FFT plans.
-int quick_size(double least) {
-    for (int scale = 2;; scale *= 2) {
-        for (const int size : {8, 9, 10, 12, 15}) {
-            if (size * scale >= least) {
-                return size * scale;
-            }
-        }
-    }
-}
-
 std::size_t level_count(float support) {
     return support < first_octave ? 1 : static_cast<std::size_t>(std::ilogb(support) - 1);
 }

@@ -22,10 +22,13 @@ std::optional<double> period_along(const Camera& camera, const Vector3& directio
 struct Shift {
     double x;
     double y;
+    double z = 0;
 };
 
 /// In pixels, to each copy of a periodic box that reaches a canvas. With no box there is one copy.
-std::vector<Shift> copies_of_box(const Camera& camera, const Canvas& canvas, double support) {
+/// A slice also has those in front and behind whose particles reach its plane.
+std::vector<Shift> copies_of_box(const Camera& camera, const Canvas& canvas, double support,
+                                 bool is_slice = false) {
     constexpr int most_copies = 1024;
     const std::optional<double> period_x = period_along(camera, camera.rotation.right);
     const std::optional<double> period_y = period_along(camera, camera.rotation.up);
@@ -34,7 +37,10 @@ std::vector<Shift> copies_of_box(const Camera& camera, const Canvas& canvas, dou
     }
     const double beside_x = std::ceil((canvas.width / 2.0 + support) / *period_x - 0.5);
     const double beside_y = std::ceil((canvas.height / 2.0 + support) / *period_y - 0.5);
-    if (const double copies = (2 * beside_x + 1) * (2 * beside_y + 1); copies > most_copies) {
+    const double period_z = period_along(camera, camera.rotation.toward).value_or(0);
+    const double beside_z = is_slice && period_z > 0 ? std::ceil(support / period_z - 0.5) : 0;
+    if (const double copies = (2 * beside_x + 1) * (2 * beside_y + 1) * (2 * beside_z + 1);
+        copies > most_copies) {
         throw ArgumentError(
             detail::concat(copies, " copies of the periodic box reach this view, and the most is ",
                            most_copies, "; show the box itself, or less"));
@@ -42,7 +48,9 @@ std::vector<Shift> copies_of_box(const Camera& camera, const Canvas& canvas, dou
     std::vector<Shift> shifts;
     for (int y = -static_cast<int>(beside_y); y <= beside_y; ++y) {
         for (int x = -static_cast<int>(beside_x); x <= beside_x; ++x) {
-            shifts.push_back({x * *period_x, y * *period_y});
+            for (int z = -static_cast<int>(beside_z); z <= beside_z; ++z) {
+                shifts.push_back({x * *period_x, y * *period_y, z * period_z});
+            }
         }
     }
     return shifts;
@@ -97,12 +105,13 @@ void Rasterizer::rasterize(const Camera& camera, double* pixels) {
     finish(camera, canvas, is_whole_box, margin, pixels);
 }
 
-void Rasterizer::rasterize_weighted(const Camera& camera, double* density, double* weighted) {
+void Rasterizer::rasterize_weighted(const Camera& camera, bool is_slice, const float* values,
+                                    double* density, double* weighted) {
     // The tail of the beam, like that of a kernel, can outweigh all else where the values differ.
     const int margin = 2 * static_cast<int>(beam_margin(camera));
     const double radius =
         scene_.checked_support(camera) *
-        (kernel_ == Kernel::gaussian ? Footprint::gaussian_reach / reach(kernel_) : 1);
+        (kernel_ == Kernel::gaussian && !is_slice ? Footprint::gaussian_reach / reach(kernel_) : 1);
     const Canvas masses = clear_canvas(Workspace::canvas, camera, margin);
     const Canvas products = clear_canvas(Workspace::weighted_canvas, camera, margin);
     const Footprint footprint{kernel_};
@@ -114,17 +123,20 @@ void Rasterizer::rasterize_weighted(const Camera& camera, double* density, doubl
                                 std::min<double>(2 * radius + 2, masses.height);
     const auto each = static_cast<std::size_t>(
         std::min(run_pixels / largest_area, workspace_.backend().is_gpu() ? 0x1p21 : 0x1p16));
-    for (const Shift& shift : copies_of_box(camera, masses, radius)) {
+    for (const Shift& shift : copies_of_box(camera, masses, radius, is_slice)) {
+        const Slice slice = is_slice ? Slice{kernel_, camera, shift.z * camera.pixel()} : Slice{};
         for (std::size_t first = 0; first < scene_.size(); first += each) {
             workspace_.checkpoint();
-            workspace_.engine().add_weighted({scene_.points() + first, scene_.values() + first,
-                                              std::min(each, scene_.size() - first),
-                                              Projection{camera}, shift.x, shift.y, radius,
-                                              footprint, masses, products});
+            workspace_.engine().add_weighted(
+                {scene_.points() + first, values != nullptr ? values + first : nullptr,
+                 std::min(each, scene_.size() - first), Projection{camera}, shift.x, shift.y,
+                 radius, footprint, masses, products, slice});
         }
     }
     finish(camera, masses, false, margin, density);
-    finish(camera, products, false, margin, weighted);
+    if (weighted != nullptr) {
+        finish(camera, products, false, margin, weighted);
+    }
 }
 
 void Rasterizer::finish(const Camera& camera, const Canvas& canvas, bool is_periodic, int beam_side,

@@ -13,9 +13,11 @@ public:
 
     /// Queues the column density, into the device's memory.
     void rasterize(const Camera& camera, double* pixels);
-    /// Queues the two images of a weighted mean. Whatever the method, they are summed in real
-    /// space, for the reason that footprint.hpp gives.
-    void rasterize_weighted(const Camera& camera, double* density, double* weighted);
+    /// Queues the two images of a weighted mean, of a projection or of a slice. Whatever the
+    /// method, they are summed in real space, for the reason that footprint.hpp gives. For the
+    /// density alone, `values` and `weighted` are null.
+    void rasterize_weighted(const Camera& camera, bool is_slice, const float* values,
+                            double* density, double* weighted);
 
 private:
     /// The camera's pixels, and a margin on each side.

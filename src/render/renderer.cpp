@@ -29,6 +29,13 @@ std::size_t checked_count(const Particles& particles, const RenderOptions& optio
     return std::max<std::size_t>(particles.size(), 1);  // An engine has room for at least one.
 }
 
+void check_for_slice(const Camera& camera) {
+    camera.validate();
+    if (camera.depth) {
+        throw ArgumentError("a slice has no thickness; leave out `depth`");
+    }
+}
+
 }  // namespace
 
 void RenderOptions::validate() const {
@@ -84,18 +91,35 @@ struct Renderer::State {
         return host;
     }
 
-    Image image(const Camera& camera) {
-        camera.validate();
-        Image image{camera.rows, camera.columns,
-                    fetch<double>({camera.rows, camera.columns},
-                                  [&](double* pixels) { rasterizer.rasterize(camera, pixels); })};
+    static Image to_image(const Camera& camera, std::vector<double> pixels) {
+        Image image{camera.rows, camera.columns, std::move(pixels)};
         image.noise = render::noise_of(image.pixels);
         image.mass_in_view =
             std::reduce(image.pixels.begin(), image.pixels.end()) * camera.pixel() * camera.pixel();
         if (!std::isfinite(image.mass_in_view)) {
-            throw ArgumentError("the column density overflows; use other units of mass or length");
+            throw ArgumentError("the density overflows; use other units of mass or length");
         }
         return image;
+    }
+
+    Image image(const Camera& camera) {
+        camera.validate();
+        return to_image(camera, fetch<double>({camera.rows, camera.columns}, [&](double* pixels) {
+                            rasterizer.rasterize(camera, pixels);
+                        }));
+    }
+
+    WeightedImage weighted(const Camera& camera, Weight weight, bool is_slice) {
+        const render::Values values = scene.values(weight, camera);
+        const std::size_t size = camera.rows * camera.columns;
+        std::vector<double> both = fetch<double>({2, size}, [&](double* pixels) {
+            rasterizer.rasterize_weighted(camera, is_slice, values.fractions, pixels + size,
+                                          pixels);
+        });
+        Image density = to_image(camera, {both.data() + size, both.data() + 2 * size});
+        density.noise = 0;
+        both.resize(size);
+        return {std::move(density), std::move(both), values.lowest, values.highest};
     }
 
     void spectrum(const Camera& camera, double* bins) {
@@ -138,24 +162,34 @@ void Renderer::image(const Camera& camera, const View<double>& pixels) {
 }
 
 WeightedImage Renderer::weighted(const Camera& camera) {
+    return weighted(camera, Weight::values);
+}
+
+WeightedImage Renderer::weighted(const Camera& camera, Weight weight) {
     const detail::Exclusive state{state_};
-    const auto& values = state->scene.value_range();
-    if (!values) {
-        throw ArgumentError("a weighted mean needs particles that have values");
-    }
+    camera.validate();
+    WeightedImage images = state->weighted(camera, weight, false);
     // Quadrature keeps a small particle's mass only to 1e-3, so the mass in view is the method's.
-    Image density = state->image(camera);
-    const std::size_t size = camera.rows * camera.columns;
-    std::vector<double> both = state->fetch<double>({2, size}, [&](double* pixels) {
-        state->rasterizer.rasterize_weighted(camera, pixels + size, pixels);
-    });
-    std::copy_n(both.data() + size, size, density.pixels.begin());
-    density.noise = 0;
-    both.resize(size);
+    images.density.mass_in_view = state->image(camera).mass_in_view;
     constexpr double next_to_nothing = 1e-6;
     const double blurred_area = std::pow(camera.pixel() + 2 * camera.beam, 2);
-    return {std::move(density), std::move(both), values->first, values->second,
-            next_to_nothing * state->scene.faintest_column(blurred_area)};
+    images.least_density = next_to_nothing * state->scene.faintest_column(blurred_area);
+    return images;
+}
+
+Image Renderer::slice(const Camera& camera) {
+    const detail::Exclusive state{state_};
+    check_for_slice(camera);
+    return State::to_image(
+        camera, state->fetch<double>({camera.rows, camera.columns}, [&](double* pixels) {
+            state->rasterizer.rasterize_weighted(camera, true, nullptr, pixels, nullptr);
+        }));
+}
+
+WeightedImage Renderer::weighted_slice(const Camera& camera, Weight weight) {
+    const detail::Exclusive state{state_};
+    check_for_slice(camera);
+    return state->weighted(camera, weight, true);
 }
 
 std::vector<std::complex<double>> Renderer::spectrum(const Camera& camera) {

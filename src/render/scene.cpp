@@ -66,6 +66,14 @@ Scene::Scene(const Particles& particles, Kernel kernel, Workspace& workspace)
                      fraction_of(particles.radii[index] * reach(kernel), support_unit_),
                      fraction_of(particles.masses[index], mass_unit_)};
     });
+    upload_values(particles);
+    upload_velocities(particles);
+    if (value_range_ || velocity_unit_) {
+        find_faintest(particles);
+    }
+}
+
+void Scene::upload_values(const Particles& particles) {
     if (!value_range_) {
         return;
     }
@@ -74,9 +82,58 @@ Scene::Scene(const Particles& particles, Kernel kernel, Workspace& workspace)
     }
     const double origin = value_origin(value_range_->first, value_range_->second);
     const double span = value_range_->second - value_range_->first;
-    values_ = upload_each(workspace, count_, [&](std::size_t index) {
+    values_ = upload_each(workspace_, count_, [&](std::size_t index) {
         return fraction_of(particles.values[index] - origin, span);
     });
+}
+
+void Scene::upload_velocities(const Particles& particles) {
+    if (!workspace_.share().any(!particles.velocities.empty())) {
+        return;
+    }
+    if (particles.velocities.size() != count_) {
+        throw ArgumentError("some shares of the particles have velocities, and this one has none");
+    }
+    double most = 0;
+    for (const auto& [x, y, z] : particles.velocities) {
+        most = std::max({most, std::abs(x), std::abs(y), std::abs(z)});
+    }
+    most = workspace_.share().max(most);
+    velocity_unit_ = most;
+    velocities_ = upload_each(workspace_, count_, [&](std::size_t index) {
+        const auto [x, y, z] = particles.velocities[index];
+        return std::array{fraction_of(x, most), fraction_of(y, most), fraction_of(z, most)};
+    });
+}
+
+Values Scene::values(Weight weight, const Camera& camera) {
+    if (weight == Weight::values) {
+        if (!value_range_) {
+            throw ArgumentError("a weighted mean needs particles that have values");
+        }
+        return {as<float>(values_), value_range_->first, value_range_->second};
+    }
+    if (!velocity_unit_) {
+        throw ArgumentError("a line-of-sight velocity needs particles that have velocities");
+    }
+    const Vector3& toward = camera.rotation.toward;
+    const double viewer = dot(camera.velocity, toward);
+    const double bound = 2 * *velocity_unit_ + std::abs(viewer);
+    const double per_span = bound > 0 ? 0.5 / bound : 0;
+    const double scale = -*velocity_unit_ * per_span;
+    auto* const fractions = workspace_.buffer<float>(Workspace::speeds, count_);
+    if (count_ != 0) {
+        workspace_.engine().for_each(
+            1, static_cast<int>(count_),
+            ProjectVelocities{as<float>(velocities_),
+                              {scale * toward[0], scale * toward[1], scale * toward[2]},
+                              viewer * per_span,
+                              fractions});
+    }
+    return {fractions, -bound, bound};
+}
+
+void Scene::find_faintest(const Particles& particles) {
     least_mass_ = mass_unit_;
     for (std::size_t index = 0; index < count_; ++index) {
         if (const double mass = particles.masses[index]; mass > 0) {
@@ -85,8 +142,8 @@ Scene::Scene(const Particles& particles, Kernel kernel, Workspace& workspace)
                 area_per_mass_, std::numbers::pi * std::pow(particles.radii[index], 2) / mass);
         }
     }
-    least_mass_ = -workspace.share().max(-least_mass_);
-    area_per_mass_ = workspace.share().max(area_per_mass_);
+    least_mass_ = -workspace_.share().max(-least_mass_);
+    area_per_mass_ = workspace_.share().max(area_per_mass_);
 }
 
 double Scene::checked_support(const Camera& camera) const {

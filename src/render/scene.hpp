@@ -33,6 +33,14 @@ struct SortedSplats {
     }
 };
 
+/// What a weighted map shows. It is valid until the scene's next call of `values`.
+struct Values {
+    /// Each particle's distance from `value_origin`, as a fraction of the range.
+    const float* fractions;
+    double lowest;  ///< of all shares, or a bound
+    double highest;
+};
+
 class Scene {
 public:
     Scene(const Particles& particles, Kernel kernel, Workspace& workspace);
@@ -42,8 +50,8 @@ public:
 
     [[nodiscard]] std::size_t size() const { return count_; }
     [[nodiscard]] const Point* points() const { return detail::as<Point>(points_); }
-    /// Each particle's distance from `value_origin`, as a fraction of the range of all values.
-    [[nodiscard]] const float* values() const { return detail::as<float>(values_); }
+    /// Throws ArgumentError if the particles lack what it needs.
+    [[nodiscard]] Values values(Weight weight, const Camera& camera);
 
     /// What a splat's mass of 1 stands for.
     [[nodiscard]] double mass_unit() const { return mass_unit_; }
@@ -51,21 +59,26 @@ public:
     /// The largest support in this camera's pixels. Throws ArgumentError if it is past the limit.
     [[nodiscard]] double checked_support(const Camera& camera) const;
     /// The lowest column density that a particle has, as a mean over its own disc and this much
-    /// more area. It is a lower bound, and is known only if the particles have values.
+    /// more area. It is a lower bound, and is known only if the particles have values or
+    /// velocities.
     [[nodiscard]] double faintest_column(double more_area) const;
-    /// The lowest and the highest value of all shares, if the particles have any.
-    [[nodiscard]] const auto& value_range() const { return value_range_; }
 
 private:
+    void upload_values(const Particles& particles);
+    void upload_velocities(const Particles& particles);
+    void find_faintest(const Particles& particles);
+
     Workspace& workspace_;
     std::size_t count_;
     double mass_unit_ = 0;
     double support_unit_ = 0;
     std::optional<std::pair<double, double>> value_range_;
-    double least_mass_ = 0;     // of those that have any
-    double area_per_mass_ = 0;  // the most
+    std::optional<double> velocity_unit_;  // the largest component of any velocity
+    double least_mass_ = 0;                // of those that have any
+    double area_per_mass_ = 0;             // the most
     detail::Memory points_;
     detail::Memory values_;
+    detail::Memory velocities_;
     detail::Memory keys_;
     detail::Memory splats_;
     detail::Memory levels_;

@@ -14,33 +14,6 @@ constexpr double cutoff_share = 0.4;
 constexpr double spline_share = 0.4;
 constexpr double table_share = 0.1;
 
-/// The window's transform, by cycles per cell, which is 1 at zero.
-class WindowTransform {
-public:
-    explicit WindowTransform(int window) : window_(window) {
-        for (std::size_t node = 0; node < nodes; ++node) {
-            heights_[node] = window_value(window, place(node));
-            area_ += heights_[node];
-        }
-    }
-
-    double operator()(double cycles) const {
-        double sum = 0;
-        for (std::size_t node = 0; node < nodes; ++node) {
-            sum += heights_[node] * std::cos(std::numbers::pi * cycles * window_ * place(node));
-        }
-        return sum / area_;
-    }
-
-private:
-    static constexpr std::size_t nodes = 32;
-    static double place(std::size_t node) { return (static_cast<double>(node) + 0.5) / nodes; }
-
-    int window_;
-    std::array<double, nodes> heights_{};
-    double area_ = 0;
-};
-
 /// An octave's grid ends at the cutoff, with no oversampling: the transform is small where the
 /// aliases are large. This finds the least cutoff at which they and the tail are within the error.
 double find_cutoff(Kernel kernel, const WindowTransform& window, double error) {
@@ -179,7 +152,7 @@ Piece to_piece(double value, double first, double second, double third) {
 
 Scheme::Scheme(Kernel kernel, double tolerance)
     : window(2 + static_cast<int>(std::ceil(-std::log10(tolerance) - 1e-9))) {
-    const WindowTransform transform{window};
+    const WindowTransform transform{SpreadWindow{window}};
     cutoff = find_cutoff(kernel, transform, cutoff_share * tolerance);
     constexpr double corner = 0.7072;
     responses = {make_responses(kernel, false, corner, tolerance),

@@ -5,12 +5,11 @@
 // and the tile, so sorting by key brings together all that adds to one patch of four grids.
 #pragma once
 
-#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <numbers>
 
+#include "render/window.hpp"
 #include "twiddle/detail/complex.hpp"
 
 namespace twiddle::render {
@@ -70,37 +69,9 @@ inline constexpr int spline_terms = 4;
 /// The side of the cells that one tile's splats can touch. A grid has as many spare rows and
 /// columns past its end, which are later folded onto its start.
 inline constexpr int patch_side = 16;
-inline constexpr int max_window = 8;
 
 TWIDDLE_INLINE int tile_side(int window) {
     return patch_side + 1 - window;
-}
-
-TWIDDLE_INLINE double exponential(double power) {
-    return std::exp(power);
-}
-
-/// For powers from -80 to 0. The host's is good to 3e-7 and, unlike its library's, can be
-/// vectorised.
-TWIDDLE_INLINE float exponential(float power) {
-#ifdef __CUDA_ARCH__
-    return std::exp(power);
-#else
-    const int twos = static_cast<int>(power * std::numbers::log2e_v<float> - 0.5F);
-    // The logarithm of 2 in two parts, the first of which gives an exact product.
-    const float rest =
-        power - static_cast<float>(twos) * 0.693359375F + static_cast<float>(twos) * 2.1219444e-4F;
-    const float tail = 1.0F / 6 + rest * (1.0F / 24 + rest * (1.0F / 120 + rest * (1.0F / 720)));
-    const float series = 1 + rest * (1 + rest * (0.5F + rest * tail));
-    return series * std::bit_cast<float>((127 + twos) << 23);
-#endif
-}
-
-/// The "exponential of a semicircle", from -1 to 1.
-template <class Real>
-TWIDDLE_INLINE Real window_value(int window, Real position) {
-    const Real height = 1 - position * position;
-    return exponential(Real(2.3) * Real(window) * (std::sqrt(height > 0 ? height : 0) - 1));
 }
 
 /// A splat's weights along one axis, from the cell that it returns. They add up to 1, so that the
@@ -112,7 +83,7 @@ TWIDDLE_INLINE int window_weights(int window, float position, float (&weights)[m
     const float start = (static_cast<float>(first + 1) - position) * step - 1;
     // The CPU works out all eight at once.
     for (int index = 0; index < max_window; ++index) {
-        weights[index] = window_value(window, start + static_cast<float>(index) * step);
+        weights[index] = SpreadWindow{window}.at(start + static_cast<float>(index) * step);
     }
     float sum = 0;
     TWIDDLE_UNROLL

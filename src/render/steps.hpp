@@ -4,6 +4,7 @@
 #include <cmath>
 #include <variant>
 
+#include "render/flag.hpp"
 #include "render/geometry.hpp"
 #include "render/plan.hpp"
 
@@ -37,23 +38,11 @@ struct BinParticles {
             key =
                 deposits && support < first_octave ? on_canvas(x, y, splat) : on_grid(x, y, splat);
             if (key.bin() >= Canvas::bins && support < first_layer_end && beyond > -support) {
-                raise(offsets->crosses_an_edge);
+                raise_flag(offsets->crosses_an_edge);
             }
         }
         keys[index] = key;
         splats[index] = splat;
-    }
-
-    TWIDDLE_INLINE static void raise(std::uint32_t& flag) {
-#ifdef __CUDA_ARCH__
-        if (__ldg(&flag) == 0) {
-            flag = 1;
-        }
-#else
-        if (__atomic_load_n(&flag, __ATOMIC_RELAXED) == 0) {
-            __atomic_store_n(&flag, 1, __ATOMIC_RELAXED);
-        }
-#endif
     }
 
     /// Splits a position from 0 to `cells` into its tile and the offset `rest` within that tile.
@@ -329,7 +318,23 @@ struct Blur {
     int out_columns;
 };
 
+/// Each particle's speed away from the viewer.
+struct ProjectVelocities {
+    static constexpr const char* name = "project velocities";
+
+    TWIDDLE_INLINE void operator()(int /*row*/, int index) const {
+        const float* const velocity = velocities + std::ptrdiff_t{3} * index;
+        out[index] = static_cast<float>(offset + velocity[0] * away[0] + velocity[1] * away[1] +
+                                        velocity[2] * away[2]);
+    }
+
+    const float* velocities;
+    double away[3];
+    double offset;
+    float* out;
+};
+
 using Step = std::variant<BinParticles, FindStarts, FoldGrids, CombineGrids, FilterSpectrum,
-                          ScaleSpectrum, AddLayer, FinishImage, Blur>;
+                          ScaleSpectrum, AddLayer, FinishImage, Blur, ProjectVelocities>;
 
 }  // namespace twiddle::render

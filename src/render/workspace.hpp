@@ -27,6 +27,7 @@ public:
         sharp,
         half_blurred,
         taps,
+        speeds,
         result,
         buffer_count
     };

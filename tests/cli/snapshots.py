@@ -101,3 +101,15 @@ def tipsy(name, gas, dark, stars, order=">", padding=4):
         content += records.tobytes()
     Path(name).write_bytes(content)
     return name
+
+
+def direct_power(positions, masses, box, grid):
+    """The k, power and modes of each shell, by a sum over the particles for every mode."""
+    numbers = np.indices(3 * [grid + 1]).reshape(3, -1).T - grid // 2
+    delta = np.exp(-2j * np.pi / box * numbers @ positions.T) @ masses / masses.sum()
+    size = np.linalg.norm(numbers, axis=1)
+    k, power, modes = (
+        np.bincount(np.rint(size).astype(int), weights)[1 : grid // 2 + 1]
+        for weights in (2 * np.pi / box * size, box**3 * abs(delta) ** 2, None)
+    )
+    return k / modes, power / modes, modes

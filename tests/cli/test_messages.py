@@ -25,7 +25,7 @@ def test_every_option_that_the_library_names_has_a_flag():
     # A template's reader puts "template_" before the names in a recording's errors.
     assert named - {"template_"} == set(flags) - {"template_format"}
     commands = ["spectrum", "fft", "render", "extract", "channelize", "correlate"]
-    commands += ["ofdm tx", "wifi tx"]
+    commands += ["ofdm tx", "wifi tx", "power"]
     helps = b" ".join(run(*command.split(), "--help").stdout for command in commands)
     assert set(flags.values()) <= set(re.findall(r"--[\w-]+", helps.decode()))
 

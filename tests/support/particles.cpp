@@ -103,6 +103,16 @@ double transform_by_quadrature(Kernel kernel, double cycles) {
     return radial_transform(kernel, cycles) / radial_transform(kernel, 0);
 }
 
+double density_at(Kernel kernel, double distance) {
+    static const auto masses = [] {
+        std::array<double, all_kernels.size()> each{};
+        std::ranges::transform(all_kernels, each.begin(),
+                               [](Kernel one) { return radial_transform(one, 0); });
+        return each;
+    }();
+    return density(kernel, distance) / masses.at(static_cast<std::size_t>(kernel));
+}
+
 std::complex<double> summed_bin(const Particles& particles, Kernel kernel, const Camera& camera,
                                 std::size_t index) {
     const std::size_t pitch = camera.columns / 2 + 1;

@@ -17,6 +17,9 @@ inline constexpr std::array all_kernels{
 /// A kernel's transform, by quadrature of its textbook form.
 double transform_by_quadrature(Kernel kernel, double cycles);
 
+/// The density of a particle of mass and radius 1, at this distance from its centre.
+double density_at(Kernel kernel, double distance);
+
 /// For an unrotated camera with no slab, box or beam.
 std::complex<double> summed_bin(const Particles& particles, Kernel kernel, const Camera& camera,
                                 std::size_t index);

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "io/particles/binary.hpp"
-#include "io/particles/table.hpp"
+#include "io/particles/part.hpp"
 
 namespace twiddle::io {
 namespace {
@@ -85,6 +85,9 @@ struct Header {
                           (wide(208 + 8 * type) == totals[type] && totals[type] >= counts[type]);
         }
         time = real(is_classic ? 72 : 24 * types);
+        units = gadget_units(time, real(is_classic ? 80 : 24 * types + 8),
+                             is_classic ? real(152) : 0, is_classic ? real(136) : 0);
+        units.energy_is_entropy = is_classic && word(192) == 1;
         box = real(is_classic ? 128 : 24 * types + 16);
         files = word(is_classic ? 124 : 24 * types + 24);
         has_cooling = is_classic && word(120) != 0;
@@ -95,6 +98,7 @@ struct Header {
     Counts totals{};
     std::array<double, most_types> masses{};
     double time;
+    StatedUnits units;
     double box;
     std::size_t files;
     bool is_gadget4;
@@ -135,26 +139,31 @@ public:
             return species;
         }
         Particles& particles = species.particles;
-        const Block& positions = block("POS");
-        const std::size_t bytes = float_bytes(positions, 3 * sum_before(all_, most_types));
         const Range own = options.share.of(species.count);
-        check_count(file_.source.name(), static_cast<double>(own.count));
-        particles.positions =
-            file_.vectors(positions.offset + 3 * bytes * (sum_before(all_, type) + own.first),
-                          own.count, bytes, 3 * bytes);
+        const auto vectors = [&](const std::string& name) {
+            const Block& found = block(name);
+            const std::size_t bytes = float_bytes(found, 3 * sum_before(all_, most_types));
+            check_count(file_.source.name(), static_cast<double>(own.count));
+            return file_.vectors(found.offset + 3 * bytes * (sum_before(all_, type) + own.first),
+                                 own.count, bytes, 3 * bytes);
+        };
+        particles.positions = vectors("POS");
         particles.masses = with_mass_[type] != 0
                                ? scalars(block("MASS"), with_mass_, type, options.share)
                                : std::vector(own.count, header_.masses[type]);
+        std::vector<std::string> vector_names;
         for (const Block& each : blocks_) {
             if (holders(each)[type] != 0) {
                 species.fields.push_back(each.name);
+            } else if (each.name == "POS" || each.name == "VEL" || each.name == "ACCE") {
+                vector_names.push_back(each.name);
             }
         }
-        if (const auto field = find_field(species.fields, options.weight)) {
-            const Block& found = block(species.fields[*field]);
-            particles.values = scalars(found, holders(found), type, options.share);
-            species.has_values = true;
-        }
+        const auto field = [&](const std::string& name) {
+            return scalars(block(name), holders(block(name)), type, options.share);
+        };
+        species.choice = {species.fields, vector_names, options};
+        species.choice.read({field, vectors}, particles);
         if (type == 0 && std::ranges::count(blocks_, "HSML", &Block::name) != 0) {
             species.length_name = "HSML";
             particles.radii = scalars(
@@ -271,7 +280,8 @@ Part read_gadget_binary(Source& file, const SnapshotOptions& options) {
     const Header& header = gadget.header();
     Part part{.format = has_names(file) ? "GADGET binary 2" : "GADGET binary 1",
               .parts = header.files,
-              .time = header.time};
+              .time = header.time,
+              .units = header.units};
     if (header.box > 0) {
         part.box = {header.box, header.box, header.box};
     }

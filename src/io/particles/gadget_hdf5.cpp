@@ -5,7 +5,7 @@
 
 #include "core/text.hpp"
 #include "io/hdf5_file.hpp"
-#include "io/particles/table.hpp"
+#include "io/particles/part.hpp"
 #include "io/text/cells.hpp"
 
 namespace twiddle::io {
@@ -18,8 +18,10 @@ public:
     GadgetLayout(const Hdf5File& file, const SnapshotOptions& options)
         : file_(file), options_(options), config_(file.attributes("Config")) {
         check_dimensions();
-        if (file.text("Header", "Code").find("SWIFT") != std::string::npos ||
-            file.text("Code", "Code").find("SWIFT") != std::string::npos) {
+        const bool is_swift = file.text("Header", "Code").find("SWIFT") != std::string::npos ||
+                              file.text("Code", "Code").find("SWIFT") != std::string::npos;
+        part_.units = read_hdf5_units(file, is_swift);
+        if (is_swift) {
             read_swift_header();
         } else if (!header("GIZMO_version").empty() || !header("Kernel_Function_ID").empty()) {
             read_gizmo_header();
@@ -41,10 +43,10 @@ public:
     }
 
     Part read() {
-        constexpr int most_types = 16;
+        constexpr int most_groups = 16;
         const std::vector<double> counts = header("NumPart_ThisFile");
         const double star_type = build_option("STAR_TYPE").value_or(-1);
-        for (int number = 0; number < most_types; ++number) {
+        for (int number = 0; number < most_groups; ++number) {
             const std::string group = concat("PartType", number);
             const std::vector<std::uint64_t> sizes = file_.extents(group + "/Coordinates");
             Species species{number == star_type ? "stars" : gadget_type(number), number,
@@ -175,9 +177,14 @@ private:
         const std::string masses = first_of({"Masses", "Mass", "DynamicalMasses"});
         particles.masses = mass != 0 ? std::vector(particles.size(), mass)
                                      : read(masses.empty() ? "Masses" : masses);
-        if (const auto field = find_field(species.fields, options_.weight)) {
-            particles.values = read(species.fields[*field]);
-            species.has_values = true;
+        const auto vectors = [&](const std::string& name) {
+            return file_.vectors(concat(group, '/', name), options_.share);
+        };
+        species.choice = {species.fields, file_.vector_fields(group, species.count), options_};
+        species.choice.read({read, vectors}, particles);
+        if (!species.choice.name.empty()) {
+            species.value_unit =
+                read_hdf5_field_unit(file_, concat(group, '/', species.choice.name));
         }
         species.length_name = first_of({"SmoothingLengths", "SmoothingLength", "KernelMaxRadius"});
         const std::string size =

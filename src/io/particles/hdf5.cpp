@@ -1,6 +1,7 @@
 // Particles in HDF5: which layout a file has, Phantom's, and plain datasets.
 #include <array>
 #include <numeric>
+#include <utility>
 
 #include "core/text.hpp"
 #include "io/hdf5_file.hpp"
@@ -30,6 +31,13 @@ public:
                                             const Share& share) const override {
         return file_.numbers("particles/" + name, count_, share);
     }
+    [[nodiscard]] std::vector<std::string> vector_fields() const override {
+        return file_.vector_fields("particles", count_);
+    }
+    [[nodiscard]] std::vector<Vector3> vectors(const std::string& name,
+                                               const Share& share) const override {
+        return file_.vectors("particles/" + name, share);
+    }
     [[nodiscard]] std::vector<Vector3> positions(const Share& share) const override {
         return file_.vectors("particles/xyz", share);
     }
@@ -53,8 +61,12 @@ public:
         if (sizes.empty() || sizes[0] == 0) {
             return {};
         }
-        return {file_.vectors("sinks/xyz", {}), file_.numbers("sinks/m", sizes[0]),
-                file_.numbers("sinks/h", sizes[0])};
+        return {file_.vectors("sinks/xyz", {}),
+                file_.numbers("sinks/m", sizes[0]),
+                file_.numbers("sinks/h", sizes[0]),
+                {},
+                file_.extents("sinks/vxyz") == sizes ? file_.vectors("sinks/vxyz", {})
+                                                     : std::vector<Vector3>{}};
     }
 
 private:
@@ -74,36 +86,47 @@ bool is_phantom(const Hdf5File& file) {
     return file.has("particles") && file.has("header");
 }
 
-/// Datasets at the root, with the positions as one array or as three.
+/// Datasets at the root. One with three numbers for each particle counts as three columns, such as
+/// Velocities.x, and the positions are such a dataset or three others.
 Part read_plain(const Hdf5File& file, const SnapshotOptions& options) {
     const std::vector<std::string> children = file.children("/");
-    std::vector<Vector3> positions;
-    std::size_t count = 0;
-    Table table{"HDF5", {}, {}};
+    std::vector<std::string> vectors;
     for (const char* const name : position_names) {
-        if (const auto found = find_field(children, name); found && table.names.empty()) {
-            positions = file.vectors(children[*found], options.share);
-            count = file.size(children[*found]) / 3;
-            table.names = {"x", "y", "z"};
+        if (const auto found = find_field(children, name); found && vectors.empty()) {
+            vectors.push_back(children[*found]);
         }
     }
-    const std::size_t axes = table.names.size();
+    const bool has_positions = !vectors.empty();
     const auto x = find_field(children, "x");
-    if (axes == 0 && !x) {
+    if (!has_positions && !x) {
         throw FileError(concat(file.name(), " has no PartType groups, Coordinates or x; it has ",
                                detail::listed(children)));
     }
-    count = axes != 0 ? count : file.size(children[*x]);
-    table.names.insert(table.names.end(), children.begin(), children.end());
+    const auto is_other = [&](const std::string& name) {
+        return std::ranges::count(vectors, name) == 0;
+    };
+    const std::size_t count = has_positions ? file.size(vectors[0]) / 3 : file.size(children[*x]);
+    std::ranges::copy_if(file.vector_fields("/", count), std::back_inserter(vectors), is_other);
+    Table table{"HDF5", {}, {}};
+    for (std::size_t index = 0; index < 3 * vectors.size(); ++index) {
+        table.names.push_back(
+            concat(has_positions && index < 3 ? "" : vectors[index / 3] + '.', "xyz"[index % 3]));
+    }
+    std::ranges::copy_if(children, std::back_inserter(table.names), is_other);
     table.read = [&](std::span<const std::size_t> wanted) {
         Columns columns;
+        std::size_t loaded = vectors.size();
+        std::vector<Vector3> triples;
         for (const std::size_t column : wanted) {
-            columns.push_back(column < axes
-                                  ? std::vector<double>(positions.size())
-                                  : file.numbers(table.names[column], count, options.share));
-            for (std::size_t index = 0; column < axes && index < positions.size(); ++index) {
-                columns.back()[index] = positions[index][column];
+            if (column >= 3 * vectors.size()) {
+                columns.push_back(file.numbers(table.names[column], count, options.share));
+                continue;
             }
+            if (std::exchange(loaded, column / 3) != column / 3) {
+                triples = file.vectors(vectors[loaded], options.share);
+            }
+            std::ranges::transform(triples, columns.emplace_back(triples.size()).begin(),
+                                   [&](const Vector3& triple) { return triple[column % 3]; });
         }
         return Table::Rows{std::move(columns), count};
     };

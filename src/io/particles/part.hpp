@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "io/particles/fields.hpp"
+#include "io/particles/stated_units.hpp"
 #include "io/source.hpp"
 #include "twiddle/snapshot.hpp"
 
@@ -28,7 +30,8 @@ struct Species {
     double radius_scale = 1;
     std::vector<std::string> fields{};  ///< all that could give values
     bool masses_are_assumed = false;
-    bool has_values = false;
+    FieldChoice choice{};
+    std::optional<StatedField> value_unit{};
 
     [[nodiscard]] bool is_wanted(const SnapshotOptions& options) const {
         const auto has = [&](const std::string& word) {
@@ -50,6 +53,7 @@ struct Part {
     Vector3 box_origin{};
     bool box_is_doubtful = false;  ///< it counts only if it holds all the particles
     std::vector<std::string> warnings{};
+    StatedUnits units{};
 };
 
 /// Headers store scalars as arrays, and arrays of any length.

@@ -118,7 +118,7 @@ void join(Part& whole, Part part, const fs::path& path) {
         if (all.count == 0) {
             all = std::move(more);
         } else if (more.count != 0) {
-            if (all.length_name != more.length_name || all.has_values != more.has_values) {
+            if (all.length_name != more.length_name || all.choice != more.choice) {
                 throw FileError(concat(
                     name, " does not have the fields of the other parts, for type ", all.type));
             }
@@ -153,6 +153,7 @@ void append(Particles& particles, Particles&& more) {
     append(particles.masses, std::move(more.masses));
     append(particles.radii, std::move(more.radii));
     append(particles.values, std::move(more.values));
+    append(particles.velocities, std::move(more.velocities));
 }
 
 bool is_snapshot_file(const fs::path& path) {

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "core/text.hpp"
-#include "io/particles/table.hpp"
+#include "twiddle/error.hpp"
 
 namespace twiddle::io {
 namespace {
@@ -34,7 +34,7 @@ double kernel_radius(Kernel kernel) {
 }
 
 /// A sink that has merged into another stays in the list, with its mass negated.
-Species read_sinks(const PhantomDump& dump, const Share& share) {
+Species read_sinks(const PhantomDump& dump, const SnapshotOptions& options) {
     const Particles all = dump.sinks();
     std::vector<std::size_t> living;
     for (std::size_t index = 0; index < all.size(); ++index) {
@@ -46,12 +46,17 @@ Species read_sinks(const PhantomDump& dump, const Share& share) {
                   .number = -1,
                   .count = living.size(),
                   .length_name = "the accretion radius"};
-    const Range own = share.of(living.size());
+    const Range own = options.share.of(living.size());
+    std::vector<Vector3> velocities;
     for (const std::size_t index : std::span{living}.subspan(own.first, own.count)) {
         sinks.particles.positions.push_back(all.positions[index]);
         sinks.particles.masses.push_back(all.masses[index]);
         sinks.particles.radii.push_back(all.radii[index]);
+        velocities.push_back(all.velocities.empty() ? Vector3{} : all.velocities[index]);
     }
+    sinks.choice = {{}, std::vector<std::string>(all.velocities.empty() ? 0 : 1, "vxyz"), options};
+    sinks.choice.read({{}, [&](const std::string& /*name*/) { return velocities; }},
+                      sinks.particles);
     return sinks;
 }
 
@@ -75,6 +80,24 @@ void read_box(const PhantomDump& dump, Part& part) {
     }
     part.box = std::ranges::min(sides) > 0 ? std::optional{sides} : std::nullopt;
     part.box_is_doubtful = true;
+}
+
+StatedUnits read_units(const PhantomDump& dump) {
+    const auto unit = [&](const char* name) {
+        const double cgs = entry(dump.header(name));
+        return cgs > 0 ? std::optional{cgs} : std::nullopt;
+    };
+    constexpr double molecular_gas = 2.381;  // Phantom's own default
+    StatedUnits units{
+        .length = {unit("udist")},
+        .mass = {unit("umass")},
+        .time = entry(dump.header("time")),
+        .adiabatic_index = entry(dump.header("gamma"), 0, StatedUnits{}.adiabatic_index),
+        .molecular_weight = molecular_gas};
+    if (const auto time = unit("utime"); time && units.length.cgs) {
+        units.velocity.cgs = *units.length.cgs / *time;
+    }
+    return units;
 }
 
 /// A particle of gas and dust stays whole unless one of the two is asked for by name.
@@ -116,8 +139,11 @@ Part read_phantom(const PhantomDump& dump, const std::string& format, const std:
         has("itype") ? dump.field("itype", {}) : std::vector<double>(count, gas_type);
     const auto levels =
         has("apr_level") ? dump.field("apr_level", share) : std::vector<double>(own.count, 1);
-    const auto weight = find_field(fields, options.weight);
-    const auto values = weight ? dump.field(fields[*weight], share) : std::vector<double>{};
+    const FieldChoice choice{fields, dump.vector_fields(), options};
+    Particles chosen;
+    choice.read({[&](const std::string& field) { return dump.field(field, share); },
+                 [&](const std::string& field) { return dump.vectors(field, share); }},
+                chosen);
     const std::size_t dust_columns = one_fluid_columns(dump);
     const auto fractions =
         dust_columns != 0 ? dump.dust_fraction(dust_columns, share) : std::vector<double>{};
@@ -136,8 +162,8 @@ Part read_phantom(const PhantomDump& dump, const std::string& format, const std:
         }
         if (!by_type.contains(type)) {
             by_type[type] = {
-                type_name(type), static_cast<int>(type), 0, {}, "h", radius_scale, fields,
-                false,           weight.has_value()};
+                type_name(type), static_cast<int>(type), 0, {}, "h", radius_scale, fields, false,
+                choice};
         }
         Species& species = by_type[type];
         ++species.count;
@@ -150,21 +176,24 @@ Part read_phantom(const PhantomDump& dump, const std::string& format, const std:
         species.particles.masses.push_back(masses[type - 1] *
                                            std::exp2(1 - std::max(levels[at], 1.0)));
         species.particles.radii.push_back(lengths[index]);
-        if (weight) {
-            species.particles.values.push_back(values[at]);
+        if (!chosen.values.empty()) {
+            species.particles.values.push_back(chosen.values[at]);
+        }
+        if (!chosen.velocities.empty()) {
+            species.particles.velocities.push_back(chosen.velocities[at]);
         }
         if (type == gas_type && dust_columns != 0) {
             gas_fractions.push_back(fractions[at]);
         }
     }
-    Part part{format};
+    Part part{.format = format, .units = read_units(dump)};
     for (auto& [type, species] : by_type) {
         part.species.push_back(std::move(species));
     }
     if (dust_columns != 0 && by_type.contains(gas_type)) {
         part_dust_from_gas(gas_fractions, options, part.species);
     }
-    part.species.push_back(read_sinks(dump, share));
+    part.species.push_back(read_sinks(dump, options));
     read_box(dump, part);
     return part;
 }

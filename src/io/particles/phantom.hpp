@@ -21,12 +21,18 @@ public:
     [[nodiscard]] virtual std::vector<std::string> fields() const = 0;
     [[nodiscard]] virtual std::vector<double> field(const std::string& name,
                                                     const Share& share) const = 0;
+    /// The arrays that have three numbers for each particle. A binary dump has none.
+    [[nodiscard]] virtual std::vector<std::string> vector_fields() const { return {}; }
+    [[nodiscard]] virtual std::vector<Vector3> vectors(const std::string& /*name*/,
+                                                       const Share& /*share*/) const {
+        return {};
+    }
     [[nodiscard]] virtual std::vector<Vector3> positions(const Share& share) const = 0;
     /// For each particle, the sum of up to so many columns of dustfrac.
     [[nodiscard]] virtual std::vector<double> dust_fraction(std::size_t columns,
                                                             const Share& share) const = 0;
 
-    /// All of them, with their accretion radii.
+    /// All of them, with their accretion radii, and with velocities if the dump has them.
     [[nodiscard]] virtual Particles sinks() const = 0;
 };
 

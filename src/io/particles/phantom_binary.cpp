@@ -103,7 +103,7 @@ public:
 
     [[nodiscard]] std::vector<Vector3> positions(const Share& share) const override {
         check_count(file_.source.name(), static_cast<double>(share.of(count_).count));
-        return vectors(particles_, count_, share);
+        return triples(particles_, "", count_, share);
     }
 
     [[nodiscard]] std::vector<double> dust_fraction(std::size_t columns,
@@ -120,8 +120,12 @@ public:
         if (sink_count_ == 0) {
             return {};
         }
-        return {vectors(sinks_, sink_count_, {}), read(find(sinks_, "m").front(), sink_count_, {}),
-                read(find(sinks_, "h").front(), sink_count_, {})};
+        return {
+            triples(sinks_, "", sink_count_, {}),
+            read(find(sinks_, "m").front(), sink_count_, {}),
+            read(find(sinks_, "h").front(), sink_count_, {}),
+            {},
+            sinks_.contains("vx") ? triples(sinks_, "v", sink_count_, {}) : std::vector<Vector3>{}};
     }
 
 private:
@@ -245,12 +249,12 @@ private:
         return numbers;
     }
 
-    [[nodiscard]] std::vector<Vector3> vectors(const Arrays& arrays, std::size_t count,
-                                               const Share& share) const {
+    /// From the arrays whose names are this stem and x, y and z.
+    [[nodiscard]] std::vector<Vector3> triples(const Arrays& arrays, const std::string& stem,
+                                               std::size_t count, const Share& share) const {
         std::vector<Vector3> result;
         for (std::size_t axis = 0; axis < 3; ++axis) {
-            const auto parts =
-                read(find(arrays, std::string(1, "xyz"[axis])).front(), count, share);
+            const auto parts = read(find(arrays, stem + "xyz"[axis]).front(), count, share);
             result.resize(parts.size());
             for (std::size_t index = 0; index < parts.size(); ++index) {
                 result[index][axis] = parts[index];

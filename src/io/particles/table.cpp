@@ -74,17 +74,17 @@ Table::Rows read_lines(TextTable& text, std::span<const std::size_t> wanted, con
     return {std::move(columns), rows};
 }
 
-}  // namespace
-
-std::optional<std::size_t> find_field(std::span<const std::string> fields,
-                                      const std::string& field) {
-    if (field.empty()) {
-        return std::nullopt;
-    }
-    const auto exact = std::ranges::find(fields, field);
-    return exact != fields.end() ? exact - fields.begin()
-                                 : find_column(fields, {plain_name(field)});
+/// The name of a table's column says nothing sure of its unit, unless it is part of the velocity.
+FieldChoice choose_columns(std::span<const std::string> names, const SnapshotOptions& options) {
+    FieldChoice choice{names, {}, options};
+    const bool is_sure = choice.kind == FieldKind::velocity ||
+                         choice.kind == FieldKind::line_of_sight_velocity ||
+                         choice.kind == FieldKind::derived_temperature;
+    choice.kind = is_sure ? choice.kind : FieldKind::unknown;
+    return choice;
 }
+
+}  // namespace
 
 Part read_table(const Table& table, const std::string& name, const SnapshotOptions& options) {
     const std::vector<std::string>& names = table.names;
@@ -100,11 +100,15 @@ Part read_table(const Table& table, const std::string& name, const SnapshotOptio
     const auto mass = find_column(names, {"mass", "masses", "m"});
     const auto length =
         find_column(names, {"radius", "radii", "h", "hsml", "smoothinglength", "smoothinglengths"});
-    const auto value = find_field(names, options.weight);
-    for (const auto& column : {mass, length, value}) {
+    for (const auto& column : {mass, length}) {
         if (column) {
             wanted.push_back(*column);
         }
+    }
+    const FieldChoice choice = choose_columns(names, options);
+    const std::vector<std::string> chosen = choice.names();
+    for (const std::string& column : chosen) {
+        wanted.push_back(find_field(names, column).value());
     }
     for (const std::size_t column : wanted) {
         if (std::ranges::count(names, names[column]) > 1) {
@@ -116,7 +120,7 @@ Part read_table(const Table& table, const std::string& name, const SnapshotOptio
                     .count = rows,
                     .fields = names,
                     .masses_are_assumed = !mass,
-                    .has_values = value.has_value()};
+                    .choice = choice};
     Particles& particles = species.particles;
     particles.positions.resize(columns[0].size());
     for (std::size_t index = 0; index < particles.size(); ++index) {
@@ -129,9 +133,10 @@ Part read_table(const Table& table, const std::string& name, const SnapshotOptio
         species.length_name = names[*length];
         species.radius_scale = plain_name(species.length_name) == "h" ? 2 : 1;
     }
-    if (value) {
-        particles.values = std::move(*next);
-    }
+    choice.read({[&](const std::string& column) {
+                    return next[std::ranges::find(chosen, column) - chosen.begin()];
+                }},
+                particles);
     Part part{table.format};
     part.species.push_back(std::move(species));
     return part;

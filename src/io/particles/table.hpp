@@ -21,8 +21,4 @@ struct Table {
 
 Part read_table(const Table& table, const std::string& name, const SnapshotOptions& options);
 
-/// The index of a field among some, spelt as it is or else more loosely.
-std::optional<std::size_t> find_field(std::span<const std::string> fields,
-                                      const std::string& field);
-
 }  // namespace twiddle::io

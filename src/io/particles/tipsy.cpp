@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "io/particles/binary.hpp"
-#include "io/particles/table.hpp"
+#include "io/particles/part.hpp"
 
 namespace twiddle::io {
 
@@ -65,6 +65,8 @@ Part read_tipsy(Source& file, const SnapshotOptions& options) {
           .number = 4,
           .count = word(4),
           .fields = {"metals", "formation-time", "softening", "potential"}}}};
+    // The time of a cosmological run is its scale factor, but the file does not say which it is.
+    part.units = {.velocity = {.a_power = 1}, .time = binary.get<double>(0)};
     std::uint64_t floats = 0;
     for (Species& species : part.species) {
         species.fields.insert(species.fields.begin(), {"mass", "x", "y", "z", "vx", "vy", "vz"});
@@ -88,10 +90,11 @@ Part read_tipsy(Source& file, const SnapshotOptions& options) {
             species.particles.masses = column(0);
             species.particles.positions =
                 binary.vectors(start + place(1), own.count, place(2) - place(1), stride);
-            if (const auto field = find_field(species.fields, options.weight)) {
-                species.particles.values = column(*field);
-                species.has_values = true;
-            }
+            species.choice = {species.fields, {}, options};
+            species.choice.read({[&](const std::string& name) {
+                                    return column(find_field(species.fields, name).value());
+                                }},
+                                species.particles);
         }
         offset += species.count * stride;
     }

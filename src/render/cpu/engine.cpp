@@ -4,30 +4,16 @@
 
 #include <algorithm>
 #include <complex>
-#include <utility>
 
-#include "core/clones.hpp"
 #include "core/cpu_backend.hpp"
 #include "core/sizes.hpp"
+#include "render/cpu/counting_sort.hpp"
 #include "render/cpu/kernels.hpp"
+#include "render/cpu/run_steps.hpp"
 #include "render/cpu/weighted.hpp"
 
 namespace twiddle::render {
 namespace {
-
-/// Runs a step on a range of cells, in order. It is a copy, which no store can change.
-template <class Body>
-TWIDDLE_ALSO_FOR_AVX2 void run_step(const Body body, std::size_t width, std::size_t first,
-                                    std::size_t last) {
-    for (std::size_t start = first / width * width; start < last; start += width) {
-        const auto row = static_cast<int>(start / width);
-        const auto end = static_cast<int>(std::min(width, last - start));
-        for (auto column = static_cast<int>(std::max(first, start) - start); column < end;
-             ++column) {
-            body(row, column);
-        }
-    }
-}
 
 /// The runs of splats that have one bin and one row of tiles.
 std::vector<Splats> split_into_lines(const Splats& splats) {
@@ -54,40 +40,18 @@ public:
         : pool_(pool), keys_(particles), order_(particles) {}
 
     void for_each(int rows, int columns, const Step& step, int cost) override {
-        const auto width = static_cast<std::size_t>(columns);
-        const auto grain = static_cast<std::size_t>(std::max((1 << 14) / cost, 1));
-        detail::for_ranges(
-            &pool_, static_cast<std::size_t>(rows) * width, grain,
-            [&](std::size_t first, std::size_t last) {
-                std::visit([&](const auto& body) { run_step(body, width, first, last); }, step);
-            });
+        run_steps(pool_, rows, columns, step, cost);
     }
 
-    /// A counting sort, in which each thread counts and then places a part of the keys.
     Splats sort(const Key* keys, const Splat* splats, int bins) override {
         const std::size_t count = keys_.span().size();
-        const std::size_t lines = static_cast<std::size_t>(bins) * Key::most_tiles + 1;
-        const std::size_t parts = std::clamp<std::size_t>(count / lines, 1, pool_.size());
-        std::vector<std::uint32_t> offsets(parts * lines);
-        const auto for_each_key = [&](const auto& visit) {
-            pool_.for_each(parts, [&](std::size_t part, unsigned) {
-                for (std::size_t index = count * part / parts; index < count * (part + 1) / parts;
-                     ++index) {
-                    visit(index, offsets[part * lines + keys[index].line()]);
-                }
+        counting_sort(
+            pool_, count, static_cast<std::size_t>(bins) * Key::most_tiles + 1,
+            [&](std::size_t index) { return keys[index].line(); },
+            [&](std::size_t index, std::uint32_t place) {
+                keys_.data()[place] = keys[index];
+                order_.data()[place] = static_cast<std::uint32_t>(index);
             });
-        };
-        for_each_key([](std::size_t /*index*/, std::uint32_t& total) { ++total; });
-        std::uint32_t before = 0;
-        for (std::size_t line = 0; line < lines; ++line) {
-            for (std::size_t part = 0; part < parts; ++part) {
-                before += std::exchange(offsets[part * lines + line], before);
-            }
-        }
-        for_each_key([&](std::size_t index, std::uint32_t& offset) {
-            keys_.data()[offset] = keys[index];
-            order_.data()[offset++] = static_cast<std::uint32_t>(index);
-        });
         return {keys_.data(), order_.data(), splats, count};
     }
 

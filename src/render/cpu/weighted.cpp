@@ -151,6 +151,16 @@ void add_gaussian(const WeightedSplat& splat, const Disc& disc, int first_row, i
     }
 }
 
+void add_slice(const WeightedSplat& splat, const Disc& disc, int first_row, int end_row) {
+    for (int row = first_row; row < end_row; ++row) {
+        for (int column = disc.x.first; column < disc.x.end; ++column) {
+            const double mass = splat.slice.fraction(disc, row, column) * disc.mass;
+            *splat.masses.at(row, column) += mass;
+            *splat.weighted.at(row, column) += mass * disc.value;
+        }
+    }
+}
+
 }  // namespace
 
 void splat_in_bands(const WeightedSplat& splat, detail::ThreadPool& pool) {
@@ -174,7 +184,9 @@ void splat_in_bands(const WeightedSplat& splat, detail::ThreadPool& pool) {
             const Disc& disc = discs[index];
             const int first_row = std::max(disc.y.first, bottom);
             const int end_row = std::min(disc.y.end, bottom + band_rows);
-            if (splat.footprint.is_gaussian) {
+            if (splat.slice.is_on) {
+                add_slice(splat, disc, first_row, end_row);
+            } else if (splat.footprint.is_gaussian) {
                 add_gaussian(splat, disc, first_row, end_row, shares);
             } else if (splat.footprint.interior(disc.side) < 1) {
                 add_large(splat, disc, first_row, end_row, rim);

@@ -3,25 +3,13 @@
 #include <bit>
 #include <cub/device/device_radix_sort.cuh>
 
-#include "core/gpu/elementwise.cuh"
 #include "render/gpu/kernels.hpp"
+#include "render/gpu/run_steps.cuh"
 
 namespace twiddle::render {
 namespace {
 
 using detail::as;
-
-template <class Body>
-struct ByRowAndColumn {
-    __device__ void operator()(std::size_t offset) const {
-        const unsigned index = first + static_cast<unsigned>(offset);
-        body(static_cast<int>(index / columns), static_cast<int>(index % columns));
-    }
-
-    Body body;
-    unsigned first;
-    unsigned columns;
-};
 
 struct Number {
     __device__ void operator()(std::size_t index) const { numbers[index] = index; }
@@ -38,9 +26,7 @@ public:
           keys_(backend.allocate(particles * sizeof(Key))),
           order_(backend.allocate(particles * sizeof(std::uint32_t))) {
         const gpu::CurrentDevice current{queue.device()};
-        // CUB remembers its first answer to this for good, even if that is a card out of memory.
-        int version = 0;
-        gpu::check(cub::PtxVersionUncached(version), "load the sort");
+        load_cub(queue);
         gpu::check(radix_sort(nullptr, 32, queue.stream()), "plan a sort");
         work_ = backend.allocate(work_bytes_);
         gpu::for_each_index(queue_, "number particles", count_,
@@ -48,16 +34,7 @@ public:
     }
 
     void for_each(int rows, int columns, const Step& step, int cost) override {
-        const std::size_t count = std::size_t{1} * rows * columns;
-        const std::size_t each = std::min(std::size_t{1} << 28, (std::size_t{1} << 33) / cost);
-        const auto run = [&]<class Body>(const Body& body) {
-            for (std::size_t first = 0; first < count; first += each) {
-                gpu::for_each_index(queue_, Body::name, std::min(each, count - first),
-                                    ByRowAndColumn<Body>{body, static_cast<unsigned>(first),
-                                                         static_cast<unsigned>(columns)});
-            }
-        };
-        std::visit(run, step);
+        run_steps(queue_, rows, columns, step, cost);
     }
 
     Splats sort(const Key* keys, const Splat* splats, int bins) override {

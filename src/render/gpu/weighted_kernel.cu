@@ -14,6 +14,9 @@ using Count = unsigned long long;
 
 /// The fraction of a particle's mass that falls in a pixel.
 __device__ double fraction_of(const WeightedSplat& splat, const Disc& disc, int row, int column) {
+    if (splat.slice.is_on) {
+        return splat.slice.fraction(disc, row, column);
+    }
     const double x = disc.x.offset(column) * disc.side;
     const double y = disc.y.offset(row) * disc.side;
     if (splat.footprint.is_gaussian) {
