@@ -233,6 +233,8 @@ def read_snapshot(
     units: UnitOptions,
 ) -> tuple[dict[str, Any], list[str]]: ...
 
+class Dimensions: ...
+
 class UnitOptions:
     def __init__(
         self,

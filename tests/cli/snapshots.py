@@ -1,5 +1,6 @@
 """Writers of each snapshot format, for particles as rows of x, y, z, mass and radius."""
 
+import runpy
 import struct
 from pathlib import Path
 
@@ -69,11 +70,13 @@ def phantom_dump(name, rows, real="f8", order="<", **reals):
     return name
 
 
-def gadget_binary(name, types, version=2, order="<", real="f4", files=1, cooling=0):
+def gadget_binary(name, types, version=2, order="<", real="f4", files=1, cooling=0, hubble=0):
     rows = np.concatenate([types[number] for number in sorted(types)])
     gas = types.get(0, rows[:0])
     counts = [len(types.get(number, ())) for number in range(6)]
-    header = struct.pack(f"{order}6I8d2i6I2id", *counts, *[0] * 16, cooling, files, 1)
+    header = struct.pack(
+        f"{order}6I8d2i6I2i4d", *counts, *[0] * 16, cooling, files, 1, 0, 0, hubble
+    )
     blocks = {"POS": rows[:, :3], "VEL": 0 * rows[:, :3], "ID": rows[:, 0], "MASS": rows[:, 3]}
     if len(gas):
         others = ["U", "RHO", "NE", "NH"] if cooling else ["U", "RHO"]
@@ -101,6 +104,11 @@ def tipsy(name, gas, dark, stars, order=">", padding=4):
         content += records.tobytes()
     Path(name).write_bytes(content)
     return name
+
+
+def toy_snapshot(name):
+    """The manual's, with few particles."""
+    runpy.run_path(Path(__file__).parents[2] / "examples/make_snapshot.py")["write"](name, 16)
 
 
 def direct_power(positions, masses, box, grid):

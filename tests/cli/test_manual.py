@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from snapshots import gadget_hdf5, scene, tipsy
+from snapshots import gadget_binary, scene, tipsy, toy_snapshot
 from support import OPEN_MPI, PROGRAM, TONE, encode, write_sigmf
 
 ROOT = Path(__file__).parents[2]
@@ -29,7 +29,8 @@ def make_the_files_that_a_reader_would_have():
     np.save("image.npy", TONE.real.reshape(64, -1))
     for name in ["photo.jpg", "frame.bin"]:
         Path(name).write_bytes(bytes(range(200)))
-    gadget_hdf5("snap_042.hdf5", {0: scene()})
+    toy_snapshot("snap_042.hdf5")
+    gadget_binary("snap_010", {0: scene()}, hubble=0.7)
     tipsy("galaxy.tipsy", scene(), scene(), scene())
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from snapshots import gadget_binary, gadget_hdf5, phantom, scene, tipsy
+from snapshots import gadget_binary, gadget_hdf5, phantom, scene, tipsy, toy_snapshot
 from support import OPEN_MPI, PROGRAM, assert_matches_scipy, encode, noise, result, run, write_sigmf
 
 MPI_PROGRAM = PROGRAM.with_name("twiddle-mpi")
@@ -151,6 +151,16 @@ def plain_hdf5():
 )
 def test_render_of_each_format(make):
     assert_same_image(3, *make())
+
+
+@pytest.mark.parametrize("options", ["--center densest --slice 0", "--center mass --weight vlos"])
+def test_ranks_agree_on_an_objects_place_and_spin(options):
+    toy_snapshot("s.h5")
+    job = ["render", "s.h5", "--types=gas", "--edge-on", "--width=20kpc", "--size=16"]
+    result(*job, *options.split(), "--units=physical", "-o", "one.npy")
+    shared(3, *job, *options.split(), "--units=physical", "-o", "all.npy")
+    one = np.load("one.npy")
+    np.testing.assert_allclose(np.load("all.npy"), one, atol=1e-5 * np.nanmax(abs(one)))
 
 
 def test_a_weighted_orbit_with_its_spectrum():

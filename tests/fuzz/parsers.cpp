@@ -47,7 +47,12 @@ void read_particles(const fs::path& path) {
     attempt([&] { io::read_parts(path, {.weight = "mass"}, files); });
     // A search for the neighbours of many particles would take all the time.
     if (fs::file_size(path) < 2048) {
-        attempt([&] { read_snapshot(path, {.threads = 1}); });
+        for (const char* const weight : {"", "vlos", "temperature"}) {
+            attempt([&] {
+                read_snapshot(path,
+                              {.weight = weight, .threads = 1, .units = {.velocity_unit = "km/s"}});
+            });
+        }
     }
 }
 
@@ -109,6 +114,8 @@ void words(const std::string& text) {
     attempt([&] { parse_format(text); });
     attempt([&] { parse_window(text); });
     attempt([&] { parse_kernel(text); });
+    attempt([&] { units_from({text, text, text}); });
+    attempt([&] { static_cast<void>(Units{.length = 1, .hubble = 1}.length_of(text)); });
     attempt([&] { parse_modulation(text); });
     attempt([&] { read_taps(save("side.txt", text), 1000); });
     read_recording(save("side.c16", "12345678"));

@@ -1,13 +1,15 @@
 """Maps with units, and power spectra."""
 
 import pickle
+import re
+from pathlib import Path
 
 import h5py
 import matplotlib
 import numpy as np
 import pytest
 import twiddle
-from snapshots import direct_power, gadget_hdf5, scene
+from snapshots import direct_power, gadget_hdf5, scene, toy_snapshot
 
 UNITS = twiddle.Units(length_unit="2 kpc", mass_unit="1e9 Msun", velocity_unit="10 km/s")
 
@@ -85,6 +87,15 @@ def test_the_power_spectrum_is_the_direct_sum(kind, dtype):
             pytest.approx(power, rel=1e-3),
         )
         assert kind.get(got.modes).tolist() == modes.tolist()
+
+
+@pytest.mark.parametrize("page", ["render", "power"])
+def test_the_manuals_example_runs(page):
+    text = (Path(__file__).parents[2] / f"docs/{page}.md").read_text()
+    (example,) = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    assert "assert" in example
+    toy_snapshot("snap_042.hdf5")
+    exec(example, {"twiddle": twiddle})
 
 
 def test_a_power_spectrum_says_what_it_lacks():
