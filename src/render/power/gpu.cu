@@ -14,24 +14,27 @@ namespace {
 
 constexpr int threads = 256;
 
-/// The cells that one tile's particles reach, stored as bricks of Window^3.
+/// The cells that one tile's particles reach. Each plane of them is stored as square bricks, as
+/// wide as the window, and a cell's bank depends only on its place in a brick.
 ///
-/// A window holds exactly one cell at each place of a brick. So every lane can walk through those
-/// places from a start of its own, and the lanes then meet in few banks, wherever their particles
-/// are. Even a cusp, whose particles all share their cells, causes no further conflicts.
+/// In a plane, a window holds exactly one cell at each of those places. So every lane can walk
+/// through them from a start of its own, and no two lanes meet in a bank, wherever their particles
+/// are. That holds even in a cusp, whose particles all share their cells. A window of 5 has only 25
+/// places, and leaving 7 lanes idle is faster than the conflicts that they would cause.
 template <int Window>
 struct Bricks {
+    static constexpr int lanes = std::min(Window * Window, 32);
     static constexpr int reach = mesh_tile_side(Window) + Window - 1;
     static constexpr int across = (reach - 1) / Window + 1;
-    static constexpr int brick_words = (Window * Window * Window + 31) / 32 * 32;
-    static constexpr int words = across * across * across * brick_words;
+    static constexpr int brick_words = (Window * Window + 31) / 32 * 32;
+    static constexpr int plane_words = across * across * brick_words;
+    static constexpr int words = reach * plane_words;
 
-    /// A cell's word is the sum of this for the three axes.
+    /// A cell's word in a plane is the sum of this for x and y.
     template <int Axis>
     __device__ static int offset(int brick, int place) {
-        return Axis == 0   ? brick * brick_words + place
-               : Axis == 1 ? brick * across * brick_words + place * Window
-                           : brick * across * across * brick_words + place * Window * Window;
+        return Axis == 0 ? brick * brick_words + place
+                         : brick * across * brick_words + place * Window;
     }
     template <int Axis>
     __device__ static int offset(unsigned cell) {
@@ -39,40 +42,40 @@ struct Bricks {
     }
 };
 
-/// A particle's cells along one axis, in the order in which this lane visits them.
+/// SpreadWindow::at by the card's quick instructions, for a cell this far after the one that holds
+/// the particle's position.
+template <int Window>
+__device__ float quick_weight(const Mesh& mesh, float cells) {
+    const float exponent = mesh.window.sharpness * Window * std::numbers::log2e_v<float>;
+    const float at = cells * (2.0F / Window) + (2.0F / Window - 1);
+    float value = __saturatef(1 - at * at);
+    asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(value));
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(value) : "f"(exponent * value - exponent));
+    return value;
+}
+
+/// A particle's cells along x or y, in the order in which this lane visits them.
 template <int Window, int Axis>
 struct Stencil {
-    __device__ Stencil(const Mesh& mesh, std::uint64_t key, float scale) {
-        constexpr unsigned lanes_before = Axis == 0 ? 1 : Axis == 1 ? Window : Window * Window;
+    __device__ Stencil(const Mesh& mesh, std::uint64_t key) {
         const float position = mesh.position_of(key, Axis);
         const auto first = static_cast<unsigned>(position);
         const unsigned brick = first / Window;
-        const unsigned first_place = first % Window;
-        const float start =
-            (static_cast<float>(brick * Window + 1) - position) * (2.0F / Window) - 1;
-        const float exponent = mesh.window.sharpness * Window * std::numbers::log2e_v<float>;
-        float sum = 0;
+        const float start = static_cast<float>(brick * Window) - position;
 #pragma unroll
         for (int index = 0; index < Window; ++index) {
-            const unsigned place = (threadIdx.x % 32 / lanes_before + index) % Window;
-            const bool is_in_next = place < first_place;
-            // SpreadWindow::at, by the card's quick instructions.
-            const float at =
-                start + static_cast<float>(place) * (2.0F / Window) + (is_in_next ? 2.0F : 0.0F);
-            float height = __saturatef(1 - at * at);
-            asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(height));
-            asm("ex2.approx.ftz.f32 %0, %1;"
-                : "=f"(weights[index])
-                : "f"(exponent * height - exponent));
+            const unsigned place = (threadIdx.x % 32 / (Axis == 0 ? 1 : Window) + index) % Window;
+            const bool is_in_next = place < first % Window;
+            weights[index] = quick_weight<Window>(
+                mesh, (is_in_next ? start + Window : start) + static_cast<float>(place));
             bytes[index] = 4 * Bricks<Window>::template offset<Axis>(brick + is_in_next, place);
             sum += weights[index];
         }
-        factor = scale / sum;
     }
 
     float weights[Window];
     int bytes[Window];
-    float factor;
+    float sum = 0;
 };
 
 /// Sorted particles. Blocks take runs of them that end with a tile, or at a multiple of `chunk`.
@@ -133,27 +136,35 @@ __device__ float full_scale(const Runs& runs, unsigned first, unsigned end) {
 
 template <int Window>
 __device__ void add_particle(const Mesh& mesh, std::uint64_t key, float share, unsigned* sums) {
-    // The last product is a denormal number, whose bits are its count of units of 2^-149. So one
-    // multiplication both rounds and converts it.
-    const Stencil<Window, 0> x{mesh, key, 0x1p-60F};
-    const Stencil<Window, 1> y{mesh, key, 0x1p-57F};
-    const Stencil<Window, 2> z{mesh, key, share};
-    float along[Window];
-#pragma unroll
-    for (int column = 0; column < Window; ++column) {
-        along[column] = x.weights[column] * x.factor;
-    }
+    const Stencil<Window, 0> x{mesh, key};
+    const Stencil<Window, 1> y{mesh, key};
+    const float position = mesh.position_of(key, 2);
+    const int front = static_cast<int>(position);
+    float planes[Window];
+    float sum = 0;
 #pragma unroll
     for (int plane = 0; plane < Window; ++plane) {
-        const float deep = z.weights[plane] * (z.factor * y.factor);
+        planes[plane] = quick_weight<Window>(
+            mesh, static_cast<float>(front) - position + static_cast<float>(plane));
+        sum += planes[plane];
+    }
+    // The last product is a denormal number, whose bits are its count of units of 2^-149. So one
+    // multiplication both rounds it and converts it to units of 2^-32.
+    const float scale = __fdividef(share, x.sum * y.sum * sum) * 0x1p-60F;
+    for (float& weight : planes) {
+        weight *= scale;
+    }
+    char* const corner = reinterpret_cast<char*>(sums + front * Bricks<Window>::plane_words);
 #pragma unroll
-        for (int row = 0; row < Window; ++row) {
-            const float weight = deep * y.weights[row];
-            char* const line = reinterpret_cast<char*>(sums) + z.bytes[plane] + y.bytes[row];
+    for (int row = 0; row < Window; ++row) {
 #pragma unroll
-            for (int column = 0; column < Window; ++column) {
-                atomicAdd(reinterpret_cast<unsigned*>(line + x.bytes[column]),
-                          __float_as_uint(weight * along[column]));
+        for (int column = 0; column < Window; ++column) {
+            const float weight = y.weights[row] * 0x1p-57F * x.weights[column];
+            auto* const line = reinterpret_cast<unsigned*>(corner + y.bytes[row] + x.bytes[column]);
+#pragma unroll
+            for (int plane = 0; plane < Window; ++plane) {
+                atomicAdd(line + plane * Bricks<Window>::plane_words,
+                          __float_as_uint(weight * planes[plane]));
             }
         }
     }
@@ -184,7 +195,7 @@ __device__ void flush(const Mesh& mesh, std::uint32_t tile, const unsigned* sums
     const unsigned first = threadIdx.x / plane_threads;
     for (unsigned z = first < planes_at_once ? first : Layout::reach; z < Layout::reach;
          z += planes_at_once) {
-        const unsigned* const plane = sums + Layout::template offset<2>(z);
+        const unsigned* const plane = sums + z * Layout::plane_words;
         const unsigned counts[]{plane[offsets[0]], plane[offsets[1]], plane[offsets[2]],
                                 plane[offsets[3]]};
         if ((counts[0] | counts[1] | counts[2] | counts[3]) != 0) {
@@ -203,7 +214,7 @@ __device__ void flush(const Mesh& mesh, std::uint32_t tile, const unsigned* sums
 
 /// The first blocks start at the multiples of a chunk, and the others at the starts of the tiles.
 template <int Window>
-__global__ void __launch_bounds__(threads, Window == 5 ? 3 : 1)
+__global__ void __launch_bounds__(threads, Window == 5 ? 4 : 2)
     mesh_kernel(const Mesh mesh, const Runs runs, float* cells) {
     __shared__ alignas(16) unsigned sums[Bricks<Window>::words];
     const bool is_chunk = blockIdx.x < runs.chunks();
@@ -213,16 +224,20 @@ __global__ void __launch_bounds__(threads, Window == 5 ? 3 : 1)
     const unsigned limit = (first + Runs::chunk - (is_chunk ? 0 : 1)) / Runs::chunk * Runs::chunk;
     const unsigned end = min(limit, runs.starts[tile + 1]);
     if (first < end) {
-        std::uint64_t next = runs.keys[min(first + threadIdx.x, end - 1)];
+        constexpr unsigned lanes = Bricks<Window>::lanes;
+        constexpr unsigned stride = threads / 32 * lanes;
+        const unsigned own =
+            threadIdx.x % 32 < lanes ? first + threadIdx.x / 32 * lanes + threadIdx.x % 32 : end;
+        std::uint64_t next = runs.keys[min(own, end - 1)];
         for (int index = threadIdx.x; index < Bricks<Window>::words / 4; index += threads) {
             reinterpret_cast<uint4*>(sums)[index] = {};
         }
         const float scale = full_scale(runs, first, end);
         const float inverse = 1 / scale;
         __syncthreads();
-        for (unsigned index = first + threadIdx.x; index < end; index += threads) {
+        for (unsigned index = own; index < end; index += stride) {
             const std::uint64_t key = next;
-            next = runs.keys[min(index + threads, end - 1)];
+            next = runs.keys[min(index + stride, end - 1)];
             add_particle<Window>(
                 mesh, key, runs.weights != nullptr ? runs.weights[index] * inverse : inverse, sums);
         }

@@ -15,7 +15,7 @@ namespace twiddle::render {
 
 /// The side of a tile. Its patch then fits a CPU's first cache and any card's shared memory.
 constexpr int mesh_tile_side(int window) {
-    return window == 5 ? 16 : window == 6 ? 12 : 8;
+    return window == 5 ? 16 : 12;
 }
 
 /// Axis 0 is x, along which cells are adjacent in memory.
