@@ -12,6 +12,23 @@
 namespace twiddle::cli {
 namespace {
 
+bool fits(const Particles& particles, const Vector3& box) {
+    constexpr double slack = 1.1;
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        const auto [low, high] = std::ranges::minmax(
+            particles.positions, {}, [&](const Vector3& position) { return position[axis]; });
+        if (high[axis] - low[axis] > slack * box[axis]) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/// Only a lattice or a glass has shells far under its shot noise.
+bool is_regular(const PowerSpectrum& spectrum) {
+    return std::ranges::min(spectrum.power) < 0.01 * spectrum.shot_noise;
+}
+
 class PowerJob {
 public:
     void declare(Command& command) {
@@ -43,6 +60,12 @@ public:
         report_.spectrum = PowerEstimator{device, report_.options}.measure(particles).rescaled(
             report_.units.length().scale);
         report_.seconds = stopwatch.seconds();
+        if (is_regular(report_.spectrum) &&
+            report_.options.tolerance > PowerOptions::min_tolerance) {
+            warn(report_.snapshot.warnings.emplace_back(
+                "the particles lie near a lattice or a glass, whose peaks may leak into the "
+                "weakest shells; use --tolerance 1e-4"));
+        }
         for (OutputFile& file : outputs.files()) {
             const std::string kind = kind_of(file.path());
             file.write(kind == "csv"    ? to_csv(report_)
@@ -62,10 +85,9 @@ private:
             throw FileError(
                 "a power spectrum needs a periodic box, and the file states none; give --box");
         }
-        if (!snapshot_.box && !snapshot.box_holds_all) {
+        if (!fits(snapshot.particles, *snapshot.box)) {
             snapshot.warnings.emplace_back(
-                "some particles lie far outside the file's box, and are wrapped into it; if the "
-                "run is not periodic, give a larger --box");
+                "the particles span more than the box, and are wrapped into it; check --box");
         }
         std::ranges::for_each(snapshot.warnings, warn);
         report_.options.box = *snapshot.box;

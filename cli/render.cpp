@@ -212,9 +212,23 @@ private:
         }
     }
 
+    /// A disc that starts face-on shows its speeds only a quarter of a turn later. Only the root
+    /// has the whole images, and only the root uses the range.
+    [[nodiscard]] ColorRange range_of_speeds(Renderer& renderer) const {
+        Camera turned = report_.camera;
+        turned.rotation = turned.rotation.turned({0, 90, 0});
+        const ColorRange first =
+            suggest_range(report_, make_image(report_, renderer, report_.camera));
+        const ColorRange second = suggest_range(report_, make_image(report_, renderer, turned));
+        return {std::min(first.first, second.first), std::max(first.second, second.second)};
+    }
+
     /// Each frame's files appear as it is done. The report is left with the first frame's view.
     void orbit(Renderer& renderer) {
         const Camera first = report_.camera;
+        if (!range_ && report_.snapshot.weight.is_line_of_sight) {
+            range_ = range_of_speeds(renderer);
+        }
         double first_mass = 0;
         stop_on_signals();
         ProgressBar bar{frames_, " frames"};

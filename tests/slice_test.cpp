@@ -103,6 +103,13 @@ TEST(Locate, SlowASmallDenseClumpBeatsALargeCloudThatIsSampled) {
     EXPECT_THAT(densest_point(particles), Pointwise(DoubleNear(0.01), Vector3{2, 0, 0}));
 }
 
+TEST(Locate, AHeavyParticleInAHalosOutskirtsIsNotItsDensestPoint) {
+    Particles halo = make_halo(5000);
+    halo.positions.push_back({2, 0, 0});
+    halo.masses.push_back(1000 * halo.masses.front());
+    EXPECT_THAT(densest_point(halo), Pointwise(DoubleNear(0.05), Vector3{0, 0, 0}));
+}
+
 TEST(Locate, ALoneParticleIsItsOwnCentreAndNoMassHasNone) {
     EXPECT_EQ(densest_point(lone({1, 2, 3}, 0)), (Vector3{1, 2, 3}));
     EXPECT_THROW(center_of_mass({{{1, 2, 3}}, {0}}), ArgumentError);

@@ -30,20 +30,22 @@ Unit volume_unit(const DisplayUnits& units) {
                 : length.substr(0, length.find('/')) + (length.ends_with("/h") ? "^3/h^3" : "^3")};
 }
 
-std::string type_names(const Snapshot& snapshot) {
+/// For example "4096 particles (gas, dark)". A table's particles have no type.
+std::string describe_particles(const Snapshot& snapshot) {
     std::vector<std::string> names;
     std::ranges::transform(snapshot.groups, std::back_inserter(names), &ParticleGroup::type);
-    return fmt::format("{}", fmt::join(names, ", "));
+    return fmt::format(
+        "{} particles{}", snapshot.particles.size(),
+        names.front() == "particles" ? "" : fmt::format(" ({})", fmt::join(names, ", ")));
 }
 
 }  // namespace
 
 std::string summary(const PowerReport& report) {
     const PowerSpectrum& spectrum = report.spectrum;
-    std::string text =
-        fmt::format("{}: {}, {} particles ({}), in a box of {:.7g}\n", printable(report.name),
-                    report.snapshot.format, report.snapshot.particles.size(),
-                    type_names(report.snapshot), fmt::join(report.options.box, " x "));
+    std::string text = fmt::format("{}: {}, {}, in a box of {:.7g}\n", printable(report.name),
+                                   report.snapshot.format, describe_particles(report.snapshot),
+                                   fmt::join(report.options.box, " x "));
     text += units_line(report.snapshot.units, report.units);
     text += fmt::format("{:>6} {:>16} {:>20} {:>10}\n", "Shell",
                         with_unit_name("k", wave_number_unit(report.units).name),
@@ -125,8 +127,7 @@ std::string to_picture(const PowerReport& report, const std::string& kind) {
     plot::Canvas canvas{box.right() + 28, box.bottom() + 56, kind};
     const std::string epoch = report.units.epoch();
     plot::draw_heading(canvas, box, std::filesystem::path{report.name}.filename().string(),
-                       fmt::format("{} particles ({}), grid {}{}{}",
-                                   report.snapshot.particles.size(), type_names(report.snapshot),
+                       fmt::format("{}, grid {}{}{}", describe_particles(report.snapshot),
                                    report.options.grid, epoch.empty() ? "" : ", ", epoch));
     const plot::Axes axes{
         canvas, box,

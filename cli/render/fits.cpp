@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdlib>
 #include <memory>
+#include <regex>
 #include <utility>
 
 #include "render/report.hpp"
@@ -64,17 +65,14 @@ private:
 
 /// A unit as the FITS standard spells it.
 std::string fits_unit(std::string name) {
-    std::erase(name, '^');
-    for (const auto& [ours, standard] :
-         {std::pair<std::string_view, std::string_view>{"Msun", "solMass"},
-          {"Rsun", "solRad"},
-          {"au", "AU"},
-          {"ly", "lyr"},
-          {"pkpc", "kpc"},
-          {"pMpc", "Mpc"}}) {
-        if (name.starts_with(ours)) {
-            return name.replace(0, ours.size(), standard);
-        }
+    for (const auto& [ours, standard] : {std::pair{R"(\^(-?\d+\.\d+))", "($1)"},
+                                         {R"(\^)", ""},
+                                         {"^p(.?pc)", "$1"},
+                                         {"Msun", "solMass"},
+                                         {"Rsun", "solRad"},
+                                         {"^au", "AU"},
+                                         {"^ly", "lyr"}}) {
+        name = std::regex_replace(name, std::regex{ours}, standard);
     }
     return name;
 }

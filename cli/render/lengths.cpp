@@ -106,6 +106,7 @@ void declare_particles(Command& command, SnapshotOptions& options, std::string& 
 }
 
 std::string with_unit_name(const std::string& name, std::string unit) {
+    // A unit with a fractional power is left as it is.
     for (const auto& [plain, typeset] :
          {std::pair<std::string_view, std::string_view>{"Msun", "M☉"},
           {"Rsun", "R☉"},
@@ -114,7 +115,9 @@ std::string with_unit_name(const std::string& name, std::string unit) {
           {"^-1", "⁻¹"},
           {"^-2", "⁻²"},
           {"^-3", "⁻³"}}) {
-        for (std::size_t at = unit.find(plain); at != std::string::npos; at = unit.find(plain)) {
+        for (std::size_t at = unit.find(plain);
+             at != std::string::npos && unit.find('.') == std::string::npos;
+             at = unit.find(plain)) {
             unit.replace(at, plain.size(), typeset);
         }
     }

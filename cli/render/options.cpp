@@ -176,12 +176,12 @@ Camera ViewOptions::camera(const Snapshot& snapshot, bool orbits, unsigned threa
     }
     camera.rotation = axis().turned(degrees_);
     camera.width = width(snapshot, camera, orbits);
-    if (const Length* const plane = slice_ ? std::get_if<Length>(&*slice_) : nullptr) {
-        camera.center = camera.center_on_plane(plane->in(units), follows_spin());
-    }
     check_usage([&] { camera.validate(); });
     if (rest_frame_) {
         camera.velocity = motion_in_view(snapshot.particles, camera, team().share).velocity;
+    }
+    if (const Length* const plane = slice_ ? std::get_if<Length>(&*slice_) : nullptr) {
+        camera.center = camera.center_on_plane(plane->in(units), follows_spin());
     }
     return camera;
 }

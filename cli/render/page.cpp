@@ -107,7 +107,11 @@ std::string RenderPage::image(const web::Query& query) {
     if (!is_same_view(camera, camera_)) {
         const Stopwatch stopwatch;
         if (view_.is_in_rest_frame()) {
-            camera.velocity = motion_in_view(report_.snapshot.particles, camera).velocity;
+            try {
+                camera.velocity = motion_in_view(report_.snapshot.particles, camera).velocity;
+            } catch (const ArgumentError&) {
+                camera.velocity = {};  // No mass is in view.
+            }
         }
         image_ = make_image(report_, renderer_, camera);
         seconds_ = stopwatch.seconds();

@@ -1,6 +1,7 @@
 // A render in words, and as JSON.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "common_options.hpp"
@@ -49,7 +50,10 @@ std::string summary(const RenderReport& report) {
             fmt::format("Turned as by --rotate {:.6g}\n", fmt::join(*report.found_degrees, ","));
     }
     if (camera.velocity != Vector3{}) {
-        text += fmt::format("Rest frame: moving at {:.6g}\n", fmt::join(camera.velocity, ","));
+        Vector3 velocity = camera.velocity;
+        std::ranges::for_each(velocity, [&](double& part) { part *= report.unit.scale; });
+        text += fmt::format("Rest frame: moving at {:.6g}{}{}\n", fmt::join(velocity, ","),
+                            report.unit.name.empty() ? "" : " ", report.unit.name);
     }
     if (!snapshot.weight.assumption.empty()) {
         text +=
@@ -59,7 +63,7 @@ std::string summary(const RenderReport& report) {
         text += fmt::format("Pixels: {}, in {}\n", printable(report.quantity()), report.unit.name);
     }
     text += fmt::format(
-        "Mass: {:.7g}{}\n", report.mass,
+        "Mass: {:.7g}{}{}\n", report.mass, report.units.is_physical() ? " in the file's unit" : "",
         report.is_slice ? "" : fmt::format(", with {:.7g} in view", report.image.mass_in_view));
     if (report.verified_error) {
         text +=

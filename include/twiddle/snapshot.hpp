@@ -74,7 +74,6 @@ struct Snapshot {
     std::vector<std::string> warnings;
     Units units{};  ///< the particles' numbers stay as they are stored
     SnapshotWeight weight{};
-    bool box_holds_all = false;  ///< whether the file states a box, and its particles lie in it
 };
 
 /// Whether a path names the output of a simulation code, or particles in HDF5. It is false for CSV

@@ -48,6 +48,8 @@ struct Units {
     std::optional<double> time{};  ///< only of any other run, in the file's own unit
     /// Why the units that a file states cannot be used, if that is so.
     std::string problem{};
+    /// The option `length_unit`, which converts to units like it even if a or h is not known.
+    std::string given_length{};
 
     [[nodiscard]] std::optional<double> redshift() const;
     /// The time in seconds, if both it and its unit are known.

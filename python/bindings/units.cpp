@@ -19,7 +19,7 @@ void bind_units(nb::module_& module) {
               [](auto& self) {
                   return std::tie(self.length, self.mass, self.velocity, self.value,
                                   self.value_dimensions, self.scale_factor, self.hubble, self.time,
-                                  self.problem);
+                                  self.problem, self.given_length);
               })
         .def(
             "__init__",

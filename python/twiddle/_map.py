@@ -27,7 +27,8 @@ class Map:
         quantity: Such as "Column density".
         unit, length_unit: Such as "Msun/pc^2" and "kpc", or None for the particles' own.
         epoch: Such as "z = 2.6" or "t = 1.25 Myr", if the snapshot states one.
-        is_velocity: Whether the pixels are velocities, which have a sign.
+        kind: "density", "velocity", or "mean" for any other weighted mean.
+        assumption: How a temperature was derived.
     """
 
     pixels: Array
@@ -37,34 +38,55 @@ class Map:
     unit: str | None
     length_unit: str | None
     epoch: str | None
-    is_velocity: bool = False
+    kind: str
+    assumption: str | None = None
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(to_host(self.pixels, "float64"), dtype, copy=copy)
 
-    def plot(self, axes: Any = None, *, colormap: str | None = None, **options: Any) -> Any:
+    def _limits(self, vmin: float | None, vmax: float | None) -> tuple[float, float]:
+        """The ends of the colour scale, where they are not given."""
+        pixels = np.asarray(self)
+        values = pixels[np.isfinite(pixels)]
+        low, high = (values.min(), values.max()) if values.size else (0, 0)
+        if self.kind == "velocity":
+            given = [abs(end) for end in (vmin, vmax) if end is not None]
+            high = max(given or [-low, high])
+            low = -high
+        elif self.kind == "density":
+            low = max(low, 1e-5 * high)  # Under that lie the ripples of the FFT.
+        return low if vmin is None else vmin, high if vmax is None else vmax
+
+    def plot(
+        self,
+        axes: Any = None,
+        *,
+        colormap: str | None = None,
+        vmin: float | None = None,
+        vmax: float | None = None,
+        **options: Any,
+    ) -> Any:
         """Draws it with labels and a colour bar, and returns the Matplotlib figure.
 
         Args:
             axes: Those to draw in. By default it makes a figure.
             colormap: One of Twiddle's. By default it is heat, or blue-red for a velocity.
-            **options: Passed to `imshow`, such as `norm`, `vmin` or Matplotlib's own `cmap`.
+            vmin, vmax: The ends of the colour scale, which is logarithmic if both are positive.
+            **options: Passed to `imshow`, such as `norm` or Matplotlib's own `cmap`.
         """
         plt = pyplot()
         axes = axes or plt.subplots(layout="constrained")[1]
         pixels = np.asarray(self)
-        highest = np.nan_to_num(abs(pixels)).max()
-        colors = _colors(colormap or ("blue-red" if self.is_velocity else "heat"))
+        colors = _colors(colormap or ("blue-red" if self.kind == "velocity" else "heat"))
         style: dict[str, Any] = {"origin": "lower", "extent": self.extent, "cmap": colors}
-        # A column density has ripples of about 1e-5 of its peak, some of them negative.
-        if highest > 0 and "norm" not in options:
-            is_positive = not self.is_velocity and np.nanmin(pixels) > -1e-3 * highest
-            lowest = max(np.nanmin(pixels), 1e-5 * highest) if is_positive else -highest
-            style |= {"norm": "log" if is_positive else "linear", "vmin": lowest, "vmax": highest}
-            pixels = np.maximum(pixels, options.get("vmin", lowest))
-        picture = axes.imshow(pixels, **style | options)
+        if "norm" not in options:
+            vmin, vmax = self._limits(vmin, vmax)
+            style["norm"] = "log" if vmin > 0 else "linear"
+            pixels = np.maximum(pixels, vmin)
+        picture = axes.imshow(pixels, vmin=vmin, vmax=vmax, **style | options)
+        title = ", ".join(filter(None, [self.epoch, self.assumption]))
         horizontal, vertical = (_label(name, self.length_unit) for name in self.axes)
-        axes.set(xlabel=horizontal, ylabel=vertical, title=self.epoch or "")
+        axes.set(xlabel=horizontal, ylabel=vertical, title=title)
         axes.figure.colorbar(picture, ax=axes).set_label(
             _label(self.quantity, self.unit), parse_math=False
         )

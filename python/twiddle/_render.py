@@ -9,12 +9,19 @@ from . import _core
 from ._arrays import Array, take, to_host
 from ._choices import check_keywords, choose, choose_device
 from ._map import Map
+from ._messages import warn_of
 from ._particles import Particles, sides_of
 
 Length: TypeAlias = float | str
 
 _VIEW = ("size", "center", "width", "axis", "rotate", "depth", "periodic", "beam")
 _VIEW_OF_MOTION = ("face_on", "edge_on", "rest_frame")
+
+
+def _number(length: Any) -> float:
+    if hasattr(length, "unit"):
+        raise TypeError(f"give a length that has a unit as text, such as '{length}'")
+    return float(length)
 
 
 def _vectors(name: str, array: Array) -> Array:
@@ -47,6 +54,7 @@ class Renderer:
         positions = _vectors("positions", particles.positions)
         self._units = particles.units or _core.Units()
         self._weight_name = particles.weight or "value"
+        self._assumption = particles.assumption
         self._box = sides_of(particles.box)
         self._box_origin = np.broadcast_to(particles.box_origin, 3)
 
@@ -74,7 +82,7 @@ class Renderer:
         )
 
     def _length(self, length: Length) -> float:
-        return self._units.length_of(length) if isinstance(length, str) else length
+        return self._units.length_of(length) if isinstance(length, str) else _number(length)
 
     def _center(
         self, center: Sequence[Length] | str | None, box: list[float] | None
@@ -86,6 +94,8 @@ class Renderer:
             particles = self._particles
             finders = {"densest": particles.densest_point, "mass": particles.center_of_mass}
             return choose("center", center, finders)(box)
+        if len(center) != 3:
+            raise _core.ArgumentError(f"center must have 3 coordinates, not {len(center)}")
         return [self._length(part) for part in center]
 
     def _camera(
@@ -129,12 +139,12 @@ class Renderer:
             rotation = _core.Rotation.face_on(spin) if face_on else _core.Rotation.edge_on(spin)
         camera.rotation = rotation.turned(list(rotate))
         fit_width()
-        if plane is not None and plane != "center":
-            camera.center = camera.center_on_plane(self._length(plane), face_on or edge_on)
         camera.beam = self._length(beam)
         camera.validate()
         if rest_frame:
             camera.velocity, _ = self._particles.motion_in_view(camera)
+        if plane is not None and plane != "center":
+            camera.center = camera.center_on_plane(self._length(plane), face_on or edge_on)
         return camera
 
     def _column_density(self, camera: _core.Camera) -> Array:
@@ -162,6 +172,8 @@ class Renderer:
             **view: As for `image`.
         """
         kind = choose("weight", weight, {None: None, **_core.Weight.__members__})
+        if view.get("rest_frame") and weight != "vlos":
+            raise _core.ArgumentError("rest_frame is only for weight='vlos'")
         camera = self._camera(slice, **view)
         shown = _core.DisplayUnits(self._units, units, camera.width)
         if kind is not None:
@@ -176,6 +188,9 @@ class Renderer:
             pixels = self._column_density(camera)
         with self._library.current():
             pixels *= unit.scale
+        if units != "file" and not unit.name:
+            warn_of(["the unit of the values is not known, so they are as stored"])
+        is_velocity = weight == "vlos" or self._units.values_are_velocities
         across, left, right = camera.axis(False, shown.length.scale)
         up, bottom, top = camera.axis(True, shown.length.scale)
         return Map(
@@ -186,7 +201,8 @@ class Renderer:
             unit.name or None,
             shown.length.name or None,
             shown.epoch() or None,
-            weight == "vlos" or (weight == "values" and self._units.values_are_velocities),
+            "density" if weight is None else "velocity" if is_velocity else "mean",
+            self._assumption if weight == "values" else None,
         )
 
     def image(self, **view: Any) -> Array:

@@ -163,8 +163,7 @@ Snapshot read_snapshot(const std::filesystem::path& path, const SnapshotOptions&
     snapshot.box =
         options.box ? given_box(*options.box, options.box_unit, snapshot.units) : part.box;
     snapshot.box_origin = part.box ? part.box_origin : Vector3{};
-    snapshot.box_holds_all = box_holds_all(part, share);
-    const bool wraps = options.box || snapshot.box_holds_all;
+    const bool wraps = options.box || box_holds_all(part, share);
     for (Species& species : part.species) {
         try {
             const std::string radius =

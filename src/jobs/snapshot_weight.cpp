@@ -70,14 +70,19 @@ void prepare_weight(io::Part& part, const io::UnitResolver& resolver,
     snapshot.weight.is_line_of_sight = kind == FieldKind::line_of_sight_velocity;
     snapshot.weight.is_velocity = dimensions_of(kind) == detail::of_velocity;
 
-    // A length, mass, density or velocity follows from the base units, and so from the options too.
+    // A dataset's own unit comes first. But if options override the base units, a length, mass,
+    // density or velocity follows from those.
+    const UnitOptions& given = options.units;
+    const bool is_own = kind == FieldKind::unknown || kind == FieldKind::temperature ||
+                        (kind != FieldKind::derived_temperature &&
+                         (given.length_unit + given.mass_unit + given.velocity_unit).empty());
     Units& units = snapshot.units;
     units.value_dimensions = dimensions_of(kind);
     if (kind == FieldKind::energy && !part.units.energy_is_entropy) {
         units.value = resolver.energy();
     } else if (kind == FieldKind::energy) {
         units.value_dimensions.reset();
-    } else if (stated && (kind == FieldKind::unknown || kind == FieldKind::temperature)) {
+    } else if (stated && is_own && snapshot.units.problem.empty()) {
         units.value = resolver.resolved(stated->unit);
         units.value_dimensions = units.value ? std::optional{stated->dimensions} : std::nullopt;
     } else if (units.value_dimensions == detail::of_temperature) {

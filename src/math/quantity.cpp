@@ -54,6 +54,10 @@ Quantity::Quantity(std::string_view text, const Dimensions& dimensions) {
     is_per_h = rest.ends_with("/h");
     rest.resize(rest.size() - (is_per_h ? 2 : 0));
 
+    if (text.find("mpc") != std::string::npos) {
+        throw ArgumentError(concat(quote(text), " may mean milli or mega; write Mpc, or use pc"));
+    }
+
     std::string names;
     for (const NamedUnit& each : named_units) {
         if (each.dimensions != dimensions) {

@@ -34,6 +34,21 @@ double proper_unit(const Quantity& length, const Units& units) {
            (length.is_per_h ? *units.hubble : 1);
 }
 
+/// How many of a length's units make the file's unit.
+double in_stored_unit(const Quantity& length, const Units& units) {
+    using Frame = Quantity::Frame;
+    if (!units.length && !units.given_length.empty()) {
+        const Quantity given{units.given_length, of_length};
+        const bool is_comoving = given.frame == Frame::comoving ||
+                                 (given.frame == Frame::unmarked && units.scale_factor);
+        if (given.is_per_h == length.is_per_h && is_comoving == (length.frame == Frame::comoving)) {
+            return given.cgs() / length.unit;
+        }
+    }
+    const double stored = known_unit(units, of_length);
+    return stored / proper_unit(length, units);
+}
+
 /// For example "g cm^-1 s^-2".
 std::string cgs_name(const Dimensions& dimensions) {
     std::string name;
@@ -79,8 +94,7 @@ std::optional<double> Units::seconds() const {
 
 double Units::length_of(std::string_view text) const {
     const Quantity quantity{text, of_length};
-    const double stored = known_unit(*this, of_length);
-    return quantity.count * (proper_unit(quantity, *this) / stored);
+    return quantity.count / in_stored_unit(quantity, *this);
 }
 
 void DisplayUnits::check_choice(std::string_view choice) {
@@ -101,11 +115,12 @@ DisplayUnits::DisplayUnits(Units units, std::string_view choice, double width)
     if (choice == "file") {
         return;
     }
-    const double stored = known_unit(units_, of_length);
-    // Files give the parsec to a few digits.
-    const char* const usual = width * stored >= 0.999 * detail::parsec ? "kpc" : "au";
-    const Quantity shown{choice == "physical" ? usual : choice, of_length};
-    length_ = {shown.name, stored / proper_unit(shown, units_)};
+    if (choice == "physical") {
+        // Files give the parsec to a few digits.
+        choice = width * known_unit(units_, of_length) >= 0.999 * detail::parsec ? "kpc" : "au";
+    }
+    const Quantity shown{choice, of_length};
+    length_ = {shown.name, in_stored_unit(shown, units_)};
     is_galactic_ = shown.unit >= detail::parsec;
 }
 

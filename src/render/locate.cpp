@@ -105,14 +105,32 @@ Particles sample_of(const Ball& ball, const Particles& particles, double fractio
 Ball around_densest(const Particles& sample, NeighborOptions options) {
     options.among = {};
     const std::vector<double> radii = neighbor_radii(sample.positions, options);
-    const auto spacing = [&](std::size_t index) {
-        return radii[index] / std::cbrt(sample.masses[index]);
-    };
-    std::size_t best = 0;
-    for (std::size_t index = 1; index < radii.size(); ++index) {
-        best = spacing(index) < spacing(best) ? index : best;
+    // Weighing every particle's neighbours would take long. So the candidates are the particles
+    // that would be densest if all masses were equal, or if their neighbours were as heavy as they
+    // are.
+    constexpr std::size_t candidates = 96;
+    Ball best{sample.positions.front(), options.box, 0};
+    double least_spacing = HUGE_VAL;
+    for (const bool is_by_mass : {false, true}) {
+        std::vector<std::pair<double, std::size_t>> ranks;
+        for (std::size_t index = 0; index < radii.size(); ++index) {
+            ranks.emplace_back(radii[index] / std::cbrt(is_by_mass ? sample.masses[index] : 1),
+                               index);
+        }
+        std::ranges::sort(ranks);
+        for (const auto& rank : std::span{ranks}.first(std::min(candidates, ranks.size()))) {
+            const Ball ball{sample.positions[rank.second], options.box,
+                            radii[rank.second] * (1 - 1e-9)};
+            double mass = 0;
+            ball.for_each(sample,
+                          [&](std::size_t index, const Vector3&) { mass += sample.masses[index]; });
+            if (const double spacing = ball.radius / std::cbrt(mass); spacing < least_spacing) {
+                least_spacing = spacing;
+                best = {ball.center, ball.box, 2 * ball.radius};
+            }
+        }
     }
-    return {sample.positions[best], options.box, 2 * radii[best]};
+    return best;
 }
 
 }  // namespace

@@ -42,9 +42,20 @@ def test_units_scale_k_and_the_power():
     assert scaled["units"]["k"] == "1/kpc"
 
 
-def test_particles_outside_the_box_get_a_warning():
-    file = gadget_hdf5("snap.hdf5", {1: scene() - [5, 0, 0, 0, 0]})
-    assert "outside the file's box" in result("power", file, "--grid", 4)["warnings"][0]
+def test_a_box_that_is_too_small_and_a_lattice_get_warnings():
+    file = gadget_hdf5("snap.hdf5", {1: scene()})
+    assert result("power", file, "--grid", 4)["warnings"] == []
+    assert "check --box" in result("power", file, "--grid", 4, "--box", 0.5)["warnings"][0]
+    np.save("lattice.npy", np.indices((8, 8, 8)).reshape(3, -1).T / 8)
+    assert "lattice" in result("power", "lattice.npy", "--grid", 8, "--box", 1)["warnings"][0]
+
+
+@pytest.mark.parametrize("unit", ["Mpc/h", "cMpc/h"])
+def test_h_and_the_scale_factor_are_needed_only_if_they_do_not_cancel(unit):
+    np.save("points.npy", scene())
+    job = ("power", "points.npy", "--grid=4", "--box", f"1{unit}", "--length-unit", unit)
+    assert result(*job, "--units", unit)["shot_noise"] == pytest.approx(0.005, rel=0.1)
+    assert ("--scale-factor" if unit[0] == "c" else "--hubble") in refusal(*job, "--units", "kpc")
 
 
 @pytest.mark.parametrize("option", ["--grid=1", "--grid=2048", "--tolerance=1e-6"])

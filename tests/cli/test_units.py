@@ -207,6 +207,7 @@ def test_lengths_on_the_command_line_may_have_units():
     ("option", "text", "words"),
     [
         ("--width", "3 parsnips", "the units are cm, km"),
+        ("--width", "3mpc", "milli or mega"),
         ("--width", "3Msun", "not a length"),
         ("--width", "-3kpc", "more than zero"),
         ("--box", "1pc,1kpc,1kpc", "in one unit"),
@@ -234,13 +235,22 @@ def test_a_temperature_says_what_it_assumed():
     assert (pixels[16, 16].to_value("K"), report["assumption"]) == (123, None)
     entropy = snapshot(**CODES["arepo"], Flag_Entropy_ICs=1)
     assert "entropy" in refusal("render", entropy, "--weight", "temperature")
+    isothermal = snapshot({"Config": {"ISOTHERM_EQS": np.bytes_("")}}, **CODES["arepo"])
+    assert "isothermal" in refusal("render", isothermal, "--weight", "temperature")
 
 
 def test_other_fields_have_their_attributes_unit_or_none():
     pressure = arepo_attributes(5.0, -3, 2)
     pressure |= {"length_scaling": -3, "mass_scaling": 1, "velocity_scaling": 2}
-    fields = {"Pressure": [2.0], "Density": [2.0], "Mystery": [2.0]}
-    file = snapshot({"PartType0/Pressure": pressure}, fields, **CODES["arepo"])
+    field = arepo_attributes(3.0, 0, 0) | {
+        "length_scaling": -1.5,
+        "mass_scaling": 0.5,
+        "velocity_scaling": 1,
+    }
+    fields = {"Field": [[0, 0, 2.0]], "Pressure": [2.0], "Density": [2.0], "Mystery": [2.0]}
+    file = snapshot(
+        {"PartType0/Pressure": pressure, "PartType0/Field": field}, fields, **CODES["arepo"]
+    )
 
     def middle(field):
         report, pixels, _ = draw(file, "--units", "physical", "--weight", field)
@@ -248,6 +258,7 @@ def test_other_fields_have_their_attributes_unit_or_none():
 
     assert middle("Pressure")[0].to_value("erg/cm3") == pytest.approx(10 / A**3 * H**2)
     assert middle("rho")[0].to_value("Msun/kpc3") == pytest.approx(2e10 / A**3 * H**2)
+    assert (middle("Field.z")[0] ** 2).to_value("erg/cm3") == pytest.approx(36)
     value, warnings = middle("Mystery")
     assert value == 2
     assert "as stored" in warnings[0]

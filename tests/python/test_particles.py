@@ -62,6 +62,7 @@ def test_a_snapshot_brings_its_units_and_can_be_pickled():
         renderer.map(size=8, face_on=True)
     axes, bar = speed.plot().axes
     assert (axes.get_xlabel(), bar.get_ylabel()) == ("x (pc)", "Mass-weighted vx (km/s)")
+    assert speed.plot(vmax=5).axes[0].images[0].get_clim() == (-5, 5)
     assert axes.images[0].get_extent() == pytest.approx(speed.extent)
 
 

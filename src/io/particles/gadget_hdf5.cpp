@@ -180,7 +180,11 @@ private:
         const auto vectors = [&](const std::string& name) {
             return file_.vectors(concat(group, '/', name), options_.share);
         };
-        species.choice = {species.fields, file_.vector_fields(group, species.count), options_};
+        const std::vector<std::string> vector_names = file_.vector_fields(group, species.count);
+        species.choice = {species.fields, vector_names, options_};
+        for (const std::string& name : vector_names) {
+            species.fields.push_back(name + ".x");
+        }
         species.choice.read({read, vectors}, particles);
         if (!species.choice.name.empty()) {
             species.value_unit =

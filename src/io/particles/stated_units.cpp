@@ -1,5 +1,6 @@
 #include "io/particles/stated_units.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/text.hpp"
@@ -89,8 +90,13 @@ StatedUnits gadget_hdf5_units(const Hdf5File& file) {
     read(units.length, "UnitLength_in_cm", "UnitLength_In_CGS");
     read(units.mass, "UnitMass_in_g", "UnitMass_In_CGS");
     read(units.velocity, "UnitVelocity_in_cm_per_s", "UnitVelocity_In_CGS");
+    const std::vector<std::string> config = file.attributes("Config");
     units.adiabatic_index =
-        first_attribute(file, {"Config"}, {"GAMMA"}).value_or(units.adiabatic_index);
+        std::ranges::count(config, "ISOTHERM_EQS") != 0
+            ? 1
+            : first_attribute(file, {"Config"}, {"GAMMA"})
+                  .value_or(detail::to_number<double>(file.text("Config", "GAMMA"))
+                                .value_or(units.adiabatic_index));
     units.energy_is_entropy = stated({"Flag_Entropy_ICs"}) == 1;
     return units;
 }
@@ -188,6 +194,17 @@ UnitResolver::UnitResolver(const StatedUnits& stated, const UnitOptions& options
         return unit;
     };
     units_.length = resolved(resolve(stated.length, options.length_unit, detail::of_length));
+    const bool is_marked_comoving =
+        !options.length_unit.empty() &&
+        detail::Quantity{options.length_unit, detail::of_length}.frame ==
+            detail::Quantity::Frame::comoving;
+    if (is_marked_comoving && !units_.scale_factor) {
+        units_.length.reset();
+        units_.time.reset();
+        units_.problem =
+            "the lengths are comoving, and the file states no scale factor; give `scale_factor`";
+    }
+    units_.given_length = options.length_unit;
     units_.mass = resolved(resolve(stated.mass, options.mass_unit, detail::of_mass));
     const StatedUnit velocity =
         resolve(stated.velocity, options.velocity_unit, detail::of_velocity);
