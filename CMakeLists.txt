@@ -3,6 +3,7 @@ project(twiddle VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Fused Fourier pipelines for GPUs and CPUs")
 
 set(TWIDDLE_CUDA AUTO CACHE STRING "Build the GPU back end: ON, OFF, or AUTO if nvcc is found")
+option(TWIDDLE_ALL_KERNELS "Compile every fused kernel ahead, even for many architectures" OFF)
 option(TWIDDLE_CLI "Build the twiddle command" ${PROJECT_IS_TOP_LEVEL})
 option(TWIDDLE_MPI "Also build twiddle-mpi, if MPI is found" ON)
 option(TWIDDLE_IO "Build twiddle::io, which reads files and needs HDF5 and libarchive" ON)

@@ -1,6 +1,6 @@
 // Whole commands on large files in the page cache, by the clock. Each case times `--device auto`
 // against the better of the CPU and the GPU.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>

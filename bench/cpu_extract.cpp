@@ -1,7 +1,7 @@
 // The peer is liquid-dsp's mixer and two of its decimators, set for 80 dB, which are three times as
 // fast as with its multi-stage resampler. Both sides read the same file from the page cache, on one
 // thread, and keep their outputs in memory.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <complex>
 #include <fstream>

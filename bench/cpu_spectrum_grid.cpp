@@ -1,7 +1,7 @@
 // The spectrum of a recording over a grid of what users type, to find its cliffs. Both sides use
 // every core, a Hann window, 50% overlap and three traces. Twiddle's time has its planning and its
 // checks for clipping in it, and the peer's has neither.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>

@@ -1,5 +1,5 @@
 // Forward transforms, out of place, against one planned call of cuFFT.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // The peer does no more than bring a cached file to the card, with all its buffers made beforehand.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include <algorithm>

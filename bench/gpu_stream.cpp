@@ -1,5 +1,5 @@
 // Blocks of real rows of 8192 samples, from pinned host memory to pinned host memory.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <future>

@@ -85,7 +85,7 @@ std::vector<float> hann_for_int16(std::size_t size);
 double trace_distance(const std::vector<double>& ours, std::span<const float> peer);
 
 // A peer's loops are compiled for each vector width, as Twiddle's are.
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__CUDACC__)
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__CUDACC__) && __GNUC__ >= 12
 #define TWIDDLE_EVERY_WIDTH \
     __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #else

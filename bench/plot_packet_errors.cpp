@@ -1,5 +1,5 @@
 // Simulates both modems through multipath, and draws the manual's plot of their packet error rates.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

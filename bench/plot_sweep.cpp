@@ -1,5 +1,5 @@
 // Draws the manual's two plots of speed against size, from the benchmark's JSON.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

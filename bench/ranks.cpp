@@ -1,5 +1,5 @@
 // twiddle-mpi on two ranks of one thread each, against one such rank.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <nlohmann/json.hpp>

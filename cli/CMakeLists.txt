@@ -3,8 +3,14 @@ twiddle_find_package(fmt libfmt-dev)
 twiddle_find_package(nlohmann_json nlohmann-json3-dev)
 twiddle_find_module(cairo libcairo2-dev)
 twiddle_find_module(cfitsio libcfitsio-dev)
-twiddle_find_module(cpp-httplib libcpp-httplib-dev)
 twiddle_find_module(libpcap libpcap-dev)
+# Debian describes cpp-httplib to pkg-config, and conda-forge to CMake.
+find_package(httplib CONFIG QUIET)
+set(httplib httplib::httplib)
+if(NOT httplib_FOUND)
+  twiddle_find_module(cpp-httplib libcpp-httplib-dev)
+  set(httplib PkgConfig::cpp-httplib)
+endif()
 
 twiddle_sanitize_only_if_asked()
 
@@ -40,6 +46,7 @@ add_library(twiddle_subcommands STATIC
   fft.cpp
   generate.cpp
   generate/halo.cpp
+  manual.cpp
   ofdm.cpp
   ofdm/ber.cpp
   ofdm/loopback.cpp
@@ -83,7 +90,7 @@ add_library(twiddle_subcommands STATIC
 set_source_files_properties(web/server.cpp PROPERTIES
                             COMPILE_OPTIONS "-isystem;${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(twiddle_subcommands PUBLIC twiddle_plot
-                      PRIVATE PkgConfig::cfitsio PkgConfig::cpp-httplib PkgConfig::libpcap
+                      PRIVATE PkgConfig::cfitsio ${httplib} PkgConfig::libpcap
                       Threads::Threads)
 twiddle_compile_quickly(twiddle_console twiddle_plot twiddle_subcommands)
 twiddle_join_sources(twiddle_console)

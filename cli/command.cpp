@@ -1,12 +1,13 @@
 #include "command.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <utility>
 
 #include "console.hpp"
+#include "numbers.hpp"
 #include "twiddle/error.hpp"
 
 namespace twiddle::cli {
@@ -45,6 +46,23 @@ std::vector<std::string> Command::given_but(const std::set<std::string>& left_ou
         }
     }
     return words;
+}
+
+std::vector<CommandInfo> Command::describe() const {
+    std::vector<CommandInfo> all{{{app_->get_name()}, app_->get_description(), app_->get_footer()}};
+    for (const CLI::Option* const option : app_->get_options()) {
+        all.front().options.push_back(
+            {split_at(option->get_name(!option->nonpositional(), option->nonpositional()), ','),
+             option->get_items_expected_max() == 0 ? "" : option->get_type_name(),
+             option->get_description()});
+    }
+    for (CLI::App* const child : app_->get_subcommands([](CLI::App*) { return true; })) {
+        for (CommandInfo& command : Command{*child, *chosen_}.describe()) {
+            command.path.insert(command.path.begin(), app_->get_name());
+            all.push_back(std::move(command));
+        }
+    }
+    return all;
 }
 
 void Command::flag(const std::string& names, const std::string& help, bool& target) {

@@ -31,6 +31,20 @@ struct Option {
     bool required = false;
 };
 
+struct OptionInfo {
+    std::vector<std::string> names;
+    std::string value;
+    std::string help;
+};
+
+/// What a command has declared.
+struct CommandInfo {
+    std::vector<std::string> path;  ///< such as twiddle, ofdm, tx
+    std::string summary;
+    std::string examples;
+    std::vector<OptionInfo> options{};
+};
+
 /// Targets must outlive the parse. A parser takes the text and throws if it is wrong.
 class Command {
 public:
@@ -45,6 +59,9 @@ public:
 
     /// The options of this command that were given, but for these, as words for a command line.
     [[nodiscard]] std::vector<std::string> given_but(const std::set<std::string>& left_out) const;
+
+    /// This command, and then each of its subcommands, followed by that one's own.
+    [[nodiscard]] std::vector<CommandInfo> describe() const;
 
     void flag(const std::string& names, const std::string& help, bool& target);
 

@@ -1,6 +1,6 @@
 #include "common_options.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 #include <optional>
@@ -9,6 +9,7 @@
 #include "console.hpp"
 #include "numbers.hpp"
 #include "team.hpp"
+#include "twiddle/cuda_libraries.hpp"
 
 namespace twiddle::cli {
 
@@ -38,6 +39,20 @@ Device DeviceOptions::open(double single_thread_seconds,
         return Device::gpu(static_cast<int>(team().rank_on_node) % Device::count_gpus());
     }
     check_usage([&] { device = Device::parse(name, thread_count()); });
+    if (const std::string problem = name == "auto" && !device.is_gpu() ? unusable_gpu() : "";
+        !problem.empty()) {
+        static std::once_flag warned;
+        std::call_once(warned, [&] { warn("running on the CPU, since " + problem); });
+    }
+    return device;
+}
+
+Device DeviceOptions::open_with_cufft(double single_thread_seconds) const {
+    Device device = open(single_thread_seconds);
+    if (name == "auto" && device.is_gpu() && !has_cufft()) {
+        warn("running on the CPU, since this job needs cuFFT on a card, and that was not found");
+        return Device::cpu(thread_count());
+    }
     return device;
 }
 

@@ -21,6 +21,8 @@ struct DeviceOptions {
     /// has started.
     [[nodiscard]] Device open(double single_thread_seconds,
                               const std::function<void(std::stop_token)>& meanwhile = {}) const;
+    /// The same for a job that Twiddle's own kernels cannot do alone.
+    [[nodiscard]] Device open_with_cufft(double single_thread_seconds) const;
 
     std::string name = "auto";
     std::size_t threads = 0;

@@ -53,8 +53,8 @@ public:
         read();
         outputs.protect(report_.snapshot.files);
         const Particles& particles = report_.snapshot.particles;
-        const Device device = device_.open(6e-8 * static_cast<double>(particles.size()) +
-                                           1e-8 * std::pow(report_.options.grid, 3));
+        const Device device = device_.open_with_cufft(6e-8 * static_cast<double>(particles.size()) +
+                                                      1e-8 * std::pow(report_.options.grid, 3));
         report_.device = device.info();
         const Stopwatch stopwatch;
         report_.spectrum = PowerEstimator{device, report_.options}.measure(particles).rescaled(

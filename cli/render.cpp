@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -88,7 +88,7 @@ public:
         auto server = serve_.is_on ? std::make_unique<web::Server>(serve_, "render.html") : nullptr;
         read();
         compose();
-        const Device device = device_.open(cpu_seconds());
+        const Device device = device_.open_with_cufft(cpu_seconds());
         report_.device = device.info();
         Renderer renderer{device, report_.snapshot.particles, report_.options};
         if (verify_) {

@@ -21,11 +21,12 @@ void add_generate(Command& program);
 void add_halo(Command& generate);
 void add_devices(Command& program);
 void add_check(Command& program);
+void add_manual(Command& program);
 
 inline void add_subcommands(Command& program) {
     for (const auto add :
          {add_spectrum, add_extract, add_channelize, add_correlate, add_fft, add_ofdm, add_wifi,
-          add_render, add_power, add_generate, add_devices, add_check}) {
+          add_render, add_power, add_generate, add_devices, add_check, add_manual}) {
         add(program);
     }
 }

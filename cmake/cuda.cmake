@@ -20,8 +20,13 @@ if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
   message(FATAL_ERROR "TWIDDLE_CUDA is on, but no nvcc of version 12 or later was found")
 endif()
 
-# Unless told otherwise, build for the cards in this machine. For none, or for one that is newer
-# than the toolkit, build for Hopper, whose PTX runs on later cards.
+# Unless told otherwise, build for the cards in this machine. With none, or with one that is newer
+# than the toolkit, build for every card: machine code for Turing, Ampere and Hopper, whose code also
+# runs on Ada, and PTX that the driver compiles for Orin and for later cards.
+set(default_architectures 75-real 80 90)
+if(TWIDDLE_DEFAULT_ARCHITECTURES)  # `./dev test` sets it, to save time.
+  set(default_architectures ${TWIDDLE_DEFAULT_ARCHITECTURES})
+endif()
 if(NOT "$ENV{CUDAARCHS}" STREQUAL "")  # CMake itself reads it only in a new build folder.
   set(CMAKE_CUDA_ARCHITECTURES "$ENV{CUDAARCHS}" CACHE STRING "The cards to build for" FORCE)
 elseif(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
@@ -33,19 +38,20 @@ elseif(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
   set(CMAKE_CUDA_ARCHITECTURES "")
   foreach(capability IN LISTS capabilities)
     if(failed OR capability LESS 75 OR NOT known MATCHES "compute_${capability}\n")
-      set(capability 90)
+      set(capability ${default_architectures})
     endif()
     list(APPEND CMAKE_CUDA_ARCHITECTURES ${capability})
   endforeach()
   list(REMOVE_DUPLICATES CMAKE_CUDA_ARCHITECTURES)
   if(NOT CMAKE_CUDA_ARCHITECTURES)
-    set(CMAKE_CUDA_ARCHITECTURES 90)
+    set(CMAKE_CUDA_ARCHITECTURES ${default_architectures})
   endif()
 endif()
 
+enable_language(CUDA)
+# CMake 3.22 would fail its test of the compiler if these came first.
 set(CMAKE_CUDA_STANDARD 20)
 set(CMAKE_CUDA_RUNTIME_LIBRARY None)  # the library links it, statically, for all its users
-enable_language(CUDA)
 if(CMAKE_VERSION VERSION_LESS 3.25.2)  # which do not know that nvcc has C++20
   set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
   set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
@@ -53,3 +59,12 @@ endif()
 find_package(CUDAToolkit 12 REQUIRED)
 set(TWIDDLE_HAS_CUDA ON)
 message(STATUS "Twiddle: building GPU code for ${CMAKE_CUDA_ARCHITECTURES}")
+
+# Kernels can be compiled at run time from CUDA 12.8 on.
+list(LENGTH CMAKE_CUDA_ARCHITECTURES architectures)
+set(TWIDDLE_FEW_KERNELS OFF)
+if(architectures GREATER 2 AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8 AND NOT TWIDDLE_ALL_KERNELS)
+  set(TWIDDLE_FEW_KERNELS ON)
+  message(STATUS "Twiddle: frame sizes other than 1024 will be compiled at run time; "
+                 "TWIDDLE_ALL_KERNELS=ON builds them now")
+endif()

@@ -6,6 +6,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "
   # GCC 12 sees an overlap in "text" + std::string where there is none (its bug 105329).
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>)
 endif()
+if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")  # whose -Wconversion, unlike GCC's, takes this in
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-sign-conversion>)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")  # Its notes are about GCC 10 and before.
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-psabi>)
+endif()
 if(TWIDDLE_WERROR)
   add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>")
 endif()

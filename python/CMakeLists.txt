@@ -1,4 +1,4 @@
-find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 twiddle_require(Python_FOUND "Python 3.10 or later, with its headers" python3-dev)
 execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
@@ -7,7 +7,12 @@ if(NOT nanobind_FOUND)
   message(FATAL_ERROR "Twiddle needs nanobind; run: ${Python_EXECUTABLE} -m pip install nanobind")
 endif()
 
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS
+# A wheel that is built with Python 3.12 or later keeps to the stable ABI, and serves them all.
+if(SKBUILD_SABI_COMPONENT)
+  set(abi STABLE_ABI)
+  set(abi_suffix -abi3)
+endif()
+nanobind_add_module(_core ${abi} NB_SUPPRESS_WARNINGS
   bindings/channels.cpp
   bindings/dsp.cpp
   bindings/extraction.cpp
@@ -25,8 +30,8 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS
   bindings/wifi.cpp
 )
 twiddle_join_sources(_core)
-set_target_properties(nanobind-static PROPERTIES COMPILE_OPTIONS "")  # It has its own warnings.
-target_compile_options(nanobind-static PRIVATE -fno-strict-aliasing)
+set_target_properties(nanobind-static${abi_suffix} PROPERTIES COMPILE_OPTIONS "")  # It has its own warnings.
+target_compile_options(nanobind-static${abi_suffix} PRIVATE -fno-strict-aliasing)
 target_link_libraries(_core PRIVATE twiddle::io)
 target_compile_definitions(_core PRIVATE TWIDDLE_VERSION="${PROJECT_VERSION}")
 # Its copy of the CUDA runtime must not meet that of CuPy or PyTorch.

@@ -1,4 +1,4 @@
-twiddle_find_module(libhwy libhwy-dev)
+twiddle_find_highway()
 twiddle_find_header(RANDOM123_INCLUDE_DIR Random123/philox.h librandom123-dev)
 twiddle_find_header(NANOFLANN_INCLUDE_DIR nanoflann.hpp libnanoflann-dev)
 
@@ -9,17 +9,27 @@ target_include_directories(twiddle_internal SYSTEM INTERFACE ${RANDOM123_INCLUDE
                            ${NANOFLANN_INCLUDE_DIR})
 target_link_libraries(twiddle_internal INTERFACE PkgConfig::libhwy)
 # One target for each vector width. The sizeless ones, such as SVE, cannot be held in a struct.
-set(vector_targets HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_NEON|HWY_EMU128|HWY_SCALAR)
-if(TWIDDLE_SANITIZE)
+set(disabled_targets "~(HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_EMU128|HWY_SCALAR)")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  # Every such core has NEON. Highway's own check also asks for AES, which a Raspberry Pi 4 lacks.
+  # The second definition keeps Highway 1.0 from compiling its functions for cores with AES.
+  set(disabled_targets "HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128")
+  target_compile_definitions(twiddle_internal INTERFACE HWY_COMPILE_ONLY_STATIC
+                             TOOLCHAIN_MISS_SYS_AUXV_H)
+  # At -O1, GCC 12 for ARM never finishes this file.
+  set_property(SOURCE fft/cpu/kernels.cpp APPEND PROPERTY COMPILE_OPTIONS -O3)
+elseif(TWIDDLE_SANITIZE)
   # The unrolled FFT takes minutes to compile with every check on every width.
   add_compile_options(-UHWY_DISABLED_TARGETS
-                      "-DHWY_DISABLED_TARGETS=(~(HWY_AVX2|HWY_NEON|HWY_EMU128|HWY_SCALAR))")
+                      "-DHWY_DISABLED_TARGETS=(~(HWY_AVX2|HWY_EMU128|HWY_SCALAR))")
+endif()
+if(TWIDDLE_SANITIZE)
   set_property(SOURCE fft/cpu/bundle_kernels.cpp fft/cpu/kernels.cpp pipeline/cpu/fft_ends.cpp
                pipeline/cpu/kernels.cpp APPEND PROPERTY COMPILE_OPTIONS
                -fno-sanitize=pointer-overflow,null,alignment,object-size,vptr
                -fno-sanitize-address-use-after-scope -g0)
 endif()
-target_compile_definitions(twiddle_internal INTERFACE "HWY_DISABLED_TARGETS=(~(${vector_targets}))")
+target_compile_definitions(twiddle_internal INTERFACE "HWY_DISABLED_TARGETS=(${disabled_targets})")
 
 add_library(twiddle STATIC
   check/check.cpp
@@ -191,9 +201,9 @@ target_link_libraries(twiddle PRIVATE $<BUILD_INTERFACE:twiddle_internal> PkgCon
 if(TWIDDLE_IO)
   twiddle_find_module(hdf5 libhdf5-dev)
   twiddle_find_module(libarchive libarchive-dev)
-  twiddle_find_module(matio libmatio-dev)
   twiddle_find_module(sndfile libsndfile1-dev)
   twiddle_find_module(zlib zlib1g-dev)
+  twiddle_find_package(Iconv libc6-dev)  # which on conda-forge is a library of its own
   twiddle_find_package(nlohmann_json nlohmann-json3-dev)
   add_library(twiddle_io STATIC
     io/archive.cpp
@@ -205,7 +215,6 @@ if(TWIDDLE_IO)
     io/hdf5_file.cpp
     io/hdf5_samples.cpp
     io/layout.cpp
-    io/matlab.cpp
     io/names.cpp
     io/npy.cpp
     io/npy_array.cpp
@@ -270,7 +279,15 @@ if(TWIDDLE_IO)
   add_library(twiddle::io ALIAS twiddle_io)
   target_link_libraries(twiddle_io PUBLIC twiddle PRIVATE $<BUILD_INTERFACE:twiddle_internal>
     $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> PkgConfig::hdf5 PkgConfig::libarchive
-    PkgConfig::matio PkgConfig::sndfile PkgConfig::zlib)
+    PkgConfig::sndfile PkgConfig::zlib ${Iconv_LIBRARIES})
+  pkg_check_modules(matio QUIET IMPORTED_TARGET GLOBAL matio)
+  if(matio_FOUND)
+    target_sources(twiddle_io PRIVATE io/matlab.cpp)
+    target_link_libraries(twiddle_io PRIVATE PkgConfig::matio)
+  else()
+    message(STATUS "MATLAB files before version 7.3 are left out; they need libmatio-dev")
+    target_sources(twiddle_io PRIVATE io/no_matlab.cpp)
+  endif()
   twiddle_add_radios(twiddle_io)
   twiddle_compile_quickly(twiddle_io)
   if(NOT TWIDDLE_SANITIZE)
@@ -361,6 +378,9 @@ add_library(twiddle_gpu OBJECT
 )
 target_link_libraries(twiddle_gpu PRIVATE twiddle_internal CUDA::toolkit)
 target_compile_options(twiddle_gpu PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
+if(TWIDDLE_FEW_KERNELS)
+  target_compile_definitions(twiddle_gpu PRIVATE TWIDDLE_FEW_KERNELS)
+endif()
 set_source_files_properties(core/gpu/shared_library.cpp PROPERTIES
   COMPILE_DEFINITIONS TWIDDLE_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
 twiddle_join_sources(twiddle_gpu)

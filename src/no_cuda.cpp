@@ -1,5 +1,8 @@
 // What a build without CUDA has in place of the gpu folders. No GPU can be opened, so the engines
 // are never asked for.
+#include <cstdlib>
+#include <filesystem>
+
 #include "core/backend.hpp"
 #include "core/profiler.hpp"
 #include "dsp/catalog.hpp"
@@ -12,7 +15,12 @@
 #include "render/power/engine.hpp"
 #include "spectrum/engine.hpp"
 #include "spectrum/levels.hpp"
+#include "twiddle/cuda_libraries.hpp"
 #include "twiddle/error.hpp"
+
+bool twiddle::has_cufft() {
+    return false;
+}
 
 namespace twiddle::detail {
 namespace {
@@ -27,6 +35,13 @@ namespace {
 
 ProfilerRange::ProfilerRange(const std::source_location& /*where*/) {}
 ProfilerRange::~ProfilerRange() {}  // Not trivial, because with CUDA it ends the range.
+
+bool has_card() {
+    const char* const visible = std::getenv("CUDA_VISIBLE_DEVICES");
+    std::error_code ignored;
+    return (visible == nullptr || *visible != '\0') &&
+           std::filesystem::exists("/dev/nvidiactl", ignored);
+}
 
 int count_gpus() {
     refuse();

@@ -42,6 +42,12 @@ double pipelined_error(const Device& device, std::size_t length, std::size_t row
     return distance.value();
 }
 
+/// Older versions of GoogleMock cannot match a span.
+template <class T>
+std::vector<T> copy_of(std::span<const T> values) {
+    return {values.begin(), values.end()};
+}
+
 TEST_P(Channels, ResultsComeInOrderOnEveryRoute) {
     EXPECT_LT((pipelined_error<float, Complex>(device, 1024, 3)), 1e-6);
     EXPECT_LT((pipelined_error<float, Complex>(device, 8192, 40)), 1e-6);
@@ -53,12 +59,12 @@ TEST_P(Channels, InverseOnes) {
     FftChannel<Complex, float> real{device, {.shape = {4}}};
     real.submit(std::vector<Complex>{4, {0, 2}, 0});
     const auto samples = real.receive().value();
-    EXPECT_THAT(samples.data(), ElementsAre(1, 0, 1, 2));
+    EXPECT_THAT(copy_of(samples.data()), ElementsAre(1, 0, 1, 2));
 
     ComplexChannel complex{device, {.shape = {4}, .direction = Direction::inverse}};
     complex.submit(std::vector<Complex>{0, 4, 0, 0});
     const auto turning = complex.receive().value();
-    EXPECT_THAT(turning.data(),
+    EXPECT_THAT(copy_of(turning.data()),
                 ElementsAre(Complex{1}, Complex{0, 1}, Complex{-1}, Complex{0, -1}));
 }
 

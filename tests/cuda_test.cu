@@ -178,7 +178,7 @@ __global__ void fault() {
 }
 
 TEST_F(OnGpu, SlowAFaultNamesThePendingWork) {
-    GTEST_FLAG_SET(death_test_style, "threadsafe");
+    testing::FLAGS_gtest_death_test_style = "threadsafe";
     EXPECT_DEATH(report_a_fault(false), "pending: .*spectrum.*TWIDDLE_SYNC");
     EXPECT_DEATH(report_a_fault(true), "pending: copy\\)");
 }

@@ -2,6 +2,7 @@
 // summed, and a round trip covers the rest.
 #include <random>
 
+#include "support/cache.hpp"
 #include "support/devices.hpp"
 #include "support/reference.hpp"
 #include "twiddle/fft.hpp"
@@ -169,6 +170,22 @@ TEST_P(FftAccuracy, LengthsWithALargePrime) {
     for (const std::size_t length :
          {61U, 127U, 251U, 509U, 1009U, 1016U, 2039U, 4093U, 4099U, 6007U, 8191U}) {
         check_floats(device, {{length}, length < 1024 ? 11U : 2U});
+    }
+}
+
+TEST_F(OnGpu, WithoutCufftTheLibrarysOwnKernelsTakeWhatTheyCan) {
+    const WithVariable forbidden{"TWIDDLE_CUFFT", "off"};
+    for (const std::size_t length : {1U, 2U, 7U, 32U, 64U, 100U, 1000U, 1024U, 3000U, 4096U}) {
+        check_floats(device, {{length}});
+    }
+    EXPECT_THAT(error_from<DeviceError>([&] { check_complex<double>(device, {{64}}); }),
+                testing::HasSubstr("cuFFT"));
+}
+
+TEST_F(OnGpu, SlowWithoutCufftLongRowsTakeTwoPhases) {
+    const WithVariable forbidden{"TWIDDLE_CUFFT", "off"};
+    for (const std::size_t length : {10000U, 44100U, 1U << 18, 1U << 21}) {
+        check_complex<float>(device, {{length}, 2});
     }
 }
 

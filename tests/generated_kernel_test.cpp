@@ -47,29 +47,38 @@ Table turns(const Shape& shape) {
     return {std::vector(shape.size(), std::complex{0.0, 1.0}), shape};
 }
 
-TEST(GeneratedKernels, LogMel) {
+class GeneratedKernels : public testing::Test {
+protected:
+    void SetUp() override {
+        if (CUDART_VERSION < 12080) {
+            GTEST_SKIP() << gpu::compiler_problem().value();
+        }
+    }
+};
+
+TEST_F(GeneratedKernels, LogMel) {
     const Pipeline powers = Pipeline{400, 160}.multiply(ones({400})).rfft().power();
     expect_compiles(powers.bands(ones({80, 201})).map(log(Expression::placeholder() + 1e-6)),
                     Format::rf32);
 }
 
-TEST(GeneratedKernels, MatchedBank) {
+TEST_F(GeneratedKernels, MatchedBank) {
     expect_compiles(Pipeline{100}.fft().multiply(turns({7, 100})).ifft().power().peak(),
                     Format::ci16);
 }
 
-TEST(GeneratedKernels, ReshapesAndAReduction) {
+TEST_F(GeneratedKernels, ReshapesAndAReduction) {
     const Pipeline folded = Pipeline{100}.detrend().pad(128).fold(64).fft().crop(3, 40);
     expect_compiles(folded.bands(turns({5, 37})).reduce("mean", 8).power().reduce("max"),
                     parse_format("ci32_be"), oldest_card);
 }
 
-TEST(GeneratedKernels, RealTransformsOfOddAndEvenSizes) {
+TEST_F(GeneratedKernels, RealTransformsOfOddAndEvenSizes) {
     expect_compiles(Pipeline{45}.rfft().irfft(45).pad(64).rfft().irfft().overlap_add(9).power(),
                     Format::rf64);
 }
 
-TEST(GeneratedKernels, EveryFunctionOfAMap) {
+TEST_F(GeneratedKernels, EveryFunctionOfAMap) {
     const Expression z = Expression::placeholder();
     const Expression size = minimum(maximum(abs(z), 1), pow(real(z), 1.5));
     expect_compiles(Pipeline{64}.map(where(size <= angle(z) || size == 2, sqrt(z) / exp(-z),
@@ -77,19 +86,19 @@ TEST(GeneratedKernels, EveryFunctionOfAMap) {
                     Format::cf32);
 }
 
-TEST(GeneratedKernels, TheSpectrumsProducts) {
+TEST_F(GeneratedKernels, TheSpectrumsProducts) {
     List list{{120, 60}, {Format::ri16}};
     list.multiply(std::vector(120, 1.0)).then(Rfft{}).then(SkipNonFinite{}).then(Power{});
     expect_compiles(list.then(HalveEnds{120}).into(Reduce{Keep::times}).into(Histogram{}));
 }
 
-TEST(GeneratedKernels, AFilterOfRealSamples) {
+TEST_F(GeneratedKernels, AFilterOfRealSamples) {
     List list{{60, 50}, {Format::rf32, {}, 1, true}};
     list.then(Rfft{}).multiply(std::vector(31, 1.0)).then(Irfft{});
     expect_compiles(list.into(Store<float>{}));
 }
 
-TEST(GeneratedKernels, TheModem) {
+TEST_F(GeneratedKernels, TheModem) {
     using namespace modem;
     const SymbolStage stage{{Alphabet{Constellation{Modulation::qpsk}}, 60, 60}};
     List list{MapCarriers{stage}, 60};
@@ -97,7 +106,7 @@ TEST(GeneratedKernels, TheModem) {
     expect_compiles(list.into(DemapValues{stage}), hopper, "modem/gpu/forms.cuh");
 }
 
-TEST(GeneratedKernels, TheModemAtASizeWithALargePrime) {
+TEST_F(GeneratedKernels, TheModemAtASizeWithALargePrime) {
     using namespace modem;
     const SymbolStage stage{{Alphabet{Constellation{Modulation::qpsk}}, 53, 53}};
     List sending{MapCarriers{stage}, 53};
@@ -108,7 +117,7 @@ TEST(GeneratedKernels, TheModemAtASizeWithALargePrime) {
     expect_compiles(receiving.with_chirps(), hopper, "modem/gpu/forms.cuh");
 }
 
-TEST(GeneratedKernels, AFilterBankWithAMixerAndTheSinksOfASearch) {
+TEST_F(GeneratedKernels, AFilterBankWithAMixerAndTheSinksOfASearch) {
     List list{{4 * 64, 32}, {Format::ci16, {}, 1, true}};
     list.multiply(std::vector(4 * 64, 1.0)).fold(64).then(Mix{}).then(detail::stages::Fft{});
     expect_compiles(list.into(PickChannels{}), hopper, "dsp/stages.hpp");
@@ -118,19 +127,19 @@ TEST(GeneratedKernels, AFilterBankWithAMixerAndTheSinksOfASearch) {
                     "dsp/stages.hpp");
 }
 
-TEST(GeneratedKernels, TwoInputsInStep) {
+TEST_F(GeneratedKernels, TwoInputsInStep) {
     expect_compiles(
         compose::make_cross_list(Pipeline{64}.detrend().rfft().stages(), {Format::rf32}));
 }
 
-TEST(GeneratedKernels, TheChannelsOfASizeWithALargePrime) {
+TEST_F(GeneratedKernels, TheChannelsOfASizeWithALargePrime) {
     List list{{53, 26}, {Format::cu8}};
     list.use_tracks(1).then(detail::stages::Fft{}).then(SkipNonFinite{}).then(Power{});
     list.into(Reduce{.keep = Keep::traces, .has_tracks = true}).into(Histogram{.has_tracks = true});
     expect_compiles(list.with_chirps());
 }
 
-TEST(GeneratedKernels, LongFrames) {
+TEST_F(GeneratedKernels, LongFrames) {
     const TemporaryCache cache;
     List list{{20000, 100}, {Format::ri16}};
     list.use_tracks(1).then(Detrend{}).multiply(std::vector(20000, 1.0)).then(Pad{20000, 44100});
@@ -142,7 +151,7 @@ TEST(GeneratedKernels, LongFrames) {
     EXPECT_THAT(gpu::compile(plain, hopper).kernel, HasSubstr("long_kernel"));
 }
 
-TEST(GeneratedKernels, AListThatCannotBeOneKernelSaysWhy) {
+TEST_F(GeneratedKernels, AListThatCannotBeOneKernelSaysWhy) {
     const auto problem = [](const Pipeline& pipeline) {
         const compose::Segment segment = compose::split(pipeline.stages(), {Format::cf32}).front();
         return pipeline::KernelSource{compose::make_list(pipeline.stages(), segment)}.problem;

@@ -132,12 +132,14 @@ void check(const Device& device, const SpectrumOptions& options, std::size_t fra
         SCOPED_TRACE(index);
         const std::vector<double> levels = levels_of(bytes, options, index);
         const double max = std::ranges::max(levels);
-        EXPECT_NEAR(traces.max[index], max, 1e-4 * max);
-        EXPECT_NEAR(traces.min[index], std::ranges::min(levels), 1e-4 * max);
+        // No bin's amplitude can be asked to be better than half a float step of the tone's.
+        const double tolerance = std::max(1e-4 * max, 2 * std::sqrt(max) * 0.25 * 0x1p-24);
+        EXPECT_NEAR(traces.max[index], max, tolerance);
+        EXPECT_NEAR(traces.min[index], std::ranges::min(levels), tolerance);
         EXPECT_NEAR(traces.mean[index],
                     std::reduce(levels.begin(), levels.end()) / static_cast<double>(frames),
-                    1e-4 * max);
-        EXPECT_NEAR(levels.at(products.max_sample[index] / options.hop()), max, 1e-4 * max);
+                    tolerance);
+        EXPECT_NEAR(levels.at(products.max_sample[index] / options.hop()), max, tolerance);
         expect_rows(products.waterfall, index, levels, options.hop());
         expect_counts(products.persistence, index, levels);
     }

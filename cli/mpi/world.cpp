@@ -1,7 +1,7 @@
 // MPI's own errors are left to its default handler, which ends the job with a message.
 #include "mpi/world.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <mpi.h>
 #include <sched.h>
 

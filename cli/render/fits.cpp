@@ -1,6 +1,6 @@
 // The image as FITS, with linear world coordinates.
 #include <fitsio.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

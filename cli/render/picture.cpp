@@ -1,5 +1,5 @@
 // The image in false colour, with axes and a colour bar.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "spectrum/page.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

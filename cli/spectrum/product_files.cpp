@@ -1,6 +1,7 @@
 // The waterfall and the persistence as arrays, a survey, and the files of bursts.
 #include <fmt/chrono.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

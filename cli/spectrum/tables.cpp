@@ -1,5 +1,6 @@
 // The spectra as JSON, CSV and NumPy arrays.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <iterator>

@@ -1,7 +1,7 @@
 #include "web/server.hpp"
 
 #include <arpa/inet.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <httplib.h>
 #include <unistd.h>
 
@@ -14,6 +14,9 @@
 #include "outputs.hpp"
 #include "team.hpp"
 #include "twiddle/error.hpp"
+
+// The cpp-httplib of Ubuntu 22.04 takes only C strings in several calls.
+// NOLINTBEGIN(readability-redundant-string-cstr)
 
 namespace twiddle::web {
 namespace {
@@ -205,8 +208,8 @@ Server::Server(const ServeOptions& options, const std::string& page)
     httplib::Server& server = state_->server;
     configure_connections(server);
     int& port = state_->port = static_cast<int>(options.port.value_or(usual_port));
-    if (port == 0 || !server.bind_to_port(host, port)) {
-        port = options.port.value_or(0) == 0 ? server.bind_to_any_port(host) : -1;
+    if (port == 0 || !server.bind_to_port(host.c_str(), port)) {
+        port = options.port.value_or(0) == 0 ? server.bind_to_any_port(host.c_str()) : -1;
     }
     if (port < 0) {
         throw Error(fmt::format(
@@ -233,10 +236,10 @@ Server::Server(const ServeOptions& options, const std::string& page)
             return Outcome::Unhandled;
         }
         const std::string kind = cli::kind_of(file->first);
-        response.set_content(std::string{file->second},
-                             kind == "svg" ? "image/svg+xml"
-                                           : fmt::format("text/{}; charset=utf-8",
-                                                         kind == "js" ? "javascript" : kind));
+        const std::string type = kind == "svg" ? "image/svg+xml"
+                                               : fmt::format("text/{}; charset=utf-8",
+                                                             kind == "js" ? "javascript" : kind);
+        response.set_content(std::string{file->second}, type.c_str());
         return Outcome::Handled;
     });
 }
@@ -282,3 +285,5 @@ void Server::wait_for_stop() {
 }
 
 }  // namespace twiddle::web
+
+// NOLINTEND(readability-redundant-string-cstr)

@@ -31,8 +31,8 @@ inline constexpr std::size_t max_whole = std::size_t{1} << 53;
 /// A request's parameters. One that is missing or out of bounds throws UsageError.
 class Query {
 public:
-    explicit Query(const std::multimap<std::string, std::string>& parameters)
-        : parameters_(parameters) {}
+    /// From pairs of names and values, in whatever container this version of cpp-httplib has.
+    explicit Query(const auto& parameters) : parameters_(parameters.begin(), parameters.end()) {}
 
     [[nodiscard]] bool has(const std::string& name) const { return parameters_.contains(name); }
     [[nodiscard]] double number(const std::string& name, double lowest, double highest) const;
@@ -42,7 +42,7 @@ public:
 private:
     [[nodiscard]] const std::string& text(const std::string& name) const;
 
-    const std::multimap<std::string, std::string>& parameters_;
+    std::multimap<std::string, std::string> parameters_;
 };
 
 /// The form of all data: 4 bytes of length, that much JSON, and arrays. The arrays start at a

@@ -41,6 +41,10 @@ struct DeviceList {
 /// What this machine can run on. It starts each GPU to find out.
 DeviceList list_devices();
 
+/// If this machine has a card and none can be used, the reason, which is worth showing to a user
+/// who asked for `Device::best`. It is empty if there is a usable card, or no card at all.
+std::string unusable_gpu();
+
 /// A place to keep data and run plans. It is a cheap handle, and threads may share it.
 class Device {
 public:

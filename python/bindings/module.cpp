@@ -40,6 +40,7 @@ void bind_devices(nb::module_& module) {
     module.def(
         "devices", [] { return list_devices().devices; }, WithoutGil{},
         "The CPU, and then each usable GPU.");
+    module.def("unusable_gpu", &unusable_gpu, WithoutGil{});
     module.def("add_cuda_library_folder", &add_cuda_library_folder);
 }
 

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import warnings
 from collections.abc import Collection, Mapping
 from typing import Any, TypeVar
 
@@ -25,6 +26,8 @@ def set_threads(count: int | None) -> None:
 def _open(name: str, threads: int) -> _core.Device:
     device = _core.Device.parse(name, threads)
     _opened.append(device)
+    if name == "auto" and not device.is_gpu and (problem := _core.unusable_gpu()):
+        warnings.warn(f"running on the CPU, since {problem}", stacklevel=4)
     return device
 
 

@@ -63,8 +63,10 @@ Memory upload_table(Backend& backend, const std::vector<T>& table) {
     return backend.upload(std::as_bytes(std::span{table}));
 }
 
-// A build has these two from core/gpu or, without CUDA, from no_cuda.cpp.
+// A build has these from core/gpu or, without CUDA, from no_cuda.cpp.
 
+/// Whether there seems to be a card, usable or not.
+bool has_card();
 /// The number of cards, at least 1. Throws a DeviceError that says why there are none.
 int count_gpus();
 std::shared_ptr<Backend> open_gpu(int index);

@@ -65,13 +65,16 @@ std::string read_processor_name() {
 DeviceInfo describe_cpu(unsigned threads) {
     static const std::string name = read_processor_name();
     // Highway gives the better target the lower bit, and calls AVX-512 "AVX3".
-    const std::int64_t targets = hwy::SupportedTargets() & HWY_TARGETS;
+    const std::int64_t targets = HWY_TARGETS == HWY_STATIC_TARGET
+                                     ? HWY_STATIC_TARGET
+                                     : hwy::SupportedTargets() & HWY_TARGETS;
     const std::string target = hwy::TargetName(targets & -targets);
-    return {.id = "cpu",
-            .name = name,
-            .architecture = target.starts_with("AVX3") ? "AVX-512" : target,
-            .memory = physical_memory(),
-            .processors = threads};
+    return {
+        .id = "cpu",
+        .name = name,
+        .architecture = target.starts_with("AVX3") ? "AVX-512" : target.substr(0, target.find('_')),
+        .memory = physical_memory(),
+        .processors = threads};
 }
 
 }  // namespace

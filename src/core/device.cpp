@@ -73,6 +73,15 @@ DeviceList list_devices() {
     return list;
 }
 
+std::string unusable_gpu() {
+    bool is_usable = false;
+    const std::string problem = visit_gpus([&](const Device& /*gpu*/) {
+        is_usable = true;
+        return false;
+    });
+    return !is_usable && detail::has_card() ? problem : "";
+}
+
 Device::Device(std::shared_ptr<detail::Backend> backend) : backend_(std::move(backend)) {}
 
 Device Device::cpu(unsigned threads) {

@@ -50,12 +50,21 @@ Forms forms_of(const stages::Multiply<T>& multiply) {
                                       : names_of<stages::MultiplyByRow<T>>();
 }
 
+/// It is no lambda, since nvcc 12.0 garbles the name of a lambda's template parameter here.
+template <class T>
+struct AccumulateForms {
+    template <stages::Reduction How>
+    Forms operator()() const {
+        return gathers_whole ? names_of<stages::AccumulateBy<T, How, true>>()
+                             : names_of<stages::AccumulateBy<T, How, false>>();
+    }
+
+    bool gathers_whole;
+};
+
 template <class T>
 Forms forms_of(const stages::Accumulate<T>& sink) {
-    return stages::visit_reduction(sink.how, [&]<stages::Reduction How> {
-        return sink.gathers_whole ? names_of<stages::AccumulateBy<T, How, true>>()
-                                  : names_of<stages::AccumulateBy<T, How, false>>();
-    });
+    return stages::visit_reduction(sink.how, AccumulateForms<T>{sink.gathers_whole});
 }
 
 /// That of `stages::Sized`.

@@ -33,6 +33,7 @@ struct Cloud {
 class Nearest {
 public:
     using DistanceType = double;
+    using IndexType = std::size_t;
 
     Nearest(std::size_t count, std::span<const Vector3> points, const std::optional<Vector3>& box)
         : squares_(count), points_(points), box_(box) {}

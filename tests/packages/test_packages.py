@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -49,6 +50,8 @@ def test_an_installed_copy_that_has_been_moved():
     call("cmake", "--install", BUILD, "--prefix", "first")
     prefix = Path("first").rename("second").resolve()
     assert "0.125 cycles/sample" in call(prefix / "bin/twiddle", "spectrum", "tone.cf32")
+    assert ".SS twiddle spectrum" in (prefix / "share/man/man1/twiddle.1").read_text()
+    assert "--fft" in (prefix / "share/bash-completion/completions/twiddle").read_text()
     run_customer(f"-DCMAKE_PREFIX_PATH={prefix}")
 
 
@@ -65,6 +68,17 @@ def test_the_debian_package_names_its_dependencies():
     assert "libopenmpi" not in needs
     call("dpkg-deb", "--extract", package, "root")
     assert "0.125 cycles/sample" in call("root/usr/bin/twiddle", "spectrum", "tone.cf32")
+
+
+def test_a_build_made_without_a_card_is_for_every_card(monkeypatch):
+    if "gpu:0" in call(PROGRAM, "devices") or not shutil.which("nvcc"):
+        pytest.skip("it needs nvcc and no card")
+    monkeypatch.delenv("CUDAARCHS", raising=False)
+    call("cmake", "-GNinja", "-S", ROOT, "-B", "out", "-DTWIDDLE_CLI=OFF", "-DTWIDDLE_IO=OFF")
+    rules = Path("out/build.ninja").read_text()
+    assert all(code in rules for code in ["sm_75", "sm_80", "sm_90", "[compute_90,"])
+    # No other test compiles for the oldest card.
+    call("ninja", "-C", "out", "src/CMakeFiles/twiddle_gpu.dir/spectrum/gpu/rf32.cu.o")
 
 
 def test_the_command_starts_without_a_driver_cufft_or_mpi():

@@ -49,4 +49,12 @@ Stream make_stream();
 /// An event on the current card, for ordering alone.
 Event make_event();
 
+/// cudaLaunchKernel, which before CUDA 12.6 does not take a kernel by its own type.
+template <class... Parameters>
+cudaError_t launch_kernel(void (*kernel)(Parameters...), dim3 blocks, dim3 threads,
+                          void** parameters, std::size_t shared_bytes, cudaStream_t stream) {
+    return cudaLaunchKernel(reinterpret_cast<const void*>(kernel), blocks, threads, parameters,
+                            shared_bytes, stream);
+}
+
 }  // namespace twiddle::gpu

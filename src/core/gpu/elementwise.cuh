@@ -29,8 +29,8 @@ void for_each_index(StreamQueue& queue, const char* operation, std::size_t count
         static_cast<unsigned>(std::min(detail::divide_up(count, elementwise_threads), most_blocks));
     queue.submit(operation, [&](cudaStream_t stream) {
         void* parameters[] = {&count, &body};
-        return cudaLaunchKernel(elementwise_kernel<Body>, blocks, elementwise_threads, parameters,
-                                0, stream);
+        return launch_kernel(elementwise_kernel<Body>, blocks, elementwise_threads, parameters, 0,
+                             stream);
     });
 }
 

@@ -191,6 +191,17 @@ std::shared_ptr<detail::Queue> GpuBackend::make_queue(CudaStream stream) {
 
 namespace twiddle::detail {
 
+bool has_card() {
+    int driver = 0;
+    int count = 0;
+    if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
+        return false;
+    }
+    const cudaError_t status = cudaGetDeviceCount(&count);
+    cudaGetLastError();
+    return status != cudaErrorNoDevice && status != cudaErrorStubLibrary;
+}
+
 int count_gpus() {
     int driver = 0;
     if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
@@ -198,6 +209,13 @@ int count_gpus() {
     }
     int count = 0;
     const cudaError_t status = cudaGetDeviceCount(&count);
+    if (status == cudaErrorInsufficientDriver) {
+        cudaGetLastError();
+        throw DeviceError(
+            concat("no GPU is available: the NVIDIA driver serves CUDA ", driver / 1000, '.',
+                   driver % 1000 / 10, ", and this build needs CUDA ", CUDART_VERSION / 1000,
+                   "; update the driver, build with an older toolkit, or use the CPU"));
+    }
     if (status != cudaSuccess || count == 0) {
         cudaGetLastError();
         throw DeviceError(

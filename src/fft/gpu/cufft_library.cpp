@@ -4,8 +4,12 @@
 
 #include <string>
 
+#include <atomic>
+#include <cstdlib>
+
 #include "core/gpu/shared_library.hpp"
 #include "core/text.hpp"
+#include "twiddle/cuda_libraries.hpp"
 #include "twiddle/error.hpp"
 
 namespace twiddle::gpu {
@@ -13,11 +17,19 @@ namespace {
 
 using detail::concat;
 
+std::string cufft_name() {
+    return concat("libcufft.so.", CUFFT_VER_MAJOR);
+}
+
+bool is_cufft_forbidden() {
+    const char* const setting = std::getenv("TWIDDLE_CUFFT");
+    return setting != nullptr && std::string_view{setting} == "off";
+}
+
 Cufft load() {
-    const std::string name = concat("libcufft.so.", CUFFT_VER_MAJOR);
-    const auto file = SharedLibrary::locate(name);
+    const auto file = SharedLibrary::locate(cufft_name());
     if (!file) {
-        throw DeviceError(concat("this transform needs ", name,
+        throw DeviceError(concat("this transform needs ", cufft_name(),
                                  ", which was not found; install cuFFT, add its folder to "
                                  "LD_LIBRARY_PATH or use the CPU"));
     }
@@ -36,6 +48,9 @@ Cufft load() {
 }  // namespace
 
 const Cufft& Cufft::get() {
+    if (is_cufft_forbidden()) {
+        throw DeviceError("this transform needs cuFFT, and TWIDDLE_CUFFT is off; use the CPU");
+    }
     static const Cufft calls = load();
     return calls;
 }
@@ -62,3 +77,10 @@ void Cufft::check(cufftResult status, std::string_view action) {
 }
 
 }  // namespace twiddle::gpu
+
+bool twiddle::has_cufft() {
+    // A search takes some time, and a library that has been found stays.
+    static std::atomic<bool> is_found = false;
+    is_found = is_found || gpu::SharedLibrary::locate(gpu::cufft_name());
+    return is_found && !gpu::is_cufft_forbidden();
+}

@@ -5,6 +5,7 @@
 #include "fft/gpu/transform.hpp"
 #include "fft/gpu/two_phase_kernel.hpp"
 #include "fft/pass_plan.hpp"
+#include "twiddle/cuda_libraries.hpp"
 #include "twiddle/error.hpp"
 
 namespace twiddle::gpu {
@@ -46,12 +47,13 @@ public:
 
 private:
     [[nodiscard]] bool is_large(std::size_t rows) const {
-        return rows * problem_.last_length() >= least_points;
+        return !has_rival_ || rows * problem_.last_length() >= least_points;
     }
     [[nodiscard]] bool takes(std::size_t rows) const {
         // cuFFT makes two passes over a power of two, and three or more over other lengths.
         return kernel_ && is_large(rows) &&
-               (kernel_->can_overlap(rows) || !std::has_single_bit(problem_.last_length()));
+               (!has_rival_ || kernel_->can_overlap(rows) ||
+                !std::has_single_bit(problem_.last_length()));
     }
 
     void compile(std::size_t rows) {
@@ -72,6 +74,7 @@ private:
     std::shared_ptr<Transform> otherwise_;
     GpuBackend& backend_;
     StreamQueue& queue_;
+    bool has_rival_ = has_cufft();
     bool has_tried_ = false;
     std::unique_ptr<TwoPhaseKernel> kernel_;
 };
@@ -81,7 +84,7 @@ private:
 std::optional<TwoPhaseProgram> long_transform_program(std::size_t length) {
     const auto split = detail::plan_split(static_cast<int>(length), false, 0);
     constexpr double cost_of_cufft = 2.2;  // at the least, in three passes
-    if (!split || split->cost > cost_of_cufft) {
+    if (!split || (split->cost > cost_of_cufft && has_cufft())) {
         return std::nullopt;
     }
     return two_phase_program(*split, "fft/gpu/long_kernel.cuh", "twiddle::gpu::long_kernel");
@@ -91,8 +94,9 @@ std::shared_ptr<Transform> with_two_phases(const detail::FftProblem& problem,
                                            std::shared_ptr<Transform> otherwise,
                                            GpuBackend& backend, StreamQueue& queue) {
     // On an H100 cuFFT takes a shorter row in one pass, and is as fast on a longer one.
-    constexpr std::size_t shortest = 29000;
-    const std::size_t longest = std::has_single_bit(problem.last_length()) ? 1U << 20 : 1U << 22;
+    const std::size_t shortest = has_cufft() ? 29000 : 8193;
+    const std::size_t longest =
+        std::has_single_bit(problem.last_length()) && has_cufft() ? 1U << 20 : 1U << 22;
     const std::size_t length = problem.last_length();
     if (problem.is_real || problem.is_double || problem.shape.size() != length ||
         length < shortest || length > longest ||

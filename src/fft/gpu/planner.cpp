@@ -1,4 +1,5 @@
 // Where Twiddle's kernels beat cuFFT. The figures are from an H100; docs/performance.md has more.
+// Where there is no cuFFT, the kernels take every problem that they can.
 #include <algorithm>
 #include <bit>
 #include <optional>
@@ -8,6 +9,7 @@
 #include "fft/chirp.hpp"
 #include "fft/gpu/kernels.hpp"
 #include "fft/gpu/transform.hpp"
+#include "twiddle/cuda_libraries.hpp"
 
 namespace twiddle::gpu {
 namespace {
@@ -54,7 +56,7 @@ std::optional<Choice> choose_power_of_two(const FftProblem& problem, Direction d
     const std::size_t length = problem.last_length();
     const std::size_t points = problem.is_real ? length / 2 : length;
     if (length < first_win && mode != Mode::real_inverse && problem.scale(direction) == 1 &&
-        !problem.wants_one_pass) {
+        !problem.wants_one_pass && has_cufft()) {
         return std::nullopt;
     }
     const auto row = find_row_kernel(mode, points);
@@ -65,16 +67,18 @@ std::optional<Choice> choose_power_of_two(const FftProblem& problem, Direction d
 /// enough of the power of two that holds its convolution.
 std::optional<Choice> choose_bluestein(const FftProblem& problem) {
     constexpr std::size_t first_slow_prime = 53;
+    constexpr std::size_t least_padded = 128;
     const std::size_t length = problem.last_length();
-    std::size_t padded = std::bit_ceil(2 * length);
+    std::size_t padded = std::max(std::bit_ceil(2 * length), least_padded);
     for (const std::size_t shorter : {12288U, 9216U}) {
         padded = 2 * length <= shorter ? std::min(padded, shorter) : padded;
     }
     // Past 8192 cuFFT's own convolution no longer fits a block, and any fill wins.
     const double least_fill = padded > 8192 ? 0 : padded >= 4096 ? 0.45 : 0.4;
     const bool cufft_can_halve = problem.is_real && length % 2 == 0;
-    if (cufft_can_halve || largest_prime_factor(length) < first_slow_prime ||
-        static_cast<double>(length) < least_fill * static_cast<double>(padded)) {
+    const bool cufft_wins = cufft_can_halve || largest_prime_factor(length) < first_slow_prime ||
+                            static_cast<double>(length) < least_fill * static_cast<double>(padded);
+    if (cufft_wins && has_cufft()) {
         return std::nullopt;
     }
     std::optional<Choice> choice = name_choice(find_bluestein_kernel(padded), "Bluestein");
@@ -90,8 +94,10 @@ std::optional<Choice> choose(const FftProblem& problem, Direction direction) {
         return std::nullopt;
     }
     if (shape.size() == problem.last_length()) {
-        return std::has_single_bit(shape.size()) ? choose_power_of_two(problem, direction)
-                                                 : choose_bluestein(problem);
+        const auto whole = std::has_single_bit(shape.size())
+                               ? choose_power_of_two(problem, direction)
+                               : std::nullopt;
+        return whole ? whole : choose_bluestein(problem);
     }
     if (shape.rank() == 2 && !problem.is_real) {
         return name_choice(find_tile_kernel(shape[0], shape[1]), "tile");

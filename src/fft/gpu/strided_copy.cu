@@ -85,17 +85,17 @@ void copy_rows(StreamQueue& queue, const StridedRows& rows, const std::byte* sou
     Tiling tiling = choose_tiling(rows);
     const auto blocks = static_cast<unsigned>(
         tiling.tiles_per_row * detail::divide_up(rows.count, tile_size >> tiling.point_bits));
-    queue.submit(
-        Gathers ? "gather strided rows" : "scatter strided rows", [&](cudaStream_t stream) {
-            void* parameters[] = {&tiling, static_cast<void*>(&source),
-                                  static_cast<void*>(&target)};
-            const auto launch = [&](auto kernel) {
-                return cudaLaunchKernel(kernel, blocks, copy_threads, parameters, 0, stream);
-            };
-            return rows.element_bytes == 4   ? launch(copy_kernel<unsigned, Gathers>)
-                   : rows.element_bytes == 8 ? launch(copy_kernel<uint2, Gathers>)
-                                             : launch(copy_kernel<uint4, Gathers>);
-        });
+    queue.submit(Gathers ? "gather strided rows" : "scatter strided rows",
+                 [&](cudaStream_t stream) {
+                     void* parameters[] = {&tiling, static_cast<void*>(&source),
+                                           static_cast<void*>(&target)};
+                     const auto launch = [&](auto kernel) {
+                         return launch_kernel(kernel, blocks, copy_threads, parameters, 0, stream);
+                     };
+                     return rows.element_bytes == 4   ? launch(copy_kernel<unsigned, Gathers>)
+                            : rows.element_bytes == 8 ? launch(copy_kernel<uint2, Gathers>)
+                                                      : launch(copy_kernel<uint4, Gathers>);
+                 });
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "fft/gpu/strided_copy.hpp"
 #include "fft/gpu/transform.hpp"
 #include "fft/strided.hpp"
+#include "twiddle/cuda_libraries.hpp"
 #include "twiddle/error.hpp"
 
 namespace twiddle::detail {
@@ -24,7 +25,7 @@ public:
         constexpr std::size_t longest_column = 8192;
         const std::size_t length = problem.shape.size();
         if (!problem.is_real && problem.shape.rank() == 1 && length > 1 &&
-            length <= longest_column) {
+            length <= longest_column && has_cufft()) {
             columns_ = gpu::make_cufft_columns(problem, backend, queue);
         }
     }

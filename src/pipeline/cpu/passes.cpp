@@ -121,7 +121,7 @@ public:
             if (is_bundled() ? !(plan_weights() || plan_bundled_power())
                              : !(plan_windowed_fft() || plan_convolution() || plan_decimation() ||
                                  plan_real_power())) {
-                std::visit([this](const auto& stage) { plan(stage); }, rest_.front().stage);
+                std::visit([this](const auto& stage) { this->plan(stage); }, rest_.front().stage);
                 rest_ = rest_.subspan(1);
             }
         }

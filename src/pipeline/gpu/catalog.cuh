@@ -10,16 +10,29 @@
 
 namespace twiddle::pipeline {
 
+/// A build for several architectures carries only the default frame size, and NVRTC makes the rest.
+#ifdef TWIDDLE_FEW_KERNELS
+constexpr bool is_compiled_ahead(int size) {
+    return size == 1024;
+}
+#else
+constexpr bool is_compiled_ahead(int /*size*/) {
+    return true;
+}
+#endif
+
 /// Adds a fused kernel for each power of two from Lowest to Highest, within 64 to 16384.
 template <int Lowest, int Highest, class... Stages>
 void add_fused(Catalog& catalog) {
-    constexpr int complex_size = stages::wants_pairs<Stages...> ? Lowest / 2 : Lowest;
-    constexpr int threads = detail::RowLayout<complex_size>::team_threads;
-    constexpr stages::KernelTraits traits = stages::traits_of<Lowest, threads, Stages...>();
-    const auto* const function =
-        reinterpret_cast<const void*>(stages::list_kernel<Lowest, threads, Stages...>);
-    catalog.fused.push_back({describe_kernel(function, traits), Lowest, 1,
-                             names_of<typename stages::Listed<Stages>::Type...>(), traits});
+    if constexpr (is_compiled_ahead(Lowest)) {
+        constexpr int complex_size = stages::wants_pairs<Stages...> ? Lowest / 2 : Lowest;
+        constexpr int threads = detail::RowLayout<complex_size>::team_threads;
+        constexpr stages::KernelTraits traits = stages::traits_of<Lowest, threads, Stages...>();
+        const auto* const function =
+            reinterpret_cast<const void*>(stages::list_kernel<Lowest, threads, Stages...>);
+        catalog.fused.push_back({describe_kernel(function, traits), Lowest, 1,
+                                 names_of<typename stages::Listed<Stages>::Type...>(), traits});
+    }
     if constexpr (Lowest < Highest) {
         add_fused<2 * Lowest, Highest, Stages...>(catalog);
     }

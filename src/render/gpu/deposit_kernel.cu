@@ -139,7 +139,7 @@ void launch_deposit(const gpu::GpuBackend& backend, gpu::StreamQueue& queue, Spl
             kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(bytes));
         return status != cudaSuccess
                    ? status
-                   : cudaLaunchKernel(kernel, blocks, warps * lanes, parameters, bytes, stream);
+                   : gpu::launch_kernel(kernel, blocks, warps * lanes, parameters, bytes, stream);
     });
 }
 

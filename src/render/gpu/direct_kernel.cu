@@ -109,7 +109,7 @@ void launch_sum(gpu::StreamQueue& queue, Splats splats, DirectSum terms) {
                         detail::divide_up(splats.count, stage_splats));
     queue.submit("direct sum", [&](cudaStream_t stream) {
         void* parameters[] = {&splats, &terms};
-        return cudaLaunchKernel(direct_kernel, blocks, threads, parameters, 0, stream);
+        return gpu::launch_kernel(direct_kernel, blocks, threads, parameters, 0, stream);
     });
 }
 

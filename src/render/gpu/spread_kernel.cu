@@ -96,7 +96,7 @@ void launch_spread(gpu::StreamQueue& queue, Splats splats, Grids grids) {
     const auto blocks = static_cast<unsigned>(detail::divide_up(splats.count, warps * chunk));
     queue.submit("spread particles", [&](cudaStream_t stream) {
         void* parameters[] = {&splats, &chunk, &grids};
-        return cudaLaunchKernel(spread_kernel, blocks, warps * lanes, parameters, 0, stream);
+        return gpu::launch_kernel(spread_kernel, blocks, warps * lanes, parameters, 0, stream);
     });
 }
 

@@ -79,7 +79,7 @@ void launch_weighted(gpu::StreamQueue& queue, WeightedSplat splat) {
     const dim3 blocks(groups, std::min(detail::divide_up(least_blocks, groups), most_turns));
     queue.submit("splat particles", [&](cudaStream_t stream) {
         void* parameters[] = {&splat};
-        return cudaLaunchKernel(weighted_kernel, blocks, threads, parameters, 0, stream);
+        return gpu::launch_kernel(weighted_kernel, blocks, threads, parameters, 0, stream);
     });
 }
 

@@ -273,9 +273,8 @@ public:
                                           : mesh_kernel<max_window>;
         queue_.submit("spread particles", [&](cudaStream_t stream) {
             void* parameters[] = {&mesh_, &runs, &cells};
-            return cudaLaunchKernel(reinterpret_cast<const void*>(kernel),
-                                    runs.chunks() + mesh_.tile_count(), threads, parameters, 0,
-                                    stream);
+            return gpu::launch_kernel(kernel, runs.chunks() + mesh_.tile_count(), threads,
+                                      parameters, 0, stream);
         });
     }
 

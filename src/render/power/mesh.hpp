@@ -25,7 +25,7 @@ struct Mesh {
     /// The key of a position, which must be finite.
     template <class Real>
     [[nodiscard]] TWIDDLE_INLINE std::uint64_t key_of(const Real* position) const {
-        std::uint32_t tile = 0;
+        int tile = 0;
         std::uint64_t offsets = 0;
         TWIDDLE_UNROLL
         for (int axis = 2; axis >= 0; --axis) {
@@ -33,9 +33,10 @@ struct Mesh {
             const double steps = (periods - std::floor(periods)) * steps_per_box[axis];
             const int step = steps < steps_per_box[axis] ? static_cast<int>(steps) : 0;
             tile = tile * tiles[axis] + (step >> offset_bits);
-            offsets = offsets << offset_bits | (step & ((1 << offset_bits) - 1));
+            offsets =
+                offsets << offset_bits | static_cast<unsigned>(step & ((1 << offset_bits) - 1));
         }
-        return std::uint64_t{tile} << 3 * offset_bits | offsets;
+        return static_cast<std::uint64_t>(tile) << 3 * offset_bits | offsets;
     }
 
     [[nodiscard]] TWIDDLE_INLINE std::uint32_t tile_of(std::uint64_t key) const {

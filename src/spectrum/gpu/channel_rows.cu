@@ -88,7 +88,7 @@ void split_on_gpu(Queue& queue, const std::byte* interleaved, std::byte* rows, s
         const auto blocks = static_cast<unsigned>(tiling.tiles_across *
                                                   divide_up(samples, std::size_t{1} << time_bits));
         void* parameters[] = {&tiling, static_cast<void*>(&interleaved), static_cast<void*>(&rows)};
-        return cudaLaunchKernel(split_kernel<Sample>, blocks, threads, parameters, 0, stream);
+        return gpu::launch_kernel(split_kernel<Sample>, blocks, threads, parameters, 0, stream);
     };
     gpu::stream_queue(queue).submit("take channels apart", [&](cudaStream_t stream) {
         return sample_bytes == 1   ? launch(std::uint8_t{}, stream)
