@@ -3,8 +3,9 @@
 #include <map>
 
 namespace twiddle::cli {
+namespace {
 
-std::string with_flags(std::string_view message) {
+const std::map<std::string_view, std::string_view>& flags_by_option() {
     static const std::map<std::string_view, std::string_view> flags{
         {"band", "--band"},
         {"before", "--before"},
@@ -65,6 +66,13 @@ std::string with_flags(std::string_view message) {
         {"units", "--units"},
         {"velocity_unit", "--velocity-unit"},
         {"width", "--width"}};
+    return flags;
+}
+
+}  // namespace
+
+std::string with_flags(std::string_view message) {
+    const auto& flags = flags_by_option();
     constexpr std::size_t none = std::string::npos;
     std::string text{message};
     for (std::size_t open = text.find('`'); open != none; open = text.find('`', open + 1)) {

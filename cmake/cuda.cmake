@@ -58,6 +58,7 @@ if(CMAKE_VERSION VERSION_LESS 3.25.2)  # which do not know that nvcc has C++20
 endif()
 find_package(CUDAToolkit 12 REQUIRED)
 set(TWIDDLE_HAS_CUDA ON)
+include("${CMAKE_CURRENT_LIST_DIR}/twiddle-nvcc.cmake")
 message(STATUS "Twiddle: building GPU code for ${CMAKE_CUDA_ARCHITECTURES}")
 
 # Kernels can be compiled at run time from CUDA 12.8 on.

@@ -41,7 +41,8 @@ if(TARGET PkgConfig::matio)
 endif()
 configure_file(cmake/twiddle-config.cmake.in twiddle-config.cmake @ONLY)
 write_basic_package_version_file(twiddle-config-version.cmake COMPATIBILITY SameMajorVersion)
-install(FILES "${PROJECT_BINARY_DIR}/twiddle-config.cmake"
+install(FILES cmake/twiddle-hdf5.cmake cmake/twiddle-nvcc.cmake
+              "${PROJECT_BINARY_DIR}/twiddle-config.cmake"
               "${PROJECT_BINARY_DIR}/twiddle-config-version.cmake" DESTINATION "${package_dir}")
 
 if(PROJECT_IS_TOP_LEVEL)

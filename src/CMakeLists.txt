@@ -199,7 +199,9 @@ target_link_libraries(twiddle PRIVATE $<BUILD_INTERFACE:twiddle_internal> PkgCon
 
 # All that touches files stands apart, so that the library itself needs no HDF5 or libarchive.
 if(TWIDDLE_IO)
-  twiddle_find_module(hdf5 libhdf5-dev)
+  include("${PROJECT_SOURCE_DIR}/cmake/twiddle-hdf5.cmake")
+  twiddle_require(hdf5_FOUND HDF5 libhdf5-dev)
+  set_property(TARGET PkgConfig::hdf5 PROPERTY IMPORTED_GLOBAL TRUE)
   twiddle_find_module(libarchive libarchive-dev)
   twiddle_find_module(sndfile libsndfile1-dev)
   twiddle_find_module(zlib zlib1g-dev)

@@ -51,7 +51,7 @@ TEST_P(Slices, APixelIsTheSumOfTheKernelsAtItsCentre) {
     }
 }
 
-TEST_P(Slices, AParticleThatIsLargerThanItsBoxIsItsFourierSeries) {
+TEST_P(Slices, SlowAParticleThatIsLargerThanItsBoxIsItsFourierSeries) {
     Renderer renderer{device, lone({0.2, 0.9, 0.4}, 2.8), {.kernel = Kernel::gaussian}};
     Camera camera{.width = 1, .columns = 8, .rows = 8, .box = Vector3{1, 1, 1}};
     const auto series = [](double offset) {

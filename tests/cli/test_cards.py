@@ -16,8 +16,9 @@ def old_driver():
     if "has no CUDA" in result("devices").get("gpu_problem", ""):
         pytest.skip("this build has no CUDA")
     Path("driver.c").write_text("int cuDriverGetVersion(int* out) { *out = 11040; return 0; }")
-    subprocess.run(["cc", "-shared", "-fPIC", "driver.c", "-o", "libcuda.so.1"], check=True)
-    return os.environ | {"LD_LIBRARY_PATH": str(Path.cwd())}
+    Path("lib").mkdir()
+    subprocess.run(["cc", "-shared", "-fPIC", "driver.c", "-o", "lib/libcuda.so.1"], check=True)
+    return os.environ | {"LD_LIBRARY_PATH": str(Path("lib").resolve())}
 
 
 @pytest.mark.slow

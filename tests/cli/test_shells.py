@@ -23,7 +23,7 @@ def complete(shell, line):
     words = " ".join(f"'{word}'" for word in line.split(" "))
     last = line.split(" ")[-1]
     scripts = {
-        "bash": f"source script; COMP_WORDS=({words}); COMP_CWORD={line.count(' ')};"
+        "bash": f"source ./script; COMP_WORDS=({words}); COMP_CWORD={line.count(' ')};"
         f" _twiddle twiddle '{last}'; printf '%s\\n' \"${{COMPREPLY[@]}}\"",
         "zsh": "_files() {}; _describe() { print -l -- ${choices%%:*} };"
         f" words=({words}); CURRENT=$#words; PREFIX='{last}'; source ./script",

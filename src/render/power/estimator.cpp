@@ -29,7 +29,7 @@ struct PointArrays {
     bool is_on_device;
 };
 
-const PowerOptions& checked_for(const Device& device, const PowerOptions& options) {
+PowerOptions checked_for(const Device& device, const PowerOptions& options) {
     options.validate();
     const std::size_t bytes = render::Mesh{options}.cell_count() * sizeof(float);
     if (bytes > device.info().memory) {

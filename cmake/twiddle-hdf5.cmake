@@ -1,0 +1,15 @@
+# Makes the target PkgConfig::hdf5 and sets hdf5_FOUND. Before version 2, conda-forge's HDF5 has no
+# file for pkg-config, and CMake's own FindHDF5 needs a project that has enabled C.
+pkg_check_modules(hdf5 QUIET IMPORTED_TARGET hdf5)
+if(NOT hdf5_FOUND)
+  find_path(TWIDDLE_HDF5_INCLUDE_DIR hdf5.h)
+  find_library(TWIDDLE_HDF5_LIBRARY hdf5)
+  if(TWIDDLE_HDF5_INCLUDE_DIR AND TWIDDLE_HDF5_LIBRARY)
+    set(hdf5_FOUND TRUE)
+    if(NOT TARGET PkgConfig::hdf5)
+      add_library(PkgConfig::hdf5 INTERFACE IMPORTED)
+      target_include_directories(PkgConfig::hdf5 INTERFACE "${TWIDDLE_HDF5_INCLUDE_DIR}")
+      target_link_libraries(PkgConfig::hdf5 INTERFACE "${TWIDDLE_HDF5_LIBRARY}")
+    endif()
+  endif()
+endif()
