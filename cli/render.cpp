@@ -330,7 +330,7 @@ void add_render(Command& program) {
         "render", "The column density of a snapshot's particles, a slice or a weighted map",
         {"twiddle render snapshot_042.hdf5 -o gas.png --types gas --periodic",
          "twiddle render snapshot_042.hdf5 --center densest --face-on --width 40kpc -o disc.png",
-         "twiddle render halo.npy --width 4 --rotate 30,0,0 --size 800x600 -o halo.png -o halo.fits",
+         "twiddle render halo.npy --width 4 --rotate 30,0,0 --size 1920x1080 -o halo.fits",
          "twiddle render galaxy.tipsy --weight temperature --frames 120 -o orbit.png",
          "twiddle render halo.npy --serve"}));
 }
