@@ -272,7 +272,7 @@ public:
                             : window == 6 ? mesh_kernel<6>
                                           : mesh_kernel<max_window>;
         queue_.submit("spread particles", [&](cudaStream_t stream) {
-            void* parameters[] = {&mesh_, &runs, &cells};
+            void* parameters[] = {&mesh_, &runs, static_cast<void*>(&cells)};
             return gpu::launch_kernel(kernel, runs.chunks() + mesh_.tile_count(), threads,
                                       parameters, 0, stream);
         });
