@@ -101,7 +101,7 @@ class SpectrumChannel(_Ring):
         device: str | None = None,
         **settings: Any,
     ) -> None:
-        chosen = Settings(**settings)
+        chosen = Settings.of(settings, ())
         if chosen.has_products:
             raise _core.ArgumentError("a channel gives traces alone; use a Spectrum for the rest")
         options = chosen.options(format_of(np.dtype(dtype), iq))

@@ -1,6 +1,7 @@
 """What a caller's words stand for: devices, threads, keywords and their values."""
 
 import functools
+import operator
 import os
 import warnings
 from collections.abc import Collection, Mapping
@@ -68,6 +69,13 @@ def choose(what: str, name: Any, choices: Mapping[Any, T]) -> T:
             f"{what} must be one of {', '.join(map(repr, choices))}, not {name!r}"
         )
     return choices[name]
+
+
+def integer(what: str, number: Any) -> int:
+    try:
+        return operator.index(number)
+    except TypeError:
+        raise TypeError(f"{what} must be an integer, not {number!r}") from None
 
 
 def check_keywords(given: Collection[str], known: Collection[str]) -> None:

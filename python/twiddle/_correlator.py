@@ -170,8 +170,10 @@ def correlate(
     """
     if not is_recording(source):
         rate, _, iq = array_options(options, channel)
+        if template_format is not None or template_iq is not None:
+            template = _rows_of(template, rate, template_format, template_iq).T
         correlator = Correlator(
-            _rows_of(template, rate, template_format, template_iq).T,
+            template,
             rate=rate,
             doppler=doppler,
             integrate=integrate,

@@ -64,7 +64,7 @@ def extract(
     rate, center, iq = array_options(options, channel)
     tuner = Tuner(
         1 if rate is None else rate,
-        center=center or 0,
+        center=center,
         band=band,
         output_rate=output_rate,
         filter=filter,

@@ -43,7 +43,19 @@ class Particles:
 
 
 def sides_of(box: float | Sequence[float] | None) -> list[float] | None:
-    return None if box is None else list(map(float, np.broadcast_to(box, 3)))
+    if box is None:
+        return None
+    if isinstance(box, str) or np.shape(box) not in ((), (1,), (3,)):
+        raise _core.ArgumentError(f"box must be one number or three, not {box!r}")
+    return list(map(float, np.broadcast_to(box, 3)))
+
+
+def check_particles(particles: Particles) -> None:
+    if not hasattr(particles, "positions"):
+        raise TypeError(
+            f"this takes Particles, not a {type(particles).__name__}; "
+            "make them with twiddle.Particles(positions) or twiddle.read_snapshot(path)"
+        )
 
 
 def make_halo(count: int, seed: int = 1) -> Particles:

@@ -6,8 +6,8 @@ import numpy as np
 
 from . import _core
 from ._arrays import Array, brought, take
-from ._choices import choose_device
-from ._particles import Particles, sides_of
+from ._choices import choose_device, integer
+from ._particles import Particles, check_particles, sides_of
 
 
 class PowerSpectrum(NamedTuple):
@@ -46,6 +46,8 @@ def power_spectrum(
         units: "file", "physical", or a unit of length such as "cMpc/h".
         device: Where to compute.
     """
+    check_particles(particles)
+    grid = integer("grid", grid)
     box = sides_of(particles.box)
     if box is None:
         raise _core.ArgumentError("a power spectrum needs particles that have a box")

@@ -7,10 +7,10 @@ import numpy as np
 
 from . import _core
 from ._arrays import Array, take, to_host
-from ._choices import check_keywords, choose, choose_device
+from ._choices import check_keywords, choose, choose_device, integer
 from ._map import Map
 from ._messages import warn_of
-from ._particles import Particles, sides_of
+from ._particles import Particles, check_particles, sides_of
 
 Length: TypeAlias = float | str
 
@@ -49,6 +49,7 @@ class Renderer:
         tolerance: float = 1e-4,
         device: str | None = None,
     ) -> None:
+        check_particles(particles)
         chosen = choose("method", method, _core.RenderMethod.__members__)
         self._library, _ = take(particles.positions)
         positions = _vectors("positions", particles.positions)
@@ -58,20 +59,24 @@ class Renderer:
         self._box = sides_of(particles.box)
         self._box_origin = np.broadcast_to(particles.box_origin, 3)
 
-        def column(numbers: Array) -> Array:
-            return np.ascontiguousarray(
-                np.broadcast_to(to_host(numbers, "float64"), len(positions))
-            )
+        def column(name: str, numbers: Array) -> Array:
+            numbers = to_host(numbers, "float64")
+            if numbers.shape not in ((), (1,), (len(positions),)):
+                raise _core.ArgumentError(
+                    f"{name} must be one number, or one for each of the {len(positions)} "
+                    f"particles, not an array of shape {numbers.shape}"
+                )
+            return np.ascontiguousarray(np.broadcast_to(numbers, len(positions)))
 
         radii = (
             _core.neighbor_radii(positions, 32, self._box)
             if particles.radii is None
-            else column(particles.radii)
+            else column("radii", particles.radii)
         )
-        values = np.empty(0) if particles.values is None else column(particles.values)
+        values = np.empty(0) if particles.values is None else column("values", particles.values)
         velocities = particles.velocities
         velocities = np.empty(0) if velocities is None else _vectors("velocities", velocities)
-        masses = column(particles.masses)
+        masses = column("masses", particles.masses)
         self._particles = _core.Particles(positions, masses, radii, values, velocities)
         self._core = _core.Renderer(
             choose_device(device, self._library),
@@ -96,6 +101,13 @@ class Renderer:
             return choose("center", center, finders)(box)
         if len(center) != 3:
             raise _core.ArgumentError(f"center must have 3 coordinates, not {len(center)}")
+        bare = [part for part in center if not isinstance(part, str)]
+        # On the command line, the unit of 1,2,3kpc serves all three. Zero is zero in any unit.
+        if len(bare) < 3 and any(map(_number, bare)):
+            raise _core.ArgumentError(
+                f"center={center!r} has a unit on only some of its coordinates; give all three "
+                "a unit, as in ('1 kpc', '2 kpc', '3 kpc'), or give three plain numbers"
+            )
         return [self._length(part) for part in center]
 
     def _camera(
@@ -117,7 +129,12 @@ class Renderer:
         **unknown: Any,
     ) -> _core.Camera:
         check_keywords(unknown, _VIEW + _VIEW_OF_MOTION)
-        columns, rows = (max(side, 0) for side in np.broadcast_to(size, 2).tolist())
+        if np.shape(size) not in ((), (1,), (2,)):
+            raise _core.ArgumentError(f"size is one number or (columns, rows), not {size!r}")
+        if np.shape(rotate) != (3,):
+            raise _core.ArgumentError(f"rotate is three angles in degrees, not {rotate!r}")
+        sides = np.broadcast_to(size, 2).tolist()
+        columns, rows = (max(integer("size", side), 0) for side in sides)
         choose("axis", axis, dict.fromkeys("xyz"))
         if (axis != "z") + face_on + edge_on > 1:
             raise _core.ArgumentError("give only one of axis, face_on and edge_on")
@@ -174,6 +191,8 @@ class Renderer:
         kind = choose("weight", weight, {None: None, **_core.Weight.__members__})
         if view.get("rest_frame") and weight != "vlos":
             raise _core.ArgumentError("rest_frame is only for weight='vlos'")
+        if isinstance(slice, bool):
+            raise _core.ArgumentError(f"slice is a plane's position, 'center' or None, not {slice}")
         camera = self._camera(slice, **view)
         shown = _core.DisplayUnits(self._units, units, camera.width)
         if kind is not None:

@@ -9,7 +9,24 @@ import numpy as np
 
 from . import _core, _plans
 from ._arrays import Array, Library
-from ._choices import check_keywords, choose
+from ._choices import check_keywords, choose, integer
+
+
+def _checked(name: str, value: Any) -> Any:
+    """A keyword's value, as `Settings` holds it. The core's own errors would not name it."""
+    if name == "persistence":
+        if value is None or isinstance(value, bool | np.bool_):
+            return bool(value)
+        if np.shape(value) != (3,):
+            raise _core.ArgumentError(f"persistence is True or (low, step, high), not {value!r}")
+        return tuple(map(float, value))
+    if name in ("fft", "taps", "rows") and value is not None:
+        return integer(name, value)
+    if name == "window" and not isinstance(value, str):
+        raise TypeError("a spectrum's window is a name, such as 'hann' or 'kaiser:8'")
+    if name in ("rate", "center") and isinstance(value, str):
+        raise TypeError(f"{name} is a number of hertz, such as 2.4e6, not the text {value!r}")
+    return value
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -38,9 +55,8 @@ class Settings:
         """Takes its own out of the options. Only the others may be left."""
         names = list(cls.__dataclass_fields__)
         check_keywords(options, [*names, *others])
-        if isinstance(options.get("persistence"), list):
-            options["persistence"] = tuple(options["persistence"])
-        return cls(**{name: options.pop(name) for name in names if name in options})
+        given = {name: options.pop(name) for name in names if name in options}
+        return cls(**{name: _checked(name, value) for name, value in given.items()})
 
     @property
     def has_products(self) -> bool:

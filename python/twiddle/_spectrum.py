@@ -33,6 +33,14 @@ def _push(core: _core.Spectrum, library: Library, samples: Array, overlap: float
         core.push(*library.lend(library.packed(piece, dtype)))
 
 
+def _check_center(settings: Settings) -> None:
+    if settings.center and settings.rate is None:
+        warnings.warn(
+            "center has no effect without a rate, so frequencies are in cycles per sample",
+            stacklevel=3,
+        )
+
+
 def _result(core: _core.Spectrum, settings: Settings, library: Library) -> Traces:
     products = core.products() if settings.has_products else None
     return Traces(core.traces(), products, library, settings.rate, settings=settings)
@@ -68,6 +76,7 @@ class Spectrum:
     def __init__(self, *, iq: bool = False, device: str | None = None, **settings: Any) -> None:
         self._settings = Settings.of(settings, ())
         self._settings.options("cf32")
+        _check_center(self._settings)
         self._iq = iq
         self._device_name = device
         self._library = NUMPY
@@ -159,6 +168,8 @@ def _analyze(
     mask, span = options.get("mask"), options.get("span")
     if mask is None and any(name in options for name in FOR_TRIGGER):
         raise _core.ArgumentError(f"{', '.join(FOR_TRIGGER)} need a mask to trigger on")
+    if span is not None and np.shape(span) != (2,):
+        raise _core.ArgumentError(f"a span is two frequencies, (low, high), not {span!r}")
     found, messages = _core.analyze(
         recording,
         device,
@@ -217,6 +228,8 @@ def spectra(
         before, after: The seconds to save on each side (0.1).
         capture_limit: The most bytes in all the folder's captures (2**30).
     """
+    if isinstance(path, np.ndarray):
+        raise TypeError("spectra takes a path or a Recording; for an array, call spectrum")
     for_analysis = _take_analysis_options(options)
     if isinstance(path, Recording):
         settings = Settings.of(options, ())
@@ -263,6 +276,8 @@ def spectrum(
         ]
         if len(found) != 1:
             name = "the recording" if isinstance(source, Recording) else repr(os.fspath(source))
+            if not found and channel is not None:
+                raise _core.ArgumentError(f"{name} has no channel {channel}; they count from 0")
             raise _core.ArgumentError(
                 f"{name} gives {len(found)} such spectra; "
                 "choose a channel, or call spectra() for them all"
@@ -273,6 +288,7 @@ def spectrum(
     iq = bool(options.pop("iq", False))
     for_analysis = _take_analysis_options(options)
     settings = Settings.of(options, ())
+    _check_center(settings)
     if for_analysis:
         library, samples = take(source)
         dtype = library.dtype(flat_samples(library, samples, iq))

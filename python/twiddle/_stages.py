@@ -1,25 +1,22 @@
 """A pipeline's stages: as the core holds them, and as plain data from which it can again."""
 
 import math
-import operator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import _core, _plans
 from ._arrays import Array, take, to_host
+from ._choices import integer
 from ._tracer import Traced
 
 
 def whole(what: str, number: Any) -> int:
     """A size or an index that the core can be given. It checks the limits."""
-    try:
-        integer = operator.index(number)
-    except TypeError:
-        raise TypeError(f"{what} must be an integer, not {number!r}") from None
-    if not 0 <= integer < 2**63:
-        raise _core.ArgumentError(f"{what} cannot be {integer}")
-    return integer
+    value = integer(what, number)
+    if not 0 <= value < 2**63:
+        raise _core.ArgumentError(f"{what} cannot be {value}")
+    return value
 
 
 def copy_table(table: Array) -> Array:

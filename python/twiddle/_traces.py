@@ -12,11 +12,17 @@ from ._arrays import NUMPY, Array, Library, take
 from ._choices import choose
 from ._events import DetectedBurst, Emitter, Violation
 from ._settings import Settings
+from ._stages import whole
 
 
 def decibels(power: Array) -> Array:
     """10 log10(power), and never under -300."""
     library, power = take(power)
+    dtype = library.dtype(power)
+    if dtype.kind == "c":
+        raise TypeError("decibels takes power, which is real; for complex values pass abs(x) ** 2")
+    if dtype == np.float16:  # It cannot hold the floor.
+        power = library.strided(power, "float32")
     return 10 * library.module.log10(power.clip(1e-30, None))
 
 
@@ -166,7 +172,7 @@ class Traces:
     ) -> list[_core.Peak]:
         """A trace's strongest peaks that stand `prominence` decibels out, and `spacing` apart."""
         index = choose("trace", trace, {"max": 0, "mean": 1, "min": 2})
-        return self._traces.peaks(count, prominence, spacing, index)
+        return self._traces.peaks(whole("count", count), prominence, spacing, index)
 
     def band_power(self, low: float = -math.inf, high: float = math.inf) -> float:
         """The linear power between two frequencies."""

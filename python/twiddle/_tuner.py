@@ -132,7 +132,7 @@ class Tuner(SampleStream[_core.Tuner]):
         self,
         rate: float = 1,
         *,
-        center: float = 0,
+        center: float | None = 0,
         band: tuple[float, float] | None = None,
         output_rate: float | None = None,
         filter: Taps | None = None,
@@ -142,6 +142,7 @@ class Tuner(SampleStream[_core.Tuner]):
     ) -> None:
         super().__init__(iq, device)
         first_sample = whole("first_sample", first_sample)
+        center = center or 0  # A recording's centre is None if it is not known.
         self._settings = (rate, center, band_of(band), output_rate, taps_of(filter), first_sample)
         self.output_rate = _core.TunerOptions("cf32", *self._settings).checked_output_rate()
 

@@ -175,3 +175,10 @@ def test_files_give_samples_and_times_from_their_start():
 def test_a_mistake_is_named(template, options, words):
     with pytest.raises(twiddle.ArgumentError, match=words):
         twiddle.correlate(noise(500), template, **options)
+
+
+def test_templates_in_rows_are_warned_of_once():
+    samples = np.random.default_rng(1).normal(size=500)
+    with pytest.warns(UserWarning, match="each template is a column") as caught:
+        twiddle.correlate(samples, samples[:60].reshape(3, 20))
+    assert len(caught) == 1

@@ -110,3 +110,31 @@ def test_a_power_spectrum_says_what_it_lacks():
     ]:
         with pytest.raises(twiddle.ArgumentError, match=words):
             twiddle.power_spectrum(particles, grid=4)
+
+
+def test_a_centre_has_units_on_all_of_its_coordinates_or_on_none():
+    renderer = twiddle.Renderer(twiddle.Particles([[7.0, 5, 5]], radii=1, units=UNITS))
+    for center, extent in [
+        ((1, 2, 3), (0, 2, 1, 3)),
+        (("1 kpc", "2000 pc", "3kpc"), (-0.5, 1.5, 0, 2)),  # The stored unit is 2 kpc.
+        ((0, "6 kpc", 0), (-1, 1, 2, 4)),
+    ]:
+        assert renderer.map(size=4, center=center, width=2).extent == pytest.approx(extent)
+    with pytest.raises(twiddle.ArgumentError, match="unit on only some"):
+        renderer.map(size=4, center=(1, 2, "3kpc"), width=2)
+
+
+def test_the_renderer_names_a_wrong_argument():
+    points = scene()[:, :3]
+    renderer = twiddle.Renderer(twiddle.Particles(points))
+    for call, words in [
+        (lambda: twiddle.Renderer(points), "takes Particles"),
+        (lambda: twiddle.power_spectrum(points), "takes Particles"),
+        (lambda: twiddle.Renderer(twiddle.Particles(points, np.ones(3))), "masses must"),
+        (lambda: twiddle.Renderer(twiddle.Particles(points, box=(1, 2))), "box must"),
+        (lambda: renderer.image(size=8.5), "size must"),
+        (lambda: renderer.image(rotate=30), "rotate is"),
+        (lambda: renderer.map(slice=True), "slice is"),
+    ]:
+        with pytest.raises((twiddle.ArgumentError, TypeError), match=words):
+            call()

@@ -195,3 +195,41 @@ def test_a_power_that_no_float_holds_is_a_warning(size):
     np.save("a.npy", size * TONE)
     with pytest.warns(UserWarning, match="full_scale"):
         twiddle.spectrum("a.npy")
+
+
+def test_decibels_take_real_power_and_have_a_floor():
+    assert twiddle.decibels(np.array([0, 100], "f2")) == pytest.approx([-300, 20])
+    with pytest.raises(TypeError, match="real"):
+        twiddle.decibels(np.fft.fft(TONE))
+
+
+def test_a_centre_without_a_rate_is_warned_of():
+    with pytest.warns(UserWarning, match="without a rate"):
+        traces = twiddle.spectrum(TONE, center=1e6)
+    assert traces.peaks()[0].frequency == pytest.approx(0.125)
+
+
+def test_the_levels_of_a_persistence_may_be_any_sequence():
+    for levels in [[-40, 10, 0], np.array([-40, 10, 0])]:
+        edges, counts = twiddle.spectrum(TONE, persistence=levels).persistence
+        assert edges.tolist() == [-40, -30, -20, -10, 0]
+        assert counts[:, 640].tolist() == [0, 0, 0, 15]  # The tone is at -6 dB.
+    assert twiddle.spectrum(TONE, persistence=None).frames == 15
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [{"fft": 1024.0}, {"window": ("kaiser", 8)}, {"rate": "1M"}, {"span": 1e3}, {"persistence": 3}],
+    ids=str,
+)
+def test_a_wrong_keyword_is_named(mistake):
+    with pytest.raises(
+        (twiddle.ArgumentError, TypeError), match=rf"{next(iter(mistake))} (is|must)"
+    ):
+        twiddle.spectrum(TONE, **mistake)
+
+
+def test_a_missing_channel_is_named():
+    TONE.tofile("tone.cf32")
+    with pytest.raises(twiddle.ArgumentError, match="no channel 1"):
+        twiddle.spectrum("tone.cf32", channel=1)

@@ -264,3 +264,9 @@ def test_files_give_what_arrays_give():
 def test_a_mistake_is_named(call, words):
     with pytest.raises(twiddle.ArgumentError, match=words):
         call()
+
+
+def test_an_unknown_centre_counts_as_zero():
+    tone = np.exp(2j * np.pi * 0.15 * np.arange(4000))
+    tuned = twiddle.Tuner(1e6, center=None, band=(1e5, 2e5)).push(tone)
+    np.testing.assert_allclose(tuned[50:], 1, atol=0.02)
