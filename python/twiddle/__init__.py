@@ -1,15 +1,53 @@
 """Fused Fourier pipelines for GPUs and CPUs.
 
-NumPy arrays run on the CPU unless a `device` is named: "cpu", "gpu", "gpu:N" or "auto". CuPy and
-PyTorch arrays run where they are, and come back as their own kind. Calls return when the work is
-done, and let other threads run meanwhile. On a GPU's arrays, those of a `Pipeline` and those under
-`asynchronous` queue their work on the array library's current stream instead.
+```python
+import numpy as np
+import twiddle
+
+samples = np.exp(2j * np.pi * np.arange(100_000) / 8)
+traces = twiddle.spectrum(samples, rate=1e6)
+print(traces.peaks()[0].frequency)  # 125000.0
+```
+
+## Where to start
+
+| Task | Use |
+|---|---|
+| Read a recording or a snapshot | `read` |
+| Measure a spectrum, and find peaks and bursts | `spectrum`, or `Spectrum` for a stream |
+| Replace `numpy.fft` or `scipy.signal` | `twiddle.fft`, `twiddle.signal` |
+| Fuse your own stages around an FFT | `Pipeline` |
+| Cut out one band | `extract`, or `Tuner` for a stream |
+| Split a band into equal channels | `channelize`, or `Channelizer` for a stream |
+| Search for a known waveform | `correlate`, or `Correlator` for a stream |
+| Transform a file that is larger than memory | `fft_file` |
+| Transform blocks with low latency | `Channel`, `SpectrumChannel` |
+| Send and receive OFDM | `Modem`, `twiddle.packets`, `twiddle.wifi` |
+| Draw particles, or measure their clustering | `Renderer`, `power_spectrum` |
+
+## Arrays and devices
+
+An array may come from NumPy, CuPy or PyTorch, and results are arrays of the same library. NumPy
+arrays are processed on the CPU unless you pass a `device`: "cpu", "gpu", "gpu:N", or "auto" for a
+GPU if there is one. CuPy and PyTorch arrays are processed where they lie. `devices` lists the
+devices of this machine.
+
+Most calls return when their work is done, and release the GIL meanwhile. For arrays on a GPU, a
+`Pipeline`, `twiddle.signal`, and a `Tuner` or a `Channelizer` queue their work on the array
+library's current stream, and may return before it is done. `asynchronous` extends that to other
+calls.
+
+## Errors
+
+A wrong value raises `ArgumentError`, a call out of turn `StateError`, a missing or failing device
+`DeviceError`, a lack of memory `OutOfMemoryError`, and a bad file `FileError`. All five derive from
+`Error`. A wrong type or an unknown keyword raises Python's own `TypeError`.
 """
 
 from . import fft, packets, signal, wifi
 from ._arrays import asynchronous
 from ._channels import Channel, SpectrumChannel
-from ._choices import set_threads
+from ._choices import devices, set_threads
 from ._core import (
     ArgumentError,
     ChannelStats,
@@ -22,7 +60,6 @@ from ._core import (
     Peak,
     StateError,
     Units,
-    devices,
 )
 from ._core import version as __version__
 from ._correlator import Correlation, Correlator, Match, correlate
@@ -46,6 +83,7 @@ from ._welch import welch
 
 _add_cuda_library_folders()
 
+__docformat__ = "google"
 __all__ = [
     "ArgumentError",
     "BerPoint",

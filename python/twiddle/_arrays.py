@@ -35,10 +35,16 @@ is_asynchronous = contextvars.ContextVar("twiddle.asynchronous", default=False)
 
 @contextlib.contextmanager
 def asynchronous() -> Iterator[None]:
-    """A scope in which this thread's calls on arrays on a GPU return before their work is done.
+    """Opens a scope in which calls on GPU arrays return before their work is done.
 
-    The work is ordered on the array library's current stream, as that library's own is. This holds
-    for `twiddle.fft`, a `Modem` and `Spectrum.push`. Leaving the scope does not wait.
+    The work is queued on the array library's current stream, so later work on that stream sees the
+    results. The scope affects `twiddle.fft`, a `Modem` and `Spectrum.push`, and only in the thread
+    that opened it. Leaving the scope does not wait for the work.
+
+    ```python
+    with twiddle.asynchronous():
+        restored = twiddle.fft.ifft(twiddle.fft.fft(cupy_array))
+    ```
     """
     token = is_asynchronous.set(True)
     try:

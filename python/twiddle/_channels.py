@@ -20,31 +20,53 @@ class _Ring:
         self._core = core
         self._dtype = dtype
         self.slots = core.slots
-        """How many blocks can be in flight."""
 
     def submit(self, block: Array) -> bool:
-        """Copies a block and starts on it. Returns False if the ring was full and dropped it."""
+        """Copies a block into the ring, and starts work on it without waiting.
+
+        Returns:
+            True, or False if the ring was full and `when_full="drop"` left the block out.
+
+        Raises:
+            ArgumentError: If the block has the wrong size.
+            StateError: If the ring is full and `when_full` is "raise".
+            TypeError: If the channel takes integers, and the block has another type.
+        """
         if self._dtype.kind in "iu" and np.asarray(block).dtype != self._dtype:
             raise TypeError(f"this channel takes {self._dtype}")
         return self._core.submit(to_host(block, self._dtype.name))
 
     def stats(self) -> _core.ChannelStats:
-        """Its blocks, drops and latency so far."""
+        """Returns the counts of blocks so far, and their latency in seconds."""
         return self._core.stats()
 
 
 class Channel(_Ring):
-    """Transforms blocks of rows x length. Give each thread its own; none waits for another.
+    """Carries blocks from the host through an FFT on a device, with several blocks in flight.
+
+    `submit` starts a block of shape `[rows, length]`, and `receive` returns the results in order.
+    Submit several blocks before you receive, so that their copies and transforms overlap. Give each
+    thread a channel of its own, and no thread waits for another.
 
     Args:
-        length: Of each transform, in samples.
-        rows: In a block.
-        dtype: Of the samples. A real one makes it `rfft`, or with `inverse` `irfft`.
-        inverse, norm: As in `twiddle.fft`.
-        when_full: "raise" a StateError, or "drop" the new block and count it.
-        slots: How many blocks can be in flight. Zero lets Twiddle choose.
-        device: Where to compute.
+        length: The number of samples in each transform.
+        rows: The number of transforms in a block.
+        dtype: The type of the samples: float32, float64, complex64 or complex128. A real type gives
+            `rfft`, or with `inverse` gives `irfft`, whose blocks have `length // 2 + 1` complex
+            bins in each row.
+        inverse: Computes the inverse transform.
+        norm: "backward" (the default), "ortho" or "forward", as in NumPy.
+        when_full: What `submit` does if the ring is full: "raise" a `StateError`, or "drop" the new
+            block and count it.
+        slots: The number of blocks that can be in flight. Zero lets Twiddle choose.
+        device: "cpu" (the default), "gpu", "gpu:N" or "auto".
     """
+
+    # These are named again because the API reference leaves out a private base's members.
+    slots: int
+    """The number of blocks that can be in flight at once."""
+    submit = _Ring.submit
+    stats = _Ring.stats
 
     def __init__(
         self,
@@ -79,16 +101,36 @@ class Channel(_Ring):
         self._rows = rows
 
     def receive(self, *, wait: bool = True) -> tuple[int, Array] | None:
-        """The oldest block's number and result, or None if none is in flight or none is ready."""
+        """Returns `(index, result)` for the oldest block in flight.
+
+        The index counts blocks from 0, so a dropped block shows as a gap. The result is a NumPy
+        array with a row for each transform. The call returns None if no block is in flight, or if
+        `wait` is False and the oldest block is not yet done.
+        """
         result = self._core.receive(wait)
         return result and (result[0], result[1].reshape(self._rows, -1))
 
 
 class SpectrumChannel(_Ring):
-    """Gives the traces of each block of so many samples. Frames run on from block to block.
+    """Measures the spectrum of each block of a stream, with several blocks in flight.
 
-    It takes `Channel`'s other arguments, and `Spectrum`'s but for the products.
+    It is used as a `Channel` is. Frames run on from one block into the next, so no samples are lost
+    at the joins.
+
+    Args:
+        samples: The number of samples in a block.
+        dtype: The type of the samples. Integers are divided by their full scale.
+        iq: Reads real numbers as I and Q, either interleaved or in two columns.
+        when_full, slots, device: As for a `Channel`.
+        **settings: The settings of a `Spectrum`, except `rows`, `persistence`, `max_time` and
+            `bursts`.
     """
+
+    # These are named again because the API reference leaves out a private base's members.
+    slots: int
+    """The number of blocks that can be in flight at once."""
+    submit = _Ring.submit
+    stats = _Ring.stats
 
     def __init__(
         self,
@@ -115,6 +157,10 @@ class SpectrumChannel(_Ring):
         super().__init__(core, np.dtype(stored_type(np.dtype(dtype))))
 
     def receive(self, *, wait: bool = True) -> tuple[int, Traces] | None:
-        """The oldest block's number and traces, or None if none is in flight or none is ready."""
+        """Returns `(index, traces)` for the oldest block in flight.
+
+        The index counts blocks from 0, so a dropped block shows as a gap. The call returns None if
+        no block is in flight, or if `wait` is False and the oldest block is not yet done.
+        """
         result = self._core.receive(wait)
         return result and (result[0], Traces(result[1]))

@@ -15,8 +15,17 @@ T = TypeVar("T")
 _threads = 0
 
 
+def devices() -> list[_core.DeviceInfo]:
+    """Lists the CPU, and then each usable GPU. Pass an entry's `id` as the `device` of a call."""
+    return _core.devices()
+
+
 def set_threads(count: int | None) -> None:
-    """Sets the CPU threads of later calls and objects. None uses every core, as at the start."""
+    """Sets how many CPU threads later calls and objects use. None, the default, uses every core.
+
+    Raises:
+        ArgumentError: If `count` is under 1.
+    """
     global _threads
     if count is not None and count < 1:
         raise _core.ArgumentError(f"there must be at least one thread, not {count}")

@@ -91,11 +91,22 @@ def _convolve(in1: Array, in2: Array, mode: str, axes: Axes, device: str | None)
 def fftconvolve(
     in1: Array, in2: Array, mode: str = "full", axes: Axes = None, *, device: str | None = None
 ) -> Array:
-    """The convolution over `axes`, or over all axes. The others broadcast.
+    """Convolves two arrays with FFTs, as `scipy.signal.fftconvolve` does.
 
-    `mode` keeps the "full" result, its middle in the shape of `in1` ("same"), or the "valid" values
-    that need no padding. It transforms in blocks if one input is much the shorter, and in single
-    precision a filter of one row is fused.
+    It works in blocks if one input is much shorter than the other. In single precision, a long
+    signal with one row of taps runs as a fused filter. A NaN or an infinity spoils the whole block
+    that holds it.
+
+    Args:
+        in1, in2: Arrays with the same number of axes.
+        mode: "full" for the whole convolution, "same" for its middle in the shape of `in1`, or
+            "valid" for only the values that need no padding.
+        axes: The axes to convolve, which by default are all. The other axes are broadcast.
+        device: "cpu", "gpu", "gpu:N" or "auto". By default the work is done where the input lies.
+
+    Raises:
+        ArgumentError: If the shapes do not fit together or, in the mode "valid", neither input is
+            at least as long as the other along every convolved axis.
     """
     return _convolve(in1, in2, mode, axes, device)
 
@@ -103,7 +114,10 @@ def fftconvolve(
 def oaconvolve(
     in1: Array, in2: Array, mode: str = "full", axes: Axes = None, *, device: str | None = None
 ) -> Array:
-    """The same as `fftconvolve`, since both work in blocks where that is faster."""
+    """Convolves two arrays, as `scipy.signal.oaconvolve` does.
+
+    It is the same as `fftconvolve`, since both work in blocks where that is faster.
+    """
     return _convolve(in1, in2, mode, axes, device)
 
 
@@ -133,11 +147,21 @@ def _mirror_image(array: Array) -> Array:
 def correlate(
     in1: Array, in2: Array, mode: str = "full", method: str = "auto", *, device: str | None = None
 ) -> Array:
-    """The cross-correlation over all axes, with the modes of `fftconvolve`.
+    """Cross-correlates two arrays over all their axes, as `scipy.signal.correlate` does.
 
-    The result has the inputs' common type, and is exact for integers. The methods "auto" and "fft"
-    use transforms. "direct" adds up products with the array library, which is slow, but confines a
-    NaN to the values that depend on it.
+    The result has the inputs' common type, and is exact for integers. To search a signal for a
+    known waveform, `twiddle.correlate` may suit you better.
+
+    Args:
+        in1, in2: Arrays with the same number of axes.
+        mode: "full", "same" or "valid", as for `fftconvolve`.
+        method: "auto" and "fft" both use FFTs. "direct" adds up products with the array library,
+            which is slow, but confines a NaN to the values that depend on it.
+        device: "cpu", "gpu", "gpu:N" or "auto". By default the work is done where the input lies.
+
+    Raises:
+        ArgumentError: If an input is empty, the shapes do not fit together, or "direct" is asked to
+            run on a GPU for arrays that lie on the host.
     """
     library, a, b = _operands(in1, in2, mode)
     is_direct = choose("method", method, {"auto": False, "fft": False, "direct": True})

@@ -19,36 +19,33 @@ Template = str | os.PathLike[str] | Recording | Array
 
 
 class Match(NamedTuple):
-    """Where a template was found.
-
-    Attributes:
-        template: Its column, from 0.
-        sample: Where it starts.
-        time: The same in seconds, or in samples if the rate is unknown.
-        doppler: How far the input's frequency lies above the template's, in hertz.
-        snr: The power there over the mean power of the template's delays and shifts, in decibels.
-    """
+    """A place at which `correlate` or a `Correlator` found a template."""
 
     template: int
+    """The index of the template, which is its column, counted from 0."""
     sample: int
+    """The index of the sample at which the template starts."""
     time: float
+    """The time at which the template starts, in seconds, or in samples if the rate is unknown."""
     doppler: float
+    """How far the input's frequency lies above the template's, in hertz."""
     snr: float
+    """The match's power over the mean of all this template's delays and shifts, in decibels."""
 
 
 class Correlation(NamedTuple):
-    """What a search found.
-
-    Attributes:
-        matches: By template, and then by sample.
-        map: If it was asked for, [templates, shifts, columns] of the highest power in each column
-            of delays, as a multiple of that template's mean power.
-        column_samples: The delays in one of its columns.
-    """
+    """The result of `correlate` or of `Correlator.finish`."""
 
     matches: list[Match]
+    """The matches, sorted by template and then by sample."""
     map: Array | None
+    """The map of delay against Doppler if `map=True` was given, and otherwise None.
+
+    Its shape is `[templates, shifts, columns]`. Each value is the highest power among the delays of
+    its column, as a multiple of that template's mean power.
+    """
     column_samples: int
+    """The number of delays that each column of `map` covers."""
 
 
 def _result(found: tuple[Any, ...], rate: float = 1) -> Correlation:
@@ -98,20 +95,33 @@ def _shifts_of(doppler: Doppler) -> tuple[float, float, float]:
 
 
 class Correlator(SampleStream[_core.Correlator]):
-    """Searches samples that come in pieces for known waveforms, in delay and in frequency.
+    """A bank of matched filters that searches a stream for known waveforms, in delay and frequency.
 
-    The templates and the samples may have any scale. It serves one thread at a time. The first
-    piece sets the sample type and, unless one is named, the device.
+    Give the samples to `push` in pieces, and then call `finish` for the matches. For a whole array
+    or a file, `correlate` does both. The templates and the samples may have any scale. The first
+    piece sets the sample type and, unless `device` names one, the device. Only one thread may use
+    the object at a time.
 
     Args:
-        template: One template, or a column for each: an array, a `Recording` or a path.
-        rate: The sample rate, in hertz.
-        doppler: The frequency shift to try, or the shifts (low, step, high), in hertz.
-        integrate: Adds the power of successive template lengths, for a template that repeats.
-        threshold: Gives every peak this many decibels over the mean power, at least a template's
-            length from any stronger one. By default it gives each template's best.
+        template: One template of shape `[length]`, or several as the columns of
+            `[length, templates]`. It may be an array, a `Recording` or a path, and must have the
+            input's sample rate.
+        rate: The sample rate, in hertz. Without it, times are in samples and frequencies are in
+            cycles per sample.
+        doppler: One frequency shift to try, or the range of shifts `(low, step, high)`, in hertz.
+        integrate: Adds the powers at delays that are whole template lengths apart. Use it for a
+            template that repeats, such as a GPS code.
+        threshold: Reports every peak that is this many decibels over the mean power, and at least a
+            template's length from any stronger peak. By default each template has one match, its
+            best.
         map: Keeps a map of delay against Doppler, with at most 1024 columns.
-        iq: Reads real samples as I and Q, either interleaved or in two columns.
+        iq: Reads real numbers as I and Q, either interleaved or in two columns.
+        device: "cpu", "gpu", "gpu:N" or "auto". By default the work is done where the first piece
+            lies.
+
+    Raises:
+        ArgumentError: If a template is all zeros or is not finite, or a shift is more than half the
+            sample rate. The first `push` makes these checks.
     """
 
     def __init__(
@@ -136,15 +146,27 @@ class Correlator(SampleStream[_core.Correlator]):
         return _core.Correlator(device, self._rows, options)
 
     def push(self, samples: Array) -> None:
-        """Adds samples."""
+        """Searches the next piece of the stream, which has the shape `[samples]` and any length.
+
+        Raises:
+            TypeError: If the sample type differs from that of the first piece.
+        """
         low, step, high = self._settings[1]
         filters = len(self._rows) * (1 + abs(high - low) / abs(step or 1))
         for piece in self._take(samples, int(max(2**27 / filters, 1)) if filters > 0 else 1)[1]:
             self._started().push(*self._library.lend(piece))
 
     def finish(self) -> Correlation:
-        """Returns the matches of all the samples. The next push starts a new stream."""
+        """Ends the stream, and returns its matches. The next `push` starts a new stream.
+
+        Raises:
+            ArgumentError: If the stream was shorter than a template or, with `integrate`, than
+                twice that length less one.
+            StateError: If no samples have ever been pushed.
+        """
         return _result(self._started().finish(), self._rate)
+
+    reset = SampleStream.reset  # The API reference leaves out a private base's members.
 
 
 def correlate(
@@ -161,12 +183,25 @@ def correlate(
     device: str | None = None,
     **options: Any,
 ) -> Correlation:
-    """Searches an array, what `read` gives, or the recording at a path, as a `Correlator` does.
+    """Searches an array or a recording for known waveforms, in delay and frequency.
+
+    It returns a list of matches. For the cross-correlation itself, use `twiddle.signal.correlate`.
 
     Args:
-        channel: The one to search, of a recording that has several.
-        template_format, template_iq: As `format` and `iq`, for a template in a file.
-        **options: For an array, `rate` and `iq`. For a path, those of `read_recording`.
+        source: An array of shape `[samples]`, a `Recording`, or the path of a recording.
+        template: One template of shape `[length]`, or several as the columns of
+            `[length, templates]`. It may be an array, a `Recording` or a path.
+        doppler, integrate, threshold, map: As for a `Correlator`.
+        channel: The channel to search, if the recording has several.
+        template_format, template_iq: The `format` and `iq` of `read_recording`, for a template that
+            is in a file.
+        device: "cpu", "gpu", "gpu:N" or "auto". By default the work is done where the input lies.
+        **options: For an array, `rate` and `iq`. For a `Recording`, `rate` and `center`. For a
+            path, the keywords of `read_recording`.
+
+    Raises:
+        ArgumentError: If a template is longer than the input, is all zeros or is not finite.
+        FileError: If a file cannot be read or understood.
     """
     if not is_recording(source):
         rate, _, iq = array_options(options, channel)

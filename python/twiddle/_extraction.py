@@ -45,14 +45,23 @@ def extract(
     device: str | None = None,
     **options: Any,
 ) -> Recording:
-    """One band of an array, of what `read` gives, or of the recording at a path, as by a `Tuner`.
-
-    The result is in single precision. It has the new rate and centre, and for an array has samples
-    of that array's kind.
+    """Cuts one band out of an array or a recording: it tunes, filters and resamples.
 
     Args:
-        channel: The one to take, of a recording that has several. By default it takes all.
-        **options: For an array, `rate`, `center` and `iq`. For a path, those of `read_recording`.
+        source: An array of shape `[samples]`, a `Recording`, or the path of a recording.
+        band, output_rate, filter: As for a `Tuner`.
+        channel: The channel to take, if the recording has several. By default it takes all.
+        device: "cpu", "gpu", "gpu:N" or "auto". By default the work is done where the input lies.
+        **options: For an array, `rate`, `center` and `iq`. For a `Recording`, `rate` and `center`.
+            For a path, the keywords of `read_recording`.
+
+    Returns:
+        A `Recording` with the new rate and centre. Its samples are complex64, or float32 if real
+            samples were only resampled. For an array they are an array of the same library.
+
+    Raises:
+        ArgumentError: If the band is outside the input, or `output_rate` is too low for it.
+        FileError: If the file cannot be read or understood.
     """
     if is_recording(source):
         recording = open_source(source, options)
@@ -90,14 +99,26 @@ def extract_file(
     device: str | None = None,
     **options: Any,
 ) -> list[Path]:
-    """`extract` from file to file, in little memory. It returns the path of each output.
+    """Does what `extract` does from file to file, in memory that does not grow with the input.
 
     Args:
-        output: A .sigmf-data, a .wav, a .npy or bare samples. It appears whole or not at all.
-        annotations: A SigMF metadata file. Each annotation gives a recording of its own, with its
-            number in the output's name, or in the folder that `output` names.
+        path: The path of a recording, or a `Recording`.
+        output: The file to write, which appears whole or not at all. The extension chooses SigMF
+            (`.sigmf-data`), `.wav` or `.npy`. Any other name gets bare samples.
+        band, output_rate, filter: As for a `Tuner`.
+        annotations: A SigMF metadata file. Each annotation in it gives a recording of its own,
+            which has a number added to the name `output`, or is put in the folder `output`.
         output_format: The sample type to write, such as "ci16".
-        **options: Those of `read_recording`.
+        channel: The channel to take, if the recording has several. By default it takes all.
+        device: "cpu" (the default), "gpu", "gpu:N" or "auto".
+        **options: The keywords of `read_recording`.
+
+    Returns:
+        The path of each file that was written.
+
+    Raises:
+        ArgumentError: If the band is outside the input, or `output_rate` is too low for it.
+        FileError: If the input cannot be read, or the output cannot be written.
     """
     tuning = _core.TunerOptions("cf32", 1, 0, band_of(band), output_rate, taps_of(filter), 0)
     destination = (_named(output), output_format, _kept(filter))
@@ -114,17 +135,14 @@ def _named(output: PathLike) -> PathLike:
 
 
 class Channels(NamedTuple):
-    """What `channelize` gives.
-
-    Attributes:
-        samples: [time, channels] in complex64.
-        rate: Of each channel, in hertz. If the input's rate is unknown, that counts as 1.
-        centers: The centre frequency of each column, in the same unit, as a NumPy array.
-    """
+    """The result of `channelize`."""
 
     samples: Array
+    """The channels side by side, as complex64 of shape `[time, channels]`."""
     rate: float
+    """The sample rate of each channel, in hertz. An unknown input rate counts as 1."""
     centers: Array
+    """The centre frequency of each channel, in the unit of `rate`, as a NumPy array."""
 
 
 def channelize(
@@ -139,11 +157,22 @@ def channelize(
     device: str | None = None,
     **options: Any,
 ) -> Channels:
-    """Splits an array, what `read` gives, or the recording at a path, as a `Channelizer` does.
+    """Splits an array or a recording into equal channels, with a polyphase filter bank.
+
+    The channels are in the order of an FFT's bins, so the later half lie below the centre.
 
     Args:
-        channel: The one to split, of a recording that has several.
-        **options: For an array, `rate`, `center` and `iq`. For a path, those of `read_recording`.
+        source: An array of shape `[samples]`, a `Recording`, or the path of a recording.
+        into: The number of channels.
+        oversample, taps, filter, pick: As for a `Channelizer`.
+        channel: The channel of the recording to split, if it has several.
+        device: "cpu", "gpu", "gpu:N" or "auto". By default the work is done where the input lies.
+        **options: For an array, `rate`, `center` and `iq`. For a `Recording`, `rate` and `center`.
+            For a path, the keywords of `read_recording`.
+
+    Raises:
+        ArgumentError: If a size is out of range, or `pick` names a channel that does not exist.
+        FileError: If the file cannot be read or understood.
     """
     if is_recording(source):
         recording = open_source(source, options)
@@ -179,13 +208,25 @@ def channelize_file(
     device: str | None = None,
     **options: Any,
 ) -> list[Path]:
-    """`channelize` from file to files, in little memory. It returns the path of each output.
+    """Does what `channelize` does from file to files, in memory that does not grow with the input.
 
     Args:
-        output: A .npy gets all the channels side by side. Any other name, or a folder, gives a
-            numbered recording for each.
+        path: The path of a recording, or a `Recording`.
+        output: A `.npy` file gets all the channels, as `[time, channels]`. Any other name, or a
+            folder, gives a numbered recording for each channel.
+        into: The number of channels.
+        oversample, taps, filter, pick: As for a `Channelizer`.
         output_format: The sample type to write, such as "ci16".
-        **options: Those of `read_recording`.
+        channel: The channel of the recording to split, if it has several.
+        device: "cpu" (the default), "gpu", "gpu:N" or "auto".
+        **options: The keywords of `read_recording`.
+
+    Returns:
+        The path of each file that was written.
+
+    Raises:
+        ArgumentError: If a size is out of range, or `pick` names a channel that does not exist.
+        FileError: If the input cannot be read, or the output cannot be written.
     """
     bank = bank_of("cf32", into, oversample, taps, taps_of(filter), pick)
     destination = (_named(output), output_format, _kept(filter))

@@ -15,24 +15,29 @@ from ._particles import Particles, read_snapshot
 
 @dataclasses.dataclass(frozen=True)
 class Recording:
-    """Samples of full scale 1, with a column for each channel if there are several.
+    """Samples in memory, with their sample rate and centre frequency.
 
-    Attributes:
-        rate: In hertz, if it is known.
-        captures: The first sample and the centre frequency of each run with no retune or gap.
-        format: How the file stores them, such as "ci16_le".
-        skipped_samples: How many samples of the file come before the first of these.
+    `read` and `extract` return one. `spectrum`, `extract`, `channelize`, `correlate` and the
+    receivers take one in place of an array, and then need no `rate` or `center`.
     """
 
     samples: Array
+    """The samples at a full scale of 1, of shape `[samples]` or `[samples, channels]`."""
     rate: float | None
+    """The sample rate in hertz, or None if it is unknown."""
     captures: list[tuple[int, float | None]]
+    """`(first sample, centre frequency)` for each run of samples with no retune or gap.
+
+    The frequency is in hertz, or is None if it is unknown.
+    """
     format: str
+    """The type in which the file stores the samples, such as "ci16_le"."""
     skipped_samples: int = 0
+    """The number of the file's samples that come before the first of `samples`."""
 
     @property
     def center(self) -> float | None:
-        """The centre frequency of the first capture."""
+        """The centre frequency of the first capture in hertz, or None if it is unknown."""
         return self.captures[0][1]
 
 
@@ -65,21 +70,30 @@ def read_recording(
     dataset: str | None = None,
     gain: float | None = None,
 ) -> Recording:
-    """Reads SigMF, raw, sound, .sdriq, .npy, HDF5, MATLAB or text into memory.
+    """Reads a recording into memory: SigMF, raw samples, sound, .sdriq, .npy, HDF5, MATLAB or text.
 
-    Each option overrides what the file states. A path such as "soapy:driver=rtlsdr" is a radio,
-    which needs a `duration`, and starts a new capture after each overflow.
+    Each keyword overrides what the file states. Integers are divided by their full scale. A path
+    such as "soapy:driver=rtlsdr" names a radio, which needs a `duration`, and which starts a new
+    capture after each overflow.
 
     Args:
+        path: The file to read.
         format: The sample type, such as "cu8" or "ci16".
-        rate, center: In hertz.
-        channels: How many are interleaved.
-        iq: True pairs real numbers as I and Q, and False reads I and Q as real channels.
-        full_scale, zero: The stored amplitude that reads as 1, and the value that reads as 0.
+        rate: The sample rate, in hertz.
+        center: The centre frequency, in hertz.
+        channels: The number of interleaved channels.
+        iq: True pairs real numbers as I and Q. False reads I and Q as two real channels.
+        full_scale: The stored amplitude that is read as 1.
+        zero: The stored value that is read as 0.
         swap_iq: Exchanges I and Q.
-        start, duration: The part to read, in seconds.
-        dataset: The array in an HDF5 or a MATLAB file. By default it is the longest.
-        gain: Of a radio, in decibels. By default it is automatic.
+        start: The time at which to start reading, in seconds.
+        duration: The time to read, in seconds. By default it reads to the end.
+        dataset: The array to read from an HDF5 or a MATLAB file. By default it is the longest.
+        gain: A radio's gain, in decibels. By default the gain is automatic.
+
+    Raises:
+        ArgumentError: If a keyword has a wrong value, or a radio has no `duration`.
+        FileError: If the file cannot be read or understood.
     """
     if duration is None and os.fsdecode(path).startswith("soapy:") and not os.path.lexists(path):
         raise _core.ArgumentError("a radio never ends, and would fill the memory; give `duration`")
@@ -111,9 +125,16 @@ def read_recording(
 def read(
     path: str | os.PathLike[str], *, kind: str | None = None, **options: Any
 ) -> Recording | Particles:
-    """`read_snapshot` for the files of simulation codes, and `read_recording` for all others.
+    """Reads a recording as a `Recording`, or a simulation's snapshot as `Particles`.
 
-    CSV and .npy files may hold either, so for particles in them pass kind="snapshot".
+    Args:
+        path: The file to read.
+        kind: "recording" or "snapshot". By default the files of simulation codes are snapshots, and
+            all others are recordings. So pass "snapshot" for particles in a CSV or .npy file.
+        **options: The keywords of `read_recording` or of `read_snapshot`.
+
+    Raises:
+        FileError: If the file cannot be read or understood.
     """
     if kind is None:
         is_of_samples = "format" in options or "dataset" in options

@@ -95,9 +95,28 @@ def istft(
     *,
     device: str | None = None,
 ) -> tuple[Array, Array]:
-    """The times and the signal whose `stft` is nearest to `Zxx`.
+    """Recovers the signal whose `stft` is nearest to `Zxx`, as `scipy.signal.istft` does.
 
-    Single-precision input is one `Pipeline`. As in SciPy, the times count the result's first axis.
+    Single-precision input runs as one fused pipeline, unless `noverlap` is negative. It warns if
+    the windows leave some samples uncovered, since those samples cannot be recovered.
+
+    Args:
+        Zxx: The short-time Fourier transform, by default of shape `[..., frequencies, times]`.
+        fs, window, noverlap, nfft, scaling: The values that `stft` was given.
+        nperseg: The length of a frame. By default it follows from the number of frequencies, so
+            give it if the length was odd or the frames were padded.
+        input_onesided: Says that `Zxx` has only the non-negative frequencies of a real signal.
+        boundary: Says that `stft` extended the signal's ends, so that they are cut off again.
+        time_axis, freq_axis: The axes of `Zxx` that hold the times and the frequencies.
+        device: "cpu", "gpu", "gpu:N" or "auto". By default the work is done where the input lies.
+
+    Returns:
+        `(times, x)`. As in SciPy, there is a time in seconds for each index of the first axis of
+            `x`.
+
+    Raises:
+        ArgumentError: If `Zxx` has no frames, the two axes are the same, or the sizes do not fit
+            together.
     """
     library, bins = take(Zxx)
     time_axis = axis_index("time_axis", time_axis, bins.ndim)

@@ -15,20 +15,18 @@ from ._transform import NORMS
 
 
 class FileFftResult(NamedTuple):
-    """What `fft_file` did.
-
-    Attributes:
-        shape, dtype: Those of the output array.
-        rows: The number of transforms.
-        method: What the planner chose.
-        error: With `verify`, the relative L2 error over the rows that are finite.
-    """
+    """What `fft_file` did."""
 
     shape: tuple[int, ...]
+    """The shape of the output array."""
     dtype: np.dtype[Any]
+    """The type of the output array."""
     rows: int
+    """The number of transforms."""
     method: str
+    """A description of the method that the planner chose."""
     error: float | None
+    """The relative L2 error over the finite rows with `verify=True`, and otherwise None."""
 
 
 def fft_file(
@@ -46,13 +44,26 @@ def fft_file(
 ) -> FileFftResult:
     """Transforms a .npy array or a recording into a .npy file, a batch of rows at a time.
 
+    The input may be larger than memory.
+
     Args:
-        output: The file to write, which appears whole or not at all. With `verify` it is optional.
-        real: rfftn or, with `inverse`, irfftn.
-        dims: How many of an array's last axes to transform, from 1 to 3.
-        length: Crops or pads an array's last axis, and cuts a recording into rows.
-        verify: Compares the result with double precision on the CPU.
-        **options: For a recording, those of `read_recording`.
+        path: A `.npy` array, or any other recording.
+        output: The `.npy` file to write, which appears whole or not at all. It may be left out if
+            `verify` is True.
+        inverse: Computes the inverse transform.
+        real: Computes `rfftn` or, with `inverse`, `irfftn`.
+        dims: The number of the array's last axes to transform, from 1 to 3.
+        length: The number of points along the last axis. An array is cropped or padded to this
+            length, and a recording is cut into rows of this length.
+        norm: "backward" (the default), "ortho" or "forward", as in NumPy.
+        verify: Repeats each transform in double precision on the CPU, and compares the results.
+        device: "cpu" (the default), "gpu", "gpu:N" or "auto".
+        **options: For a recording, the keywords of `read_recording`.
+
+    Raises:
+        ArgumentError: If there is neither an `output` nor `verify`, or a size is not positive.
+        DeviceError: If `verify` finds ten times the promised error.
+        FileError: If the input cannot be read, or the output cannot be written.
     """
     if output is None and not verify:
         raise _core.ArgumentError("there is nothing to do; give an output, verify=True or both")
@@ -78,26 +89,24 @@ def fft_file(
 
 
 class OfdmReception(NamedTuple):
-    """What `receive_ofdm` found.
-
-    Attributes:
-        payload: The bytes, or None if they went to a file.
-        intact: Whether they have the checksum that was sent.
-        evm: The RMS error of `points`, as a share of the constellation's RMS amplitude.
-        points: Up to about 65536 equalised data carriers, from all through the recording.
-        layout, modulation: Those that it was sent with.
-        symbols: How many carried the payload.
-        unused_samples: How many follow the last symbol.
-    """
+    """The result of `receive_ofdm`."""
 
     payload: bytes | None
+    """The received bytes, or None if they were written to a file."""
     intact: bool
+    """Whether the payload has the checksum that was sent."""
     evm: float
+    """The RMS error of `points`, as a fraction of the constellation's RMS amplitude."""
     points: Array
+    """Up to about 65536 equalised data carriers, taken from all through the recording."""
     layout: _core.OfdmLayout
+    """The layout with which the payload was sent."""
     modulation: str
+    """The modulation with which the payload was sent, such as "16qam"."""
     symbols: int
+    """The number of symbols that carried the payload."""
     unused_samples: int
+    """The number of samples after the last symbol."""
 
 
 def receive_ofdm(
@@ -108,13 +117,22 @@ def receive_ofdm(
     packets: bool = False,
     layout: _core.OfdmLayout | None = None,
 ) -> OfdmReception:
-    """Demodulates a recording from `twiddle ofdm tx`, whose metadata describes its waveform.
+    """Demodulates a recording that `twiddle ofdm tx` made, or any capture of packets.
 
-    With `packets` or a `layout` it takes any capture of packets, and needs no metadata. The layout
-    is by default the plain one.
+    Bit errors and lost packets raise no error, so check `intact` in the result. The bytes of a lost
+    packet are zeros.
 
-    The payload goes to `output` if there is one, and is otherwise returned. Bit errors and lost
-    packets raise nothing, so look at `intact`. Zeros stand for the bytes of a lost packet.
+    Args:
+        path: The recording. Its metadata must describe the waveform, unless `packets` or `layout`
+            is given.
+        output: A file to which to stream the payload. By default the payload is returned.
+        device: "cpu" (the default), "gpu", "gpu:N" or "auto".
+        packets: Searches for packets in a capture that need not have such metadata.
+        layout: The layout of those packets, which implies `packets`. By default it is
+            `OfdmLayout.plain()`.
+
+    Raises:
+        FileError: If the input cannot be read, or the output cannot be written.
     """
     recording = open_recording(path, stereo_is_iq=True)
     if packets and layout is None and not recording.has_extension("ofdm"):

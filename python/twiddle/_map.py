@@ -11,35 +11,42 @@ from ._plot import pyplot
 
 
 def colormap(name: str) -> Array:
-    """The colours of heat, viridis, inferno or blue-red, from low to high, as n x 3 bytes."""
+    """Returns the RGB colours of a colour map, from low to high, as uint8 of shape `[n, 3]`.
+
+    The names are "heat", "viridis", "inferno" and "blue-red". Any other is an `ArgumentError`.
+    """
     return (np.array(_core.colors_of(name))[:, None] >> [16, 8, 0] & 255).astype(np.uint8)
 
 
 @dataclasses.dataclass(frozen=True)
 class Map:
-    """What `Renderer.map` returns. NumPy takes it for its pixels.
+    """A rendered image with its extent and its units, as `Renderer.map` returns it.
 
-    Attributes:
-        pixels: As [y, x] with y rising, in `unit`.
-        extent: The left, right, bottom and top edges, in `length_unit`, as `imshow` takes them.
-        axes: The names of the horizontal and vertical axes. They are x, y or z if they show that
-            coordinate, and u and v if they show the distance from the centre.
-        quantity: Such as "Column density".
-        unit, length_unit: Such as "Msun/pc^2" and "kpc", or None for the particles' own.
-        epoch: Such as "z = 2.6" or "t = 1.25 Myr", if the snapshot states one.
-        kind: "density", "velocity", or "mean" for any other weighted mean.
-        assumption: How a temperature was derived.
+    `plot` draws it. NumPy's functions accept a `Map` in place of its pixels.
     """
 
     pixels: Array
+    """The image in `unit`, as float64 of shape `[y, x]`. Row 0 is at the bottom."""
     extent: tuple[float, float, float, float]
+    """The left, right, bottom and top edges in `length_unit`, as `imshow` takes them."""
     axes: tuple[str, str]
+    """The names of the horizontal and the vertical axis.
+
+    An axis that shows a coordinate is "x", "y" or "z". In a turned view the axes are "u" and "v",
+    and show the distance from the centre.
+    """
     quantity: str
+    """What the pixels show, such as "Column density"."""
     unit: str | None
+    """The unit of the pixels, such as "Msun/pc^2", or None for the particles' own unit."""
     length_unit: str | None
+    """The unit of `extent`, such as "kpc", or None for the particles' own unit."""
     epoch: str | None
+    """The snapshot's epoch, such as "z = 2.6" or "t = 1.25 Myr", or None if it states none."""
     kind: str
+    """"density", "velocity", or "mean" for any other weighted mean. It sets the plot's style."""
     assumption: str | None = None
+    """What was assumed to derive a temperature, or None for any other map."""
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(to_host(self.pixels, "float64"), dtype, copy=copy)
@@ -66,13 +73,17 @@ class Map:
         vmax: float | None = None,
         **options: Any,
     ) -> Any:
-        """Draws it with labels and a colour bar, and returns the Matplotlib figure.
+        """Draws the map with labels and a colour bar, and returns the Matplotlib figure.
 
         Args:
-            axes: Those to draw in. By default it makes a figure.
-            colormap: One of Twiddle's. By default it is heat, or blue-red for a velocity.
+            axes: The Matplotlib axes to draw in. By default it makes a new figure.
+            colormap: A name that `twiddle.colormap` takes. The default is "heat", or "blue-red" for
+                a velocity.
             vmin, vmax: The ends of the colour scale, which is logarithmic if both are positive.
-            **options: Passed to `imshow`, such as `norm` or Matplotlib's own `cmap`.
+            **options: Keywords for `imshow`, such as `norm` or Matplotlib's own `cmap`.
+
+        Raises:
+            ImportError: If Matplotlib is not installed.
         """
         plt = pyplot()
         axes = axes or plt.subplots(layout="constrained")[1]

@@ -11,18 +11,22 @@ from ._choices import check_place, choose, choose_device
 
 
 class Modem:
-    """From bytes to samples and back, with unitary transforms. It serves one thread at a time.
+    """An OFDM modulator and demodulator, from bytes to samples and back.
 
-    With several channels, arrays have a row for each. Bits are packed lowest first. `first_symbol`
-    is the place in the stream of a call's first symbol, which sets its prefix and its pilots.
+    Its transforms are unitary, and bits are packed lowest first. It does not search for the start
+    of a symbol or correct a frequency offset; `twiddle.packets` does both. Only one thread may use
+    the object at a time.
 
     Args:
-        layout: The carriers and prefixes. By default, data on all of 128.
-        modulation: bpsk, qpsk, 16qam, 64qam or 256qam.
-        labels: "wifi" or "nr", for which bits go with which point. The layout does not set it.
-        channels: How many rows.
-        spread: Sends each channels x carriers block through one 2-D transform.
-        device: Where to compute. Name the GPU for arrays that are on one.
+        layout: The carriers and the prefixes. By default all of 128 carriers hold data.
+        modulation: "bpsk", "qpsk", "16qam", "64qam" or "256qam".
+        labels: Which bits go with which point of the constellation: "wifi" or "nr". The layout does
+            not set this.
+        channels: The number of channels. With several, each array has a row for each channel, and
+            any other shape is an `ArgumentError`.
+        spread: Sends each block of channels by carriers through one 2-D transform.
+        device: "cpu" (the default), "gpu", "gpu:N" or "auto". For arrays that lie on a GPU, name
+            that GPU.
     """
 
     def __init__(
@@ -40,7 +44,7 @@ class Modem:
         self._device = choose_device(device)
         self._core = _core.Modem(self._device, self._layout, modulation, labels, channels, spread)
         self.bits_per_symbol = self._core.bits_per_symbol
-        """In each channel."""
+        """The number of bits that one OFDM symbol carries in each channel."""
 
     def _rows(self, array: Array, dtype: str) -> tuple[Library, Array]:
         library, array = take(array)
@@ -69,7 +73,16 @@ class Modem:
         return result
 
     def modulate(self, data: bytes | Array, first_symbol: int = 0) -> Array:
-        """The samples of whole symbols, the last of which is filled with zeros."""
+        """Returns the complex64 samples of whole symbols. Zero bits fill the last symbol.
+
+        Args:
+            data: Bytes, or a uint8 array of shape `[bytes]` or `[channels, bytes]`.
+            first_symbol: The index in the stream of the first symbol, which sets its prefix and
+                pilots.
+
+        Raises:
+            TypeError: If the array is not of uint8.
+        """
         is_bytes = isinstance(data, bytes | bytearray | memoryview)
         library, data = self._rows(np.frombuffer(data, np.uint8) if is_bytes else data, "uint8")
         length = self._core.samples_for_bytes(data.shape[-1], first_symbol)
@@ -78,7 +91,14 @@ class Modem:
         return samples
 
     def demodulate(self, samples: Array, first_symbol: int = 0) -> Array:
-        """The whole bytes in the whole symbols, by hard decisions."""
+        """Returns the whole bytes that the whole symbols carry, as uint8, by hard decisions.
+
+        Args:
+            samples: Complex samples of shape `[samples]` or `[channels, samples]`, starting at a
+                symbol's prefix.
+            first_symbol: The index in the stream of the first symbol, which sets its prefix and
+                pilots.
+        """
         return self._receive(
             self._core.demodulate,
             samples,
@@ -90,7 +110,15 @@ class Modem:
     def demodulate_soft(
         self, samples: Array, noise_variance: float, first_symbol: int = 0
     ) -> Array:
-        """A max-log likelihood ratio for each bit, which is positive for a one."""
+        """Returns a max-log likelihood ratio for each bit, as float32. It is positive for a one.
+
+        Args:
+            samples: Complex samples of shape `[samples]` or `[channels, samples]`, starting at a
+                symbol's prefix.
+            noise_variance: The variance of the complex noise in a sample, which may be zero.
+            first_symbol: The index in the stream of the first symbol, which sets its prefix and
+                pilots.
+        """
         return self._receive(
             self._core.demodulate_soft,
             samples,
@@ -101,7 +129,11 @@ class Modem:
         )
 
     def equalize(self, samples: Array, first_symbol: int = 0) -> Array:
-        """The data carriers of each symbol in turn, divided by the response."""
+        """Returns the data carriers, divided by the channel's response, as complex64.
+
+        The last axis holds the carriers of each symbol in turn. The arguments are those of
+        `demodulate`.
+        """
         return self._receive(
             self._core.equalize,
             samples,
@@ -111,26 +143,42 @@ class Modem:
         )
 
     def set_response(self, gains: Array) -> None:
-        """Sets the channel's gain in each bin, in the FFT's order, for all rows or for each."""
+        """Sets the channel's complex gain in each bin, which the receiving calls then divide out.
+
+        Args:
+            gains: The gains in the order of an FFT's bins, of shape `[fft]` for all channels, or
+                `[channels, fft]`. Until this call every gain is 1.
+        """
         self._core.set_response(to_host(gains, "complex64"))
 
     def estimate_response(self, samples: Array, first_symbol: int = 0) -> Array:
-        """Such gains for each row, from the pilots."""
+        """Estimates the channel's gain in each bin from the pilots, for use with `set_response`.
+
+        The arguments are those of `demodulate`. The result has the shape `[fft]` or
+        `[channels, fft]`.
+        """
         library, samples = self._rows(samples, "complex64")
         gains = self._core.estimate_response(library.lend(samples)[0], first_symbol)
         return library.adopt(gains.reshape(*samples.shape[:-1], -1))
 
 
 class BerPoint(NamedTuple):
-    """A simulated bit error rate, with its 95% confidence interval and the exact rate."""
+    """The result of `simulate_ber`: a simulated bit error rate, and the exact rate beside it."""
 
     ebn0_db: float
+    """Eb/N0, in decibels."""
     bits: int
+    """The number of bits that were sent."""
     errors: int
+    """The number of bits that were received wrongly."""
     ber: float
+    """The simulated bit error rate, which is `errors / bits`."""
     low: float
+    """The lower end of Wilson's 95% confidence interval for `ber`."""
     high: float
+    """The upper end of that interval."""
     theory: float
+    """The exact bit error rate of this link."""
 
 
 def simulate_ber(
@@ -145,9 +193,21 @@ def simulate_ber(
     seed: int = 1,
     device: str | None = None,
 ) -> BerPoint:
-    """Sends random bits over an uncoded link until so many errors or so many bits.
+    """Simulates the bit error rate of an uncoded OFDM link, whose receiver knows the channel.
 
-    The channel is "awgn", "rayleigh", or multipath taps that end within the prefix.
+    Args:
+        ebn0_db: Eb/N0 in decibels, from -50 to 100. Eb counts the data carriers alone, without the
+            prefix.
+        modulation, layout, labels: As for a `Modem`.
+        channel: "awgn", "rayleigh" for an independent gain on each carrier of each symbol, or a
+            sequence of multipath taps that ends within the prefix.
+        errors, bits: The simulation ends when it has counted this many errors, or has sent this
+            many bits, whichever comes first.
+        seed: The seed of the random bits and the noise.
+        device: "cpu" (the default), "gpu", "gpu:N" or "auto".
+
+    Raises:
+        ArgumentError: If a name is unknown, or a number is out of range.
     """
     rayleigh = isinstance(channel, str) and choose(
         "channel", channel, {"awgn": False, "rayleigh": True}

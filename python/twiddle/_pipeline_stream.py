@@ -21,11 +21,14 @@ class Started(NamedTuple):
 
 
 class PipelineStream:
-    """A pipeline over samples that come in pieces of any length. It serves one thread at a time.
+    """Runs a `Pipeline` over samples that come in pieces of any length.
 
-    The results of all pushes and of `finish`, joined along the axis of frames or of the signal, are
-    those of the whole array. The first piece sets the sample type, the leading shape and, unless
-    one is named, the device. The keywords are those of a `Pipeline`'s call.
+    Join the results of every `push` and of `finish` along the axis of the frames or of the signal,
+    and you have the result of one call on the whole array, to within rounding. The keywords are
+    those of such a call.
+
+    The first piece sets the sample type, the shape of the leading axes and, unless `device` names
+    one, the device. Only one thread may use the object at a time.
     """
 
     def __init__(
@@ -51,7 +54,15 @@ class PipelineStream:
         return [self._library.empty(shape, dtype) for dtype in started.core.result_types]
 
     def push(self, piece: Array) -> Any:
-        """Returns the results that the piece completes, or None after a reduce over all frames."""
+        """Takes the next piece, of shape `[..., n]`, and returns the results that it completes.
+
+        The results are empty if the piece completes no frame. If the pipeline has a `reduce` over
+        all frames, `push` returns None and `finish` returns the result.
+
+        Raises:
+            ArgumentError: If the leading axes differ from those of the first piece.
+            TypeError: If the sample type differs from that of the first piece.
+        """
         library, piece = take(piece)
         started = self._started
         layout = Layout.of(library, piece, self._iq, started.leading if started else None)
@@ -78,10 +89,14 @@ class PipelineStream:
         return returned(results) if has_results else None
 
     def finish(self) -> Any:
-        """Returns the result of a reduce over all frames, or the end of an `overlap_add`.
+        """Ends the stream, and returns the results that remain, in the last piece's library.
 
-        For other pipelines that is empty. It is of the last piece's kind. The next push starts a
-        new stream, of the same type and leading shape.
+        What remains is the result of a `reduce` over all frames, or the tail of an `overlap_add`.
+        For any other pipeline the result is empty. The next `push` starts a new stream, with the
+        same sample type and leading axes.
+
+        Raises:
+            StateError: If no samples have ever been pushed.
         """
         if self._started is None:
             raise _core.StateError("this PipelineStream has had no samples")
@@ -91,12 +106,15 @@ class PipelineStream:
         return returned(results)
 
     def reset(self) -> None:
-        """Forgets all samples. The type, the leading shape, the device and the tables stay."""
+        """Forgets all samples, but keeps the sample type, leading axes, device and tables."""
         if self._started is not None:
             self._started.core.reset()
 
     def set_table(self, index: int, table: Array) -> None:
-        """As `Pipeline.with_table`, for the frames that later pushes complete."""
+        """Replaces a table, for the frames that later pushes complete.
+
+        The arguments and the errors are those of `Pipeline.with_table`.
+        """
         index, table = whole("the table's index", index), copy_table(table)
         stages = self._stages.with_table(index, table)
         if self._started is not None:
@@ -104,7 +122,10 @@ class PipelineStream:
         self._stages = stages
 
     def explain(self) -> str:
-        """As `Pipeline.explain`, for the pieces so far or, before the first, for no samples."""
+        """Describes how the stream runs, as `Pipeline.explain` does.
+
+        Before the first piece, it makes the same assumptions as `Pipeline.explain` with no samples.
+        """
         if self._started is None:
             return explain(self._stages, None, self._iq, self._device_name, self._corrections)
         return self._started.core.explain()

@@ -64,7 +64,12 @@ def cached_plans() -> int:
 
 
 def clear_cache() -> None:
-    """Drops those plans, and so frees their tables and work areas."""
+    """Frees the plans that Twiddle has cached, with their tables and work areas.
+
+    The cache holds at most 32 plans and about 512 MiB, so you need this only to recover that
+    memory, or before you destroy a CUDA stream on which a `Pipeline` has run. Compiled kernels stay
+    in their cache on disk.
+    """
     global _bytes
     with _lock:
         _plans.clear()

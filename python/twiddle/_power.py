@@ -11,21 +11,22 @@ from ._particles import Particles, check_particles, sides_of
 
 
 class PowerSpectrum(NamedTuple):
-    """Entry j - 1 is shell j: the modes whose |k| is within half a fundamental of j fundamentals.
+    """The result of `power_spectrum`. Each array has `grid // 2` entries, one for each shell.
 
-    Attributes:
-        k: The mean |k| of each shell's modes, in radians per unit of length.
-        power: The mean of V |delta_k|^2, which is a volume. It includes the shot noise.
-        modes: How many each shell has, counting both k and -k.
-        shot_noise: V sum(m^2) / sum(m)^2.
-        length_unit: Such as "cMpc/h", or None for the particles' own.
+    The fundamental is 2 pi over the box's longest side. Entry j - 1 is shell j, which holds the
+    modes whose |k| is within half a fundamental of j fundamentals.
     """
 
     k: Array
+    """The mean |k| of each shell's modes, in radians per unit of length."""
     power: Array
+    """The mean of `V |delta(k)|^2` in each shell, as a volume. It includes the shot noise."""
     modes: Array
+    """The number of modes in each shell, counting both k and -k."""
     shot_noise: float
+    """`V sum(m^2) / sum(m)^2`, for a box of volume V. It is V / N for N equal masses."""
     length_unit: str | None
+    """The unit of length, such as "cMpc/h", or None for the particles' own unit."""
 
 
 def power_spectrum(
@@ -36,15 +37,24 @@ def power_spectrum(
     units: str = "file",
     device: str | None = None,
 ) -> PowerSpectrum:
-    """The power spectrum of particles in their periodic box, by a non-uniform FFT.
+    """Measures the matter power spectrum P(k) of particles in a periodic box.
+
+    It uses a non-uniform FFT, so the result needs no correction for a mass-assignment window or for
+    aliasing. The shot noise is reported, and is not subtracted.
 
     Args:
-        particles: Their positions, masses and box. Arrays on a GPU are not copied, and the results
-            are arrays of the same kind as the positions.
-        grid: The shells reach the Nyquist frequency of so many cells a side, at most 1024.
-        tolerance: Of each shell's power, from 1e-4 to 1e-2. A lattice needs the smallest.
-        units: "file", "physical", or a unit of length such as "cMpc/h".
-        device: Where to compute.
+        particles: The particles, which must have a `box`. Arrays on a GPU are not copied, and the
+            results are arrays of the same library as the positions.
+        grid: The shells reach the Nyquist frequency of a grid with this many cells on a side, from
+            2 to 1024.
+        tolerance: The relative error allowed in each shell's power, from 1e-4 to 1e-2. Use 1e-4 for
+            particles on a lattice or a glass.
+        units: "file" for the particles' own unit, "physical", or a length such as "cMpc/h".
+        device: "cpu", "gpu", "gpu:N" or "auto". By default the work is done where the input lies.
+
+    Raises:
+        ArgumentError: If the particles have no box, an array has the wrong shape, a position is not
+            finite, or `units` needs a unit that is not known.
     """
     check_particles(particles)
     grid = integer("grid", grid)

@@ -32,13 +32,23 @@ def _vectors(name: str, array: Array) -> Array:
 
 
 class Renderer:
-    """Holds particles on a device, and draws any views of them. It serves one thread at a time.
+    """Draws column densities, slices and weighted maps of particles.
+
+    It copies the particles to the device once, and can then draw any number of views. `map` gives
+    an image with its extent and units, and `image` gives a plain array. Only one thread may use the
+    object at a time.
 
     Args:
-        particles: Results are arrays of the same kind as their positions.
-        method: "hybrid" for pictures, or "fourier" or "direct" for the spectrum's inverse.
-        tolerance: Of the spectrum, from 1e-5 to 1e-2.
-        device: Where to compute.
+        particles: The particles. Results are arrays of the same library as their positions.
+        method: With "hybrid", a pixel is the mean over its area, which is best for pictures. With
+            "fourier" or the far slower "direct", a pixel is a sample of the inverse of `spectrum`,
+            which rings around particles that are smaller than a few pixels.
+        tolerance: The relative L2 error allowed in the spectrum, from 1e-5 to 1e-2.
+        device: "cpu", "gpu", "gpu:N" or "auto". By default the work is done where the positions
+            lie.
+
+    Raises:
+        ArgumentError: If an array has the wrong shape, or a name is unknown.
     """
 
     def __init__(
@@ -177,16 +187,21 @@ class Renderer:
         units: str = "file",
         **view: Any,
     ) -> Map:
-        """An image that carries its extent and its units, and can plot itself.
+        """Returns a view as a `Map`, which carries its extent and its units and can plot itself.
 
         Args:
             weight: None gives the density. "values" gives the mass-weighted mean of the particles'
-                values, and "vlos" that of their velocities away from the viewer.
-            slice: Samples a plane instead of projecting. It is the plane's coordinate if the line
-                of sight is x, y or z, and otherwise its distance from the centre toward the viewer.
-                "center" is the plane through the centre.
-            units: "file", "physical", or a unit of length such as "pc" or "cMpc/h".
-            **view: As for `image`.
+                values. "vlos" gives the mass-weighted mean of their velocity away from the viewer.
+            slice: Samples a plane instead of projecting. If the line of sight is x, y or z, it is
+                the plane's coordinate. Otherwise it is the plane's distance from the centre toward
+                the viewer. "center" is always the plane through the centre.
+            units: "file" for the particles' own units, "physical", or a unit of length such as "pc"
+                or "cMpc/h".
+            **view: The keywords of `image`.
+
+        Raises:
+            ArgumentError: If the particles lack the values, the velocities or the units that the
+                map needs, or the view is not valid.
         """
         kind = choose("weight", weight, {None: None, **_core.Weight.__members__})
         if view.get("rest_frame") and weight != "vlos":
@@ -225,30 +240,52 @@ class Renderer:
         )
 
     def image(self, **view: Any) -> Array:
-        """The column density, as [y, x] with y rising, in the particles' own units.
+        """Returns the column density in the particles' own units, as float64 of shape `[y, x]`.
+
+        Row 0 is at the bottom. A length is either a number in the particles' own unit, or text with
+        a unit, such as "30 kpc". The view is set by these keywords, which are all optional:
 
         Args:
-            **view: Any of the following. A length may have a unit, as in "30 kpc".
-            size: The pixels of a side, or (columns, rows).
-            center, width: By default they frame the particles, which is slow, or the box. The
-                centre may also be "densest" or "mass".
-            axis: The line of sight: "x", "y" or "z".
-            face_on, edge_on: Look down, or across, the angular momentum of the particles in view.
-            rotate: Degrees by which the particles then turn about right, up and the line of sight.
-            depth: Keeps a slab this thick.
+            size: The number of pixels on a side (1024), or `(columns, rows)`.
+            center: Three lengths, "densest" for the peak of the density, or "mass" for the centre
+                of mass. If one coordinate has a unit, then all that are not zero need a unit.
+            width: The width of the view. By default `center` and `width` frame the particles, which
+                is slow, or in a periodic view the box.
+            axis: The line of sight: "x", "y" or "z" (the default).
+            face_on: Looks down the angular momentum of the particles in view.
+            edge_on: Looks across that angular momentum, which then points up.
+            rotate: Three angles in degrees, by which the particles are then turned about the
+                horizontal axis, the vertical axis and the line of sight, in that order.
+            depth: Keeps only the particles in a slab of this thickness.
             periodic: Wraps the particles around their box.
-            beam: Blurs with a Gaussian of this full width at half maximum.
-            rest_frame: Measures line-of-sight velocities from the mean of the particles in view.
+            beam: Blurs the image with a Gaussian of this full width at half maximum.
+            rest_frame: For `map(weight="vlos")`, subtracts the mean velocity of the particles in
+                view.
+
+        Raises:
+            ArgumentError: If the view is not valid, or needs a box, velocities or units that the
+                particles lack.
         """
         return self._column_density(self._camera(**view))
 
     def weighted_mean(self, **view: Any) -> Array:
-        """The mass-weighted mean of the values in a view. It is NaN where there is no mass."""
+        """Returns the mass-weighted mean of the particles' values, as float64 of shape `[y, x]`.
+
+        It takes the keywords of `image`. A pixel with no mass is NaN.
+
+        Raises:
+            ArgumentError: If the particles have no values, or the view is not valid.
+        """
         camera = self._camera(**view)
         return self._library.adopt(self._core.weighted_mean(camera, _core.Weight.values, False))
 
     def spectrum(self, **view: Any) -> Array:
-        """The 2-D transform of all the particles about a view's centre, laid out as by `rfft2`."""
+        """Returns the 2-D Fourier transform of the projected particles, about the view's centre.
+
+        It takes the keywords of `image`. The sum is over all the particles in the slab, whether
+        they are in view or not. The result is complex128 in the layout of `numpy.fft.rfft2`, of
+        shape `[rows, columns // 2 + 1]`, and is in the particles' unit of mass.
+        """
         camera = self._camera(**view)
         bins = self._library.empty((camera.rows, camera.columns // 2 + 1), "complex128")
         self._core.spectrum(camera, *self._library.lend(bins))

@@ -98,11 +98,26 @@ def resample_poly(
     *,
     device: str | None = None,
 ) -> Array:
-    """The signal at `up / down` times its rate, through a low-pass filter that adds no delay.
+    """Resamples a signal to `up / down` times its rate, as `scipy.signal.resample_poly` does.
 
-    `window` names the window of that filter, or is a list or an array of its taps. Taps in double
-    precision give a result in double precision, as in SciPy. `padtype` and `cval` say what lies
-    beyond the signal's ends, and anything but zeros costs a copy.
+    The low-pass filter adds no delay, and n samples become `ceil(n * up / down)`.
+
+    Args:
+        x: The signal, with any number of axes.
+        up, down: Positive integers.
+        axis: The axis of time. As in SciPy, the default is the first axis.
+        window: The window with which to design the filter, or a list or an array of the filter's
+            taps. Taps in double precision give a result in double precision.
+        padtype: What lies beyond the signal's ends: "constant", "line", "mean", "median",
+            "minimum", "maximum", "edge", "wrap", "reflect", "symmetric", "antireflect",
+            "antisymmetric" or "smooth". Anything other than zeros costs a copy of the signal.
+        cval: The value for `padtype="constant"`, which by default is zero.
+        device: "cpu", "gpu", "gpu:N" or "auto". By default the work is done where the input lies.
+
+    Raises:
+        ArgumentError: If a tap is not finite, or there are more than 2^24 taps, or more than 2^20
+            when `up` divides `down`. Also if complex samples have the `padtype` "minimum" or
+            "maximum".
     """
     library, x = take(x)
     up, down = _factor("up", up), _factor("down", down)

@@ -47,30 +47,44 @@ def _result(core: _core.Spectrum, settings: Settings, library: Library) -> Trace
 
 
 class Spectrum:
-    """The spectrum of samples that come in pieces of any size. It serves one thread at a time.
+    """Measures the spectrum of a stream of samples that comes in pieces of any length.
 
-    Integers are divided by their full scale, as in a recording. The first piece sets the sample
-    type and, unless one is named, the device.
+    Give the samples to `push`, and call `traces` at any time for the result so far. For a whole
+    array or a file, use `spectrum`. It computes in single precision, and divides integers by their
+    full scale. The first piece sets the sample type and, unless `device` names one, the device.
+    Only one thread may use the object at a time.
+
+    All arguments are keywords, and their defaults are in brackets.
 
     Args:
         iq: Reads real numbers as I and Q, either interleaved or in two columns.
-        device: Where to compute.
-        **settings: Any of the following.
-        fft: The samples in a frame (1024).
-        window: rect, hann, hamming, blackman, blackman-harris, flattop or kaiser:BETA (hann).
-        overlap: The fraction by which consecutive frames overlap (0.5).
-        taps: Of a polyphase filter bank, which leaks far less. A frame is then taps * fft long (1).
-        scale: "power", in which a tone of amplitude 1 reads 1, or "density".
-        traces: "all", or "max" for max-hold alone, which is faster.
+        device: "cpu", "gpu", "gpu:N" or "auto". By default the work is done where the first piece
+            lies.
+        rate: The sample rate, in hertz. Without it, frequencies are in cycles per sample and times
+            are in samples.
+        center: The centre frequency, in hertz. It needs a `rate`.
+        fft: The size of the FFT, from 2 to 2^24 (1024).
+        window: "rect", "hann", "hamming", "blackman", "blackman-harris", "flattop" or "kaiser:BETA"
+            ("hann").
+        overlap: The fraction by which consecutive frames overlap, from 0 to under 1 (0.5).
+        taps: With more than 1, puts a polyphase filter bank before the FFT, so that a strong tone
+            leaks far less. A frame is then `taps * fft` samples long (1).
+        scale: "power", in which a complex tone of amplitude 1 reads 1, or "density" for power per
+            hertz ("power").
+        traces: "all", or "max" for max-hold alone, which is faster ("all").
         detrend: Subtracts each frame's mean.
-        rate, center: The sample rate and the centre frequency, in hertz.
-        calibration: Decibels to add to every level.
+        calibration: Decibels to add to every level, such as the dBm of full scale (0).
         rows: Makes a waterfall with at most this many rows.
-        persistence: Counts the levels in each bin. True, or (low, step, high) in decibels.
-        max_time: Finds when each bin had its maximum.
-        bursts: Detects bursts and emitters in every frame.
-        min_gap: The seconds of a pause that does not end a burst or a violation.
-        false_alarm_rate: The most false bursts for each bin of each frame of noise (1e-9).
+        persistence: Makes a histogram of the levels in each bin. It is True for 180 levels of 1 dB,
+            or `(low, step, high)` in decibels.
+        max_time: Finds the time at which each bin had its maximum.
+        bursts: Searches every frame for bursts, and groups them into emitters.
+        min_gap: A pause of less than this many seconds does not end a burst or a violation.
+        false_alarm_rate: The most false bursts allowed for each bin of each frame of noise (1e-9).
+
+    Raises:
+        ArgumentError: If a setting is out of range.
+        TypeError: If a keyword is unknown.
     """
 
     def __init__(self, *, iq: bool = False, device: str | None = None, **settings: Any) -> None:
@@ -88,7 +102,12 @@ class Spectrum:
         return self._state[0]
 
     def push(self, samples: Array) -> None:
-        """Adds samples. Those that do not fill a frame carry over to the next push."""
+        """Adds the next piece, of shape `[samples]`. Samples that fill no frame wait for the next.
+
+        Raises:
+            ArgumentError: If the piece has another shape, or lies on another GPU.
+            TypeError: If the sample type differs from that of the first piece.
+        """
         library, samples = take(samples)
         samples = flat_samples(library, samples, self._iq)
         sample_format = format_of(library.dtype(samples), self._iq)
@@ -106,16 +125,28 @@ class Spectrum:
         _push(core, library, samples, self._settings.overlap)
 
     def traces(self) -> Traces:
-        """The result so far, in arrays of the last piece's kind. More may be pushed after it."""
+        """Returns the result so far, in arrays of the last piece's library. More pushes may follow.
+
+        Raises:
+            StateError: If no samples have ever been pushed.
+        """
         return _result(self._started(), self._settings, self._library)
 
     def reset(self) -> None:
-        """Forgets all frames, and the remainder."""
+        """Forgets all frames and any waiting samples. The sample type and the device stay."""
         if self._state is not None:
             self._started().reset()
 
     def merge(self, other: "Spectrum") -> None:
-        """Adds the frames of another with the same settings, which may be on another device."""
+        """Adds the frames of another `Spectrum`, which may be on another device.
+
+        The two must have the same settings, and this one must have no waterfall or other product,
+        since the added frames would have no place in its time.
+
+        Raises:
+            ArgumentError: If the two do not measure the same thing.
+            StateError: If either has had no samples.
+        """
         self._started().merge(other._started())
 
 
@@ -213,20 +244,18 @@ def _take_analysis_options(options: dict[str, Any]) -> dict[str, Any]:
 def spectra(
     path: str | os.PathLike[str] | Recording, *, device: str | None = None, **options: Any
 ) -> list[Traces]:
-    """The spectrum of each channel and each centre frequency of a recording, or of one at a path.
+    """Measures a spectrum for each channel and each centre frequency of a recording.
 
-    It reads a file once, in parallel and in little memory. The options are those of `Spectrum`
-    and, for a path, of `read_recording`. It also takes these:
+    It reads a file once, in parallel, and in memory that does not grow with the file.
 
     Args:
-        span: (low, high) in hertz. It tunes to that band, and analyses it alone.
-        rbw: The resolution bandwidth in hertz, which chooses the FFT size.
-        mask: A file, `Traces`, a tuple (frequencies, decibels) or rows of those two, to test on
-            every frame.
-        margin: Decibels to add to the mask.
-        capture: A folder in which to save the samples around each violation, as SigMF.
-        before, after: The seconds to save on each side (0.1).
-        capture_limit: The most bytes in all the folder's captures (2**30).
+        path: The path of a recording, or a `Recording`.
+        device: "cpu" (the default), "gpu", "gpu:N" or "auto".
+        **options: The options of `spectrum`.
+
+    Raises:
+        ArgumentError: If an option is out of range.
+        FileError: If the file cannot be read or understood.
     """
     if isinstance(path, np.ndarray):
         raise TypeError("spectra takes a path or a Recording; for an array, call spectrum")
@@ -263,10 +292,37 @@ def spectrum(
     device: str | None = None,
     **options: Any,
 ) -> Traces:
-    """The spectrum of an array of samples, of what `read` gives, or of the recording at a path.
+    """Measures the max-hold, mean and minimum power in each bin, over every frame of a signal.
 
-    The options are those of `spectra`. A recording with several channels needs `channel`, and one
-    that retunes needs `spectra`. With a span, an rbw or a mask, a GPU's array goes by the host.
+    ```python
+    traces = twiddle.spectrum(samples, rate=2.4e6, center=433.92e6, fft=4096)
+    print(traces.peaks())
+    ```
+
+    It takes all the settings of a `Spectrum`, such as `rate`, `center`, `fft`, `window`, `iq`,
+    `rows` and `bursts`. For a path it also takes the keywords of `read_recording`. The keywords
+    from `span` on are its own. With `span`, `rbw` or `mask`, an array on a GPU is copied through
+    the host.
+
+    Args:
+        source: An array of shape `[samples]`, a `Recording`, or the path of a recording.
+        channel: The channel to measure, if the recording has several.
+        device: "cpu", "gpu", "gpu:N" or "auto". By default the work is done where the input lies.
+        span: `(low, high)` in hertz. It tunes to that band, and measures only that band.
+        rbw: The resolution bandwidth in hertz, which chooses the FFT size in place of `fft`.
+        mask: A limit against which to test every frame. It is a file, the `Traces` whose max trace
+            is the limit, a tuple `(frequencies, decibels)`, or a list or an array of rows
+            `[frequency, decibels]`.
+        margin: Decibels to add to the mask.
+        capture: A folder in which to save the samples around each violation of the mask, as SigMF.
+        before, after: The seconds to save on each side of a violation (0.1).
+        capture_limit: The most bytes in all the folder's captures (2^30).
+
+    Raises:
+        ArgumentError: If an option is out of range, or an array has no whole frame of finite
+            samples. Also if a recording gives several spectra, because it retunes or has several
+            channels and no `channel` was given; `spectra` returns them all.
+        FileError: If the file cannot be read or understood.
     """
     if isinstance(source, str | os.PathLike | Recording):
         found = [

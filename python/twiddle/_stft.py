@@ -122,10 +122,37 @@ def stft(
     *,
     device: str | None = None,
 ) -> tuple[Array, Array, Array]:
-    """The frequencies, the times and the short-time Fourier transform, whose last axis is time.
+    """Computes the short-time Fourier transform, as `scipy.signal.stft` does.
 
-    Single-precision input with a constant detrend or none is one `Pipeline`, after one copy if
-    `boundary` or `padded` adds samples.
+    Single-precision input runs as one fused pipeline if the detrend is constant or off. The signal
+    is first copied if `boundary` or `padded` adds samples to it.
+
+    Args:
+        x: The signal, with any number of axes.
+        fs: The sample rate, in hertz.
+        window: A window's name, a tuple of a name and its parameters, or an array of real values.
+        nperseg: The length of a frame. For a shorter signal it is reduced, with a warning.
+        noverlap: The samples that consecutive frames share. By default it is `nperseg // 2`.
+        nfft: The length of each transform. A length over `nperseg` pads the frames with zeros.
+        detrend: What to subtract from each frame: "constant", "linear", or False for nothing. It
+            may also be a function that returns the detrended frames.
+        return_onesided: Gives only the non-negative frequencies. Complex input always gives both
+            sides.
+        boundary: How to extend each end by half a frame: "zeros", "even", "odd", "constant", or
+            None for no extension.
+        padded: Appends zeros, so that the signal ends with a whole frame.
+        axis: The axis of time.
+        scaling: "spectrum" for a magnitude spectrum, or "psd" for values whose squares are a power
+            spectral density.
+        device: "cpu", "gpu", "gpu:N" or "auto". By default the work is done where the input lies.
+
+    Returns:
+        `(frequencies, times, Zxx)`, in hertz and seconds. `Zxx` is complex, has the frequencies in
+            place of `axis`, and has the times as a new last axis.
+
+    Raises:
+        ArgumentError: If the window is complex or is longer than the signal, `noverlap` is not
+            under `nperseg`, `nfft` is under `nperseg`, or `fs` is not positive.
     """
     library, x = take(x)
     rate, rule = density_rate(scaling, "psd", fs), choose("boundary", boundary, BOUNDARIES)
@@ -158,10 +185,19 @@ def spectrogram(
     *,
     device: str | None = None,
 ) -> tuple[Array, Array, Array]:
-    """The frequencies, the times and the spectrum of each frame, whose last axis is time.
+    """Computes the spectrum of each frame of a signal, as `scipy.signal.spectrogram` does.
 
-    `mode` is "psd", "complex", "magnitude", "angle", or "phase", which is the angle unwrapped along
-    frequency. Single-precision input with a constant detrend or none goes through one `Pipeline`.
+    The arguments that are not listed here, and the errors, are those of `welch`. Single-precision
+    input runs as one fused pipeline if the detrend is constant or off.
+
+    Args:
+        noverlap: The samples that consecutive frames share. By default it is `nperseg // 8`.
+        mode: "psd", "complex", "magnitude", "angle", or "phase" for the angle unwrapped along
+            frequency.
+
+    Returns:
+        `(frequencies, times, Sxx)`, in hertz and seconds. `Sxx` has the frequencies in place of
+            `axis`, and has the times as a new last axis.
     """
     library, x = take(x)
     rate = density_rate(scaling, "density", fs)

@@ -16,7 +16,10 @@ from ._stages import whole
 
 
 def decibels(power: Array) -> Array:
-    """10 log10(power), and never under -300."""
+    """Converts linear power to decibels: `10 log10(power)`, with a floor of -300.
+
+    It takes a number or an array, and raises `TypeError` for complex values.
+    """
     library, power = take(power)
     dtype = library.dtype(power)
     if dtype.kind == "c":
@@ -27,35 +30,58 @@ def decibels(power: Array) -> Array:
 
 
 class Waterfall(NamedTuple):
-    """Linear levels by row and bin. `edges` bound the rows, in time."""
+    """The spectrum over time, as `Traces.waterfall` gives it. Each row covers a run of frames."""
 
     edges: Array
+    """The times that bound the rows, in seconds, of shape `[rows + 1]`."""
     max: Array
+    """The highest linear power among each row's frames, of shape `[rows, bins]`."""
     mean: Array
+    """The mean linear power of each row's frames, of shape `[rows, bins]`."""
 
 
 class Persistence(NamedTuple):
-    """How many frames had each level in each bin. `edges` bound the levels, in decibels."""
+    """A histogram of the levels in each bin, as `Traces.persistence` gives it.
+
+    Values outside the range are counted in the first or last level, so each bin's counts sum to the
+    number of frames.
+    """
 
     edges: Array
+    """The edges of the levels, in decibels, of shape `[levels + 1]`."""
     counts: Array
+    """The number of frames at each level in each bin, of shape `[levels, bins]`."""
 
 
 class Burst(NamedTuple):
-    """Its times, its band, and its highest level in decibels."""
+    """A burst that `Traces.bursts` found in the waterfall of a spectrum without `bursts=True`.
+
+    Its times and its band are only as fine as the waterfall's rows and bins.
+    """
 
     start: float
+    """The time at which the burst starts, in seconds."""
     duration: float
+    """The length of the burst, in seconds."""
     low: float
+    """The lower edge of the band that is within 20 dB of `level`, in hertz."""
     high: float
+    """The upper edge of that band, in hertz."""
     level: float
+    """The burst's highest level, in decibels."""
 
 
 class Traces:
-    """Max-hold, mean and min of the power in each bin, from the lowest frequency to the highest.
+    """A measured spectrum: the max-hold, mean and minimum power in each bin.
 
-    Levels are linear and relative to full scale; `decibels` converts them. Frequencies are in hertz
-    and times in seconds or, with no sample rate, in cycles per sample and in samples.
+    `spectrum`, `spectra` and `Spectrum.traces` return one; you do not make it yourself. Bins run
+    from the lowest frequency to the highest. Complex samples give `fft` bins, and real samples give
+    `fft // 2 + 1`.
+
+    Levels are linear and relative to full scale, and `decibels` converts them. Frequencies are in
+    hertz and times in seconds. If the sample rate is unknown, they are in cycles per sample and in
+    samples. Asking for something that was not measured raises a `StateError`, which names the
+    setting that measures it.
     """
 
     def __init__(
@@ -77,19 +103,19 @@ class Traces:
         self._rate = rate or 1
         self._skipped_samples = skipped_samples
         self.rate = rate
-        """The sample rate of the input, if it is known."""
+        """The sample rate of the input in hertz, or None if it is unknown."""
         self.channel = channel
-        """Which of a recording's channels it is of."""
+        """The index of the recording's channel that was measured."""
         self.frames = traces.frames
-        """How many frames are in it."""
+        """The number of frames in the traces."""
         self.skipped_frames = traces.skipped_frames
-        """How many were left out because they held a NaN or an infinity."""
+        """The number of frames that were left out because they held a NaN or an infinity."""
         self.unused_samples = traces.unused_samples
-        """How many came after the end of the last frame."""
+        """The number of samples after the end of the last frame."""
         self.bin_spacing = traces.bin_spacing
-        """From one bin to the next."""
+        """The distance from one bin to the next, in hertz."""
         self.resolution_bandwidth = traces.resolution_bandwidth
-        """The noise bandwidth of a bin."""
+        """The noise bandwidth of one bin, in hertz."""
 
     def __repr__(self) -> str:
         return f"<Traces of {self.frames} frames in {len(self.frequency)} bins>"
@@ -109,33 +135,33 @@ class Traces:
 
     @cached_property
     def frequency(self) -> Array:
-        """The middle of each bin."""
+        """The frequency at the middle of each bin, in hertz, of shape `[bins]`."""
         return self._library.adopt(self._traces.frequency())
 
     @cached_property
     def max(self) -> Array:
-        """The highest power that each bin had in any frame."""
+        """The highest linear power that each bin had in any frame, of shape `[bins]`."""
         return self._library.adopt(self._traces.max())
 
     @cached_property
     def mean(self) -> Array:
-        """The mean power of each bin."""
+        """The mean linear power of each bin, of shape `[bins]`. `traces="max"` leaves it out."""
         return self._present(self._traces.mean(), "leave out traces='max'")
 
     @cached_property
     def min(self) -> Array:
-        """The lowest power that each bin had in any frame."""
+        """The lowest linear power of each bin, of shape `[bins]`. `traces="max"` leaves it out."""
         return self._present(self._traces.min(), "leave out traces='max'")
 
     @cached_property
     def max_time(self) -> Array:
-        """When each bin had its maximum."""
+        """The time at which each bin had its maximum, in seconds. It needs `max_time=True`."""
         samples = self._made("max_time=True").max_sample()
         return self._present(self._time(samples), "pass max_time=True")
 
     @cached_property
     def waterfall(self) -> Waterfall:
-        """The max and the mean of each stretch of time."""
+        """The max and the mean power of each bin over time. It needs `rows`."""
         products = self._made("rows")
         starts = self._present(self._time(products.row_starts()), "pass rows")
         shape = (len(starts) - 1, len(self.frequency))
@@ -149,7 +175,7 @@ class Traces:
 
     @cached_property
     def persistence(self) -> Persistence:
-        """The counts of each level. The lowest and the highest take all that is beyond them."""
+        """The histogram of the levels in each bin. It needs `persistence`."""
         products = self._made("persistence")
         counts = self._present(products.counts(), "pass persistence")
         levels, step, low = products.levels()
@@ -159,33 +185,60 @@ class Traces:
 
     @property
     def noise_floor(self) -> float:
-        """The linear level of the noise in one bin of the passband."""
+        """The linear level of the noise in one bin of the receiver's passband."""
         return self._traces.noise_floor()
 
     @property
     def noise_density(self) -> float:
-        """The linear power of the noise for each unit of frequency."""
+        """The noise floor as linear power per hertz."""
         return self._traces.noise_density()
 
     def peaks(
         self, count: int = 5, *, prominence: float = 6, spacing: float = 0, trace: str = "max"
     ) -> list[_core.Peak]:
-        """A trace's strongest peaks that stand `prominence` decibels out, and `spacing` apart."""
+        """Returns the strongest peaks of a trace, from the strongest down.
+
+        Each peak's frequency and level are interpolated, so they also hold for a tone between two
+        bins. A peak's level is in decibels.
+
+        Args:
+            count: The most peaks to return.
+            prominence: The least height of a peak over the valley between it and any higher peak,
+                in decibels. The highest bin is always a peak.
+            spacing: The least distance from any stronger peak, in hertz.
+            trace: The trace to search: "max", "mean" or "min".
+        """
         index = choose("trace", trace, {"max": 0, "mean": 1, "min": 2})
         return self._traces.peaks(whole("count", count), prominence, spacing, index)
 
     def band_power(self, low: float = -math.inf, high: float = math.inf) -> float:
-        """The linear power between two frequencies."""
+        """Returns the linear power between two frequencies in hertz, or in the whole spectrum.
+
+        Raises:
+            ArgumentError: If `traces="max"` left out the mean trace, on which power is measured.
+        """
         return self._traces.band_power(low, high)
 
     def occupied_band(
         self, low: float = -math.inf, high: float = math.inf, share: float = 0.99
     ) -> tuple[float, float]:
-        """The part of a band that holds this share of its power."""
+        """Returns the edges in hertz of the part of a band that holds `share` of the band's power.
+
+        Equal power is left out on each side. By default the band is the whole spectrum.
+
+        Raises:
+            ArgumentError: If `traces="max"` left out the mean trace, on which power is measured.
+        """
         return self._traces.occupied_band(low, high, share)
 
     def occupancy(self, threshold: float) -> Array:
-        """The share of frames in which each bin reached an edge of the persistence's levels."""
+        """Returns the fraction of frames in which each bin reached `threshold` decibels.
+
+        It needs `persistence`. The result has the shape `[bins]`.
+
+        Raises:
+            ArgumentError: If the threshold is not at an edge of the persistence's levels.
+        """
         return self._library.adopt(self._made("persistence").occupancy(threshold))
 
     @cached_property
@@ -204,19 +257,23 @@ class Traces:
         )
 
     def emitters(self) -> list[Emitter]:
-        """The groups of bursts that have about the same band. It needs `bursts=True`."""
+        """Returns the groups of bursts that share a band, by frequency. It needs `bursts=True`."""
         return list(self._detection[1])
 
     def violations(self) -> list[Violation]:
-        """Each run of this channel's frames that was over the `mask`."""
+        """Returns each run of this channel's frames that was over the mask. It needs a `mask`."""
         if self._violations is None:
             raise _core.StateError("this was not measured; pass a mask")
         return list(self._violations)
 
     def plot(self, axes: Any = None) -> Any:
-        """Draws the traces over any waterfall and bursts, and returns the Matplotlib figure.
+        """Draws the traces above any waterfall and bursts, and returns the Matplotlib figure.
 
-        Given Matplotlib `axes`, it draws the traces alone, in those.
+        Args:
+            axes: Matplotlib axes in which to draw the traces alone. By default it makes a figure.
+
+        Raises:
+            ImportError: If Matplotlib is not installed.
         """
         settings = self._settings
         unit = "dBm" if settings.calibration else "dBFS"
@@ -235,10 +292,15 @@ class Traces:
         )
 
     def bursts(self, margin: float = 6) -> list[Burst] | list[DetectedBurst]:
-        """With `bursts=True`, those that were detected in the frames, in order of time.
+        """Returns the bursts, in order of time. It needs `bursts=True` or `rows`.
 
-        With `rows` alone it is a rougher search of the waterfall, for what stands out by more than
-        noise would and by `margin` decibels.
+        With `bursts=True`, each is a `DetectedBurst` that was found in the frames themselves, and
+        `margin` has no effect. With `rows` alone, each is a `Burst` from a rougher search of the
+        waterfall, which keeps the strongest 10000.
+
+        Args:
+            margin: For the rougher search, the least height of a burst over its bins' lower
+                quartile, in decibels. A burst must also stand out by more than noise would.
         """
         if self._settings.bursts:
             return list(self._detection[0])

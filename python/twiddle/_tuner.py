@@ -85,7 +85,7 @@ class SampleStream(Generic[Plan]):
         return layout.length, (layout.packed(library, samples[at : at + step]) for at in firsts)
 
     def reset(self) -> None:
-        """Forgets all samples. The sample type and the device stay."""
+        """Forgets all samples, and starts a new stream. The sample type and the device stay."""
         if self._state is not None:
             self._started().reset()
 
@@ -110,22 +110,30 @@ def _lend(library: Library, *arrays: Array) -> Sequence[Any]:
 
 
 class Tuner(SampleStream[_core.Tuner]):
-    """Moves the middle of a band to zero frequency, filters, and resamples by any ratio.
+    """Cuts one band out of a stream: moves its middle to zero frequency, filters and resamples.
 
-    The band is flat to 0.1 dB, and whatever could alias into it is 80 dB down. Output m is at the
-    time m / output_rate after the first sample. It serves one thread at a time. The first piece
-    sets the sample type and, unless one is named, the device.
+    Give the samples to `push` in pieces, and end with `finish`. For a whole array or a file, use
+    `extract`. The band is flat to 0.1 dB, and whatever could alias into it is 80 dB down. The
+    filter adds no delay, so output m is at the time `m / output_rate` after the first sample. The
+    first piece sets the sample type and, unless `device` names one, the device. Only one thread may
+    use the object at a time.
 
     Args:
-        rate, center: The input's sample rate and centre frequency, in hertz.
-        band: The low and the high edge, in hertz. Without a band it only resamples.
-        output_rate: By default the lowest whole division of `rate` that is 1.25 times the band.
-        filter: Your own low-pass taps at the input's rate, or the path of a file of them.
-        first_sample: The index of the first sample in a longer stream, for the oscillator's phase.
+        rate: The input's sample rate, in hertz.
+        center: The input's centre frequency, in hertz. None counts as zero.
+        band: `(low, high)` in hertz, on the same scale as `center`. Without a band the tuner only
+            resamples.
+        output_rate: Any rate of at least 1.1 times the band's width. By default it is the lowest
+            whole division of `rate` that is at least 1.25 times that width.
+        filter: Your own low-pass taps at the input's rate, or the path of a file of taps.
+        first_sample: The index of the first sample in a longer stream, which sets the oscillator's
+            phase.
         iq: Reads real numbers as I and Q, either interleaved or in two columns.
+        device: "cpu", "gpu", "gpu:N" or "auto". By default the work is done where the first piece
+            lies.
 
-    Attributes:
-        output_rate: In hertz.
+    Raises:
+        ArgumentError: If the band is outside the input, or `output_rate` is too low for it.
     """
 
     def __init__(
@@ -145,33 +153,55 @@ class Tuner(SampleStream[_core.Tuner]):
         center = center or 0  # A recording's centre is None if it is not known.
         self._settings = (rate, center, band_of(band), output_rate, taps_of(filter), first_sample)
         self.output_rate = _core.TunerOptions("cf32", *self._settings).checked_output_rate()
+        """The sample rate of the output, in hertz."""
 
     def _make(self, device: _core.Device, sample_format: str) -> _core.Tuner:
         return _core.Tuner(device, _core.TunerOptions(sample_format, *self._settings))
 
     def push(self, samples: Array) -> Array:
-        """Returns the outputs that these samples complete, in complex64 or float32."""
+        """Takes the next piece, of shape `[samples]`, and returns the outputs that it completes.
+
+        The outputs are complex64, or float32 if real samples are only resampled.
+
+        Raises:
+            TypeError: If the sample type differs from that of the first piece.
+        """
         return run_filter(self, samples, False, ())
 
     def finish(self) -> Array:
-        """Returns the last outputs, as if zeros came next. The next push starts a new stream."""
+        """Returns the last outputs, as if zeros came next. The next `push` starts a new stream.
+
+        Raises:
+            StateError: If no samples have ever been pushed.
+        """
         return run_filter(self, None, True, ())
+
+    reset = SampleStream.reset  # The API reference leaves out a private base's members.
 
 
 class Channelizer(SampleStream[_core.Channelizer]):
-    """A polyphase filter bank, which splits samples into equal channels.
+    """A polyphase filter bank, which splits a stream into equal channels.
 
-    Channel k is centred on k / into of the sample rate, in the order of an FFT's bins. Row m of the
-    output is at the time of the input's sample m * into / oversample. It serves one thread at a
-    time. The first piece sets the sample type and, unless one is named, the device.
+    Give the samples to `push` in pieces, and end with `finish`. For a whole array or a file, use
+    `channelize`. Channel k is centred on `k / into` of the sample rate, so the channels are in the
+    order of an FFT's bins. Row m of the output is at the time of the input's sample
+    `m * into / oversample`. The first piece sets the sample type and, unless `device` names one,
+    the device. Only one thread may use the object at a time.
 
     Args:
-        into: The number of channels.
-        oversample: 1, or 2 for twice the rate and channels that are flat to their edges.
-        taps: The default prototype's length, as a multiple of `into`.
+        into: The number of channels, from 2 to 2^20.
+        oversample: 1, or 2 for channels that have twice the rate and are flat to their edges. The
+            value 2 needs an even number of channels.
+        taps: The length of the default prototype filter, as a multiple of `into`.
         filter: Your own real prototype at the input's rate, or the path of a file of its taps.
-        pick: The channels to give, in this order. Negative ones count from the end.
+        pick: The channels to return, in this order. Negative numbers count from the end. By default
+            it returns all.
         iq: Reads real numbers as I and Q, either interleaved or in two columns.
+        device: "cpu", "gpu", "gpu:N" or "auto". By default the work is done where the first piece
+            lies.
+
+    Raises:
+        ArgumentError: If a size is out of range, or `pick` names a channel that does not exist.
     """
 
     def __init__(
@@ -196,17 +226,29 @@ class Channelizer(SampleStream[_core.Channelizer]):
 
     @property
     def prototype(self) -> Array:
-        """The taps of the filter that it uses. Tap (size - 1) // 2 is the middle."""
+        """The taps of the prototype filter. Of n taps, tap `(n - 1) // 2` is the middle."""
         return self._options.prototype()
 
     def frequencies(self, rate: float = 1) -> Array:
-        """How far each column's centre is from the input's, in the unit of the rate."""
+        """Returns each output column's offset from the input's centre, in the unit of `rate`."""
         return self._options.frequencies(rate)
 
     def push(self, samples: Array) -> Array:
-        """Returns the rows that these samples complete, as [time, channels] in complex64."""
+        """Takes the next piece, of shape `[samples]`, and returns the rows that it completes.
+
+        The result is complex64, of shape `[time, channels]`.
+
+        Raises:
+            TypeError: If the sample type differs from that of the first piece.
+        """
         return run_filter(self, samples, False, self._row)
 
     def finish(self) -> Array:
-        """Returns the last rows, as if zeros came next. The next push starts a new stream."""
+        """Returns the last rows, as if zeros came next. The next `push` starts a new stream.
+
+        Raises:
+            StateError: If no samples have ever been pushed.
+        """
         return run_filter(self, None, True, self._row)
+
+    reset = SampleStream.reset  # The API reference leaves out a private base's members.

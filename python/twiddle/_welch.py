@@ -109,10 +109,35 @@ def welch(
     *,
     device: str | None = None,
 ) -> tuple[Array, Array]:
-    """The frequencies and the power spectral density, with SciPy's arguments and answers.
+    """Estimates the power spectral density by Welch's method, as `scipy.signal.welch` does.
 
-    Single-precision input with a constant detrend or none, and the mean as its average, is one
-    `Pipeline`. Anything else goes through `twiddle.fft`, in the input's own precision.
+    Single-precision input runs as one fused pipeline if the detrend is constant or off and the
+    average is the mean. Any other call goes through `twiddle.fft`, in the input's own precision.
+
+    Args:
+        x: The signal, with any number of axes.
+        fs: The sample rate, in hertz.
+        window: A window's name, a tuple of a name and its parameters, or an array of real values.
+        nperseg: The length of a frame. By default it is 256, or the length of a window that is
+            given as an array. For a shorter signal it is reduced, with a warning.
+        noverlap: The samples that consecutive frames share. By default it is `nperseg // 2`.
+        nfft: The length of each transform. A length over `nperseg` pads the frames with zeros.
+        detrend: What to subtract from each frame: "constant", "linear", or False for nothing. It
+            may also be a function that returns the detrended frames.
+        return_onesided: Gives only the non-negative frequencies. Complex input always gives both
+            sides.
+        scaling: "density" for the square of the signal's unit per hertz, or "spectrum" for that
+            square alone.
+        axis: The axis of time.
+        average: How to combine the frames: "mean" or "median".
+        device: "cpu", "gpu", "gpu:N" or "auto". By default the work is done where the input lies.
+
+    Returns:
+        `(frequencies, power)`. The power is real, and has the frequencies in place of `axis`.
+
+    Raises:
+        ArgumentError: If the window is complex or is longer than the signal, `noverlap` is not
+            under `nperseg`, `nfft` is under `nperseg`, or `fs` is not positive.
     """
     library, x = take(x)
     rate, takes_median = density_rate(scaling, "density", fs), choose("average", average, AVERAGES)
@@ -145,10 +170,16 @@ def csd(
     *,
     device: str | None = None,
 ) -> tuple[Array, Array]:
-    """The frequencies and the cross spectral density, which averages conj(X) * Y over the frames.
+    """Estimates the cross spectral density by Welch's method, as `scipy.signal.csd` does.
 
-    The shorter signal is padded with zeros, and the other axes broadcast. It is fused where `welch`
-    is. If `y` is `x` itself, the result is that of `welch`, and so is real.
+    The estimate is the average of `conj(X) * Y` over the frames. The shorter signal is padded with
+    zeros, and the other axes of `x` and `y` are broadcast. The remaining arguments, the errors and
+    the fused cases are those of `welch`.
+
+    Returns:
+        `(frequencies, density)`. The density is complex, and has the frequencies in place of
+            `axis`. If `y` is the very same object as `x`, the result is that of `welch`, and is
+            real.
     """
     if y is x:
         options = (
@@ -209,7 +240,15 @@ def coherence(
     *,
     device: str | None = None,
 ) -> tuple[Array, Array]:
-    """The frequencies and the magnitude-squared coherence, from `csd` and each signal's `welch`."""
+    """Estimates the magnitude-squared coherence of two signals, as `scipy.signal.coherence` does.
+
+    The coherence is `abs(Pxy) ** 2 / (Pxx * Pyy)`, from `csd` and from each signal's `welch`. The
+    arguments and the errors are those of `csd`.
+
+    Returns:
+        `(frequencies, coherence)`. The coherence is from 0 to 1, and has the frequencies in place
+            of `axis`.
+    """
     library, x, y = take_pair("x and y", x, y)
     x, y = (brought(library, each, sample_type(type_of(each))) for each in (x, y))
     one_sided = "c" not in (library.dtype(x).kind, library.dtype(y).kind)

@@ -1,9 +1,33 @@
-"""numpy.fft's transforms, on the CPU or a GPU.
+"""Replacements for the functions of `numpy.fft`, on the CPU or a GPU.
 
-Each takes NumPy's arguments, and also `device`. Floats of up to 32 bits are transformed in single
-precision, and all else in double.
+```python
+bins = twiddle.fft.rfft(samples, device="auto")
 
-The module is also a back end for SciPy: `with scipy.fft.set_backend(twiddle.fft): ...`
+with scipy.fft.set_backend(twiddle.fft):  # SciPy's own functions then use Twiddle.
+    smooth = scipy.signal.fftconvolve(samples, taps)
+```
+
+Arrays may come from NumPy, CuPy or PyTorch, and results are arrays of the same library. Floats of
+up to 32 bits are transformed in single precision, and all other types in double precision.
+`fftfreq`, `rfftfreq`, `fftshift` and `ifftshift` are NumPy's own.
+
+## Arguments
+
+Each transform takes NumPy's arguments, and also `device`.
+
+- `n`, or `s` for several axes, is the length of the transform. The input is cropped or padded with
+  zeros to fit.
+- `axis`, or `axes`, says what to transform. Each index of the other axes is a separate transform.
+- `norm` is "backward" (the default) to divide the inverse by n, "forward" to divide the forward
+  transform by n, or "ortho" to divide both by the square root of n.
+- `out` is an array of the result's shape, into which the result is copied.
+- `device` is "cpu", "gpu", "gpu:N" or "auto". By default the work is done where the input lies.
+
+## Errors
+
+A length under 1, an unknown `norm` or an `out` of the wrong shape raises `twiddle.ArgumentError`,
+which is a `ValueError`. An axis that does not exist raises `IndexError`. Complex input to `rfft`,
+`rfft2`, `rfftn` or `ihfft` raises `TypeError`.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,6 +39,7 @@ from ._arrays import Array, take
 from ._choices import choose
 from ._transform import Kind, deliver, transform
 
+__docformat__ = "google"
 __all__ = [
     "fft",
     "fft2",
@@ -56,7 +81,11 @@ def fft(
     *,
     device: str | None = None,
 ) -> Array:
-    """The discrete Fourier transform, along one axis and of length `n`."""
+    """Computes the discrete Fourier transform along one axis, as `numpy.fft.fft` does.
+
+    The result is complex, and has `n` bins along `axis`. The arguments and the errors are described
+    in `twiddle.fft`.
+    """
     return transform(a, _one(n), [axis], _FORWARD, norm, out, device)
 
 
@@ -69,7 +98,11 @@ def fft2(
     *,
     device: str | None = None,
 ) -> Array:
-    """The discrete Fourier transform, over two axes and of shape `s`."""
+    """Computes the discrete Fourier transform over two axes, as `numpy.fft.fft2` does.
+
+    The result is complex, and has the lengths `s` along `axes`. The arguments and the errors are
+    described in `twiddle.fft`.
+    """
     return transform(a, s, axes, _FORWARD, norm, out, device)
 
 
@@ -82,7 +115,11 @@ def fftn(
     *,
     device: str | None = None,
 ) -> Array:
-    """The discrete Fourier transform, over some axes or all and of shape `s`."""
+    """Computes the discrete Fourier transform over several axes, as `numpy.fft.fftn` does.
+
+    By default it transforms all the axes. The result is complex, and has the lengths `s` along
+    `axes`. The arguments and the errors are described in `twiddle.fft`.
+    """
     return transform(a, s, axes, _FORWARD, norm, out, device)
 
 
@@ -95,7 +132,11 @@ def ifft(
     *,
     device: str | None = None,
 ) -> Array:
-    """The inverse of `fft`, along one axis and of length `n`."""
+    """Computes the inverse of `fft` along one axis, as `numpy.fft.ifft` does.
+
+    The result is complex, and has `n` values along `axis`. The arguments and the errors are
+    described in `twiddle.fft`.
+    """
     return transform(a, _one(n), [axis], _INVERSE, norm, out, device)
 
 
@@ -108,7 +149,11 @@ def ifft2(
     *,
     device: str | None = None,
 ) -> Array:
-    """The inverse of `fft2`, over two axes and of shape `s`."""
+    """Computes the inverse of `fft2` over two axes, as `numpy.fft.ifft2` does.
+
+    The result is complex, and has the lengths `s` along `axes`. The arguments and the errors are
+    described in `twiddle.fft`.
+    """
     return transform(a, s, axes, _INVERSE, norm, out, device)
 
 
@@ -121,7 +166,11 @@ def ifftn(
     *,
     device: str | None = None,
 ) -> Array:
-    """The inverse of `fftn`, over some axes or all and of shape `s`."""
+    """Computes the inverse of `fftn` over several axes, as `numpy.fft.ifftn` does.
+
+    By default it transforms all the axes. The result is complex, and has the lengths `s` along
+    `axes`. The arguments and the errors are described in `twiddle.fft`.
+    """
     return transform(a, s, axes, _INVERSE, norm, out, device)
 
 
@@ -134,7 +183,11 @@ def rfft(
     *,
     device: str | None = None,
 ) -> Array:
-    """The non-negative frequencies of real input, along one axis and of length `n`."""
+    """Computes the transform of real input along one axis, as `numpy.fft.rfft` does.
+
+    The result is complex, and has the `n // 2 + 1` bins of non-negative frequency along `axis`. The
+    arguments and the errors are described in `twiddle.fft`.
+    """
     return transform(a, _one(n), [axis], _REAL_FORWARD, norm, out, device)
 
 
@@ -147,7 +200,11 @@ def rfft2(
     *,
     device: str | None = None,
 ) -> Array:
-    """The non-negative frequencies of real input, over two axes and of shape `s`."""
+    """Computes the transform of real input over two axes, as `numpy.fft.rfft2` does.
+
+    The result is complex. Along the last of `axes` it has only the `s[-1] // 2 + 1` bins of
+    non-negative frequency. The arguments and the errors are described in `twiddle.fft`.
+    """
     return transform(a, s, axes, _REAL_FORWARD, norm, out, device)
 
 
@@ -160,7 +217,12 @@ def rfftn(
     *,
     device: str | None = None,
 ) -> Array:
-    """The non-negative frequencies of real input, over some axes or all and of shape `s`."""
+    """Computes the transform of real input over several axes, as `numpy.fft.rfftn` does.
+
+    By default it transforms all the axes. The result is complex. Along the last of `axes` it has
+    only the `s[-1] // 2 + 1` bins of non-negative frequency. The arguments and the errors are
+    described in `twiddle.fft`.
+    """
     return transform(a, s, axes, _REAL_FORWARD, norm, out, device)
 
 
@@ -173,7 +235,12 @@ def irfft(
     *,
     device: str | None = None,
 ) -> Array:
-    """The inverse of `rfft`, along one axis and of length `n`."""
+    """Computes the inverse of `rfft` along one axis, as `numpy.fft.irfft` does.
+
+    The result is real, and has `n` values along `axis`. For m bins the default `n` is
+    `2 * (m - 1)`, so give `n` to recover an odd length. The arguments and the errors are described
+    in `twiddle.fft`.
+    """
     return transform(a, _one(n), [axis], _REAL_INVERSE, norm, out, device)
 
 
@@ -186,7 +253,11 @@ def irfft2(
     *,
     device: str | None = None,
 ) -> Array:
-    """The inverse of `rfft2`, over two axes and of shape `s`."""
+    """Computes the inverse of `rfft2` over two axes, as `numpy.fft.irfft2` does.
+
+    The result is real, and has the lengths `s` along `axes`. By default the last length is even, so
+    give `s` to recover an odd length. The arguments and the errors are described in `twiddle.fft`.
+    """
     return transform(a, s, axes, _REAL_INVERSE, norm, out, device)
 
 
@@ -199,7 +270,12 @@ def irfftn(
     *,
     device: str | None = None,
 ) -> Array:
-    """The inverse of `rfftn`, over some axes or all and of shape `s`."""
+    """Computes the inverse of `rfftn` over several axes, as `numpy.fft.irfftn` does.
+
+    By default it transforms all the axes. The result is real, and has the lengths `s` along `axes`.
+    By default the last length is even, so give `s` to recover an odd length. The arguments and the
+    errors are described in `twiddle.fft`.
+    """
     return transform(a, s, axes, _REAL_INVERSE, norm, out, device)
 
 
@@ -218,7 +294,11 @@ def hfft(
     *,
     device: str | None = None,
 ) -> Array:
-    """The real transform, of length `n`, of a Hermitian signal of which `a` is the first half."""
+    """Computes the transform of a Hermitian signal from its first half, as `numpy.fft.hfft` does.
+
+    The result is real, and has `n` values along `axis`. For m inputs the default `n` is
+    `2 * (m - 1)`. The arguments and the errors are described in `twiddle.fft`.
+    """
     library, a = take(a)
     if library.dtype(a).kind == "c":
         with library.current():
@@ -235,7 +315,11 @@ def ihfft(
     *,
     device: str | None = None,
 ) -> Array:
-    """The inverse of `hfft`, along one axis and of length `n`."""
+    """Computes the inverse of `hfft` along one axis, as `numpy.fft.ihfft` does.
+
+    The input is real. The result is complex, and has `n // 2 + 1` values along `axis`. The
+    arguments and the errors are described in `twiddle.fft`.
+    """
     library, bins = take(rfft(a, n, axis, _opposite(norm), device=device))
     with library.current():
         bins.imag[...] *= -1

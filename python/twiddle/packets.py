@@ -1,4 +1,15 @@
-"""OFDM packets that a receiver can find and decode after a real channel."""
+"""OFDM packets that a receiver can find and decode after a real channel.
+
+Unlike a plain `twiddle.Modem`, these packets have a preamble, a header, an error-correcting code
+and a checksum. `transmit` makes the samples of a payload, `receive` lists the packets in an array
+or a recording, and a `Receiver` takes a stream in pieces.
+
+```python
+samples = twiddle.packets.transmit(b"hello", modulation="16qam")
+(packet,) = twiddle.packets.receive(samples)
+assert (packet.status, packet.data) == ("ok", b"hello")
+```
+"""
 
 import numpy as np
 
@@ -9,6 +20,7 @@ from ._core import OfdmLayout, Packet
 from ._files import Recording
 from ._receivers import iq_of, push_in_pieces
 
+__docformat__ = "google"
 __all__ = ["Packet", "Receiver", "receive", "transmit"]
 
 
@@ -22,18 +34,21 @@ def transmit(
     labels: str = "wifi",
     device: str = "cpu",
 ) -> Array:
-    """The samples of a payload's packets, as a NumPy array at an RMS of 0.2.
+    """Returns a payload's packets as complex samples in a NumPy array, at an RMS of 0.2.
 
     Args:
         data: The payload, of any length.
-        layout: The carriers and prefixes. By default, all of 128. If it has no pilots, about one
-            in 16 of its data carriers becomes one.
-        modulation: bpsk, qpsk, 16qam, 64qam or 256qam.
+        layout: The carriers and the prefixes. By default it uses all of 128 carriers. If the layout
+            has no pilots, about one in 16 of its data carriers becomes a pilot.
+        modulation: "bpsk", "qpsk", "16qam", "64qam" or "256qam".
         code_rate: "1/2", "2/3", "3/4" or "5/6".
-        packet_bytes: The payload's bytes in each packet, up to 65535. By default they fill about
-            128 symbols.
-        labels: "wifi" or "nr", for which bits go with which point.
-        device: Where the transforms run.
+        packet_bytes: The number of the payload's bytes in each packet, up to 65535. By default a
+            packet fills about 128 symbols.
+        labels: Which bits go with which point of the constellation: "wifi" or "nr".
+        device: Where the transforms run: "cpu", "gpu", "gpu:N" or "auto".
+
+    Raises:
+        ArgumentError: If a name is unknown, or `packet_bytes` is out of range.
     """
     if packet_bytes is not None and packet_bytes < 1:
         raise _core.ArgumentError(f"packet_bytes must be at least 1, not {packet_bytes}")
@@ -51,12 +66,14 @@ def transmit(
 
 
 class Receiver:
-    """Finds the packets in a stream, however it is cut into pieces.
+    """Finds and decodes the packets in a stream, however the stream is cut into pieces.
+
+    Only one thread may use the object at a time.
 
     Args:
-        layout: The one that the transmitter was given.
+        layout: The layout that the transmitter was given.
         rate: The sample rate in hertz, which only sets the unit of each packet's `offset`.
-        device: Where the transforms run. The rest runs on the CPU.
+        device: Where the transforms run. All other work is done on the CPU.
     """
 
     def __init__(
@@ -65,7 +82,11 @@ class Receiver:
         self._core = _core.PacketReceiver(choose_device(device), layout or OfdmLayout.plain(), rate)
 
     def push(self, samples: Array) -> list[Packet]:
-        """Takes complex samples, and returns the packets that are now complete."""
+        """Takes the next piece of the stream, and returns the packets that are now complete.
+
+        Raises:
+            ArgumentError: Unless the samples are complex, and of shape `[samples]`.
+        """
         return push_in_pieces(self._core.push, samples)
 
     def finish(self) -> list[Packet]:
@@ -80,10 +101,18 @@ def receive(
     *,
     device: str = "cpu",
 ) -> list[Packet]:
-    """All the packets in complex samples, or in what `twiddle.read` gives, good or not.
+    """Returns all the packets in an array or a recording. Check the `status` of each.
 
-    The rate is by default the recording's own, or else 1. `twiddle.receive_ofdm` also puts the
-    packets of a file in order, and checks that the payload is whole.
+    To put the packets of a file in order and check the whole payload, use `twiddle.receive_ofdm`.
+
+    Args:
+        samples: Complex samples of shape `[samples]`, or a `twiddle.Recording`.
+        layout: The layout that the transmitter was given.
+        rate: The sample rate in hertz. By default it is the recording's own, or else 1.
+        device: Where the transforms run. All other work is done on the CPU.
+
+    Raises:
+        ArgumentError: If the samples are real, or have more than one axis.
     """
     if isinstance(samples, Recording):
         samples, rate = iq_of(samples), samples.rate if rate is None else rate

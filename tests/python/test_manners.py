@@ -1,5 +1,6 @@
 """Streams, copies, the GIL, Ctrl-C and the documentation."""
 
+import ast
 import importlib.util
 import inspect
 import os
@@ -83,7 +84,7 @@ def test_ctrl_c_from_another_thread_ends_long_work(name):
 def test_everything_public_has_a_docstring():
     public = [
         getattr(module, name)
-        for module in (twiddle, twiddle.fft, twiddle.packets, twiddle.wifi)
+        for module in (twiddle, twiddle.fft, twiddle.packets, twiddle.signal, twiddle.wifi)
         for name in module.__all__
     ]
     classes = [each for each in public if inspect.isclass(each) and not issubclass(each, Exception)]
@@ -94,6 +95,20 @@ def test_everything_public_has_a_docstring():
         if name[0] != "_" and callable(value)
     ]
     assert [each for each in public + methods if not inspect.getdoc(each)] == []
+
+
+def test_every_public_field_has_a_docstring():
+    """The API reference reads it from the string that follows the field."""
+    bare = []
+    for path in (ROOT / "python/twiddle").glob("*.py"):
+        for node in ast.parse(path.read_text()).body:
+            if isinstance(node, ast.ClassDef) and node.name in twiddle.__all__:
+                bare += [
+                    f"{node.name}.{field.target.id}"
+                    for field, after in zip(node.body, [*node.body[1:], None], strict=True)
+                    if isinstance(field, ast.AnnAssign) and not isinstance(after, ast.Expr)
+                ]
+    assert bare == []
 
 
 def test_the_stub_matches_the_module():
