@@ -271,12 +271,14 @@ if(TWIDDLE_IO)
     jobs/spectrum/lane_plan.cpp
     jobs/spectrum/level_watch.cpp
     jobs/spectrum/mask.cpp
+    jobs/spectrum/mask_file.cpp
     jobs/spectrum/merge.cpp
     jobs/spectrum/relay.cpp
     jobs/spectrum/tuned_stream.cpp
     jobs/spectrum/viewport.cpp
     jobs/spectrum/watch.cpp
     jobs/spectrum/zoom.cpp
+    jobs/wifi_recording.cpp
   )
   add_library(twiddle::io ALIAS twiddle_io)
   target_link_libraries(twiddle_io PUBLIC twiddle PRIVATE $<BUILD_INTERFACE:twiddle_internal>

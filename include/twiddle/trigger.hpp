@@ -21,6 +21,10 @@ struct Mask {
     std::vector<double> frequency;  ///< in the unit of the traces, and never falling
     std::vector<double> level;      ///< in decibels, on the scale of the traces
     std::vector<std::string> warnings{};
+    /// The unit and the resolution bandwidth that the mask's file states, such as "dBm/Hz".
+    /// `analyze` warns if they differ from those of the spectrum.
+    std::string unit{};
+    std::optional<double> resolution_bandwidth{};
 
     /// Throws ArgumentError unless there are two or more finite points in order, with levels
     /// within 1000 dB of zero.
@@ -76,6 +80,9 @@ struct TriggerOptions {
     std::optional<CaptureOptions> capture{};
     /// Is told of each violation as soon as its first frame is seen, and so has only that frame.
     std::function<void(const Violation&)> on_violation{};
+    /// Is told at once when captures stop or the mask does not suit the spectrum. The analysis
+    /// lists the same warnings when it ends.
+    std::function<void(const std::string&)> on_warning{};
 };
 
 struct Violations {
