@@ -32,17 +32,28 @@ bool has_twin_channels(const Layout& layout) {
     return has_sound;
 }
 
-/// Integers keep their width, but for 24 bits, which come in the top of 32. Codecs give floats.
-Component component_of(int encoding) {
+/// The width of the integers that a lossless encoding holds, and otherwise zero.
+std::size_t bits_of(int encoding) {
     switch (encoding) {
         case SF_FORMAT_PCM_S8:
-        case SF_FORMAT_PCM_U8:
-        case SF_FORMAT_PCM_16: return Component::i16;
+        case SF_FORMAT_PCM_U8: return 8;
+        case SF_FORMAT_PCM_16:
+        case SF_FORMAT_ALAC_16: return 16;
+        case SF_FORMAT_ALAC_20: return 20;
         case SF_FORMAT_PCM_24:
-        case SF_FORMAT_PCM_32: return Component::i32;
-        case SF_FORMAT_DOUBLE: return Component::f64;
-        default: return Component::f32;
+        case SF_FORMAT_ALAC_24: return 24;
+        case SF_FORMAT_PCM_32:
+        case SF_FORMAT_ALAC_32: return 32;
+        default: return 0;
     }
+}
+
+/// Integers come in the top of 16 or 32 bits. Lossy codecs give floats.
+Component component_of(int encoding) {
+    if (const std::size_t bits = bits_of(encoding); bits != 0) {
+        return bits <= 16 ? Component::i16 : Component::i32;
+    }
+    return encoding == SF_FORMAT_DOUBLE ? Component::f64 : Component::f32;
 }
 
 sf_count_t read_frames(SNDFILE* file, Component component, void* numbers, sf_count_t frames) {
@@ -54,16 +65,107 @@ sf_count_t read_frames(SNDFILE* file, Component component, void* numbers, sf_cou
     }
 }
 
-/// A FLAC file that was written to a pipe, or was cut off, does not state its length.
-sf_count_t count_frames(SNDFILE* file, int channels) {
-    constexpr sf_count_t each = 4096;
-    std::vector<float> numbers(static_cast<std::size_t>(each * channels));
-    sf_count_t frames = 0;
-    while (const sf_count_t more = sf_readf_float(file, numbers.data(), each)) {
-        frames += more;
-    }
-    return frames;
+/// libsndfile reads only the first of the streams that an Ogg file holds one after another. Each
+/// page has its stream's serial number.
+bool is_chained_ogg(Source& file) {
+    constexpr std::size_t longest_page = 65307;
+    constexpr std::size_t serial_at = 14;
+    constexpr std::string_view magic{"OggS\0", 5};
+    const std::uint64_t size = file.size().value_or(0);
+    const std::string tail =
+        file.read_text(size - std::min<std::uint64_t>(size, longest_page), longest_page);
+    const std::size_t last = tail.rfind(magic);
+    return last != std::string::npos && last + serial_at + 4 <= tail.size() &&
+           tail.compare(last + serial_at, 4, file.read_text(serial_at, 4)) != 0;
 }
+
+class SoundReader {
+public:
+    SoundReader(std::filesystem::path path, std::string_view kind, std::string name)
+        : path_(std::move(path)), kind_(kind), name_(std::move(name)) {
+        open();
+    }
+
+    [[nodiscard]] const SF_INFO& info() const { return info_; }
+    [[nodiscard]] int encoding() const { return info_.format & SF_FORMAT_SUBMASK; }
+    [[nodiscard]] bool is_ogg() const {
+        return (info_.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_OGG;
+    }
+    [[nodiscard]] Format format() const { return {component_of(encoding()), false}; }
+    [[nodiscard]] std::size_t stride() const {
+        return static_cast<std::size_t>(info_.channels) * format().sample_bytes();
+    }
+
+    /// A file that was written to a pipe, or was cut off, may not state its length.
+    std::uint64_t frames() {
+        constexpr sf_count_t longest = sf_count_t{1} << 50;
+        if (info_.frames < longest) {
+            return static_cast<std::uint64_t>(info_.frames);
+        }
+        const sf_count_t counted = skip(longest);
+        open();
+        return static_cast<std::uint64_t>(counted);
+    }
+
+    void operator()(std::uint64_t start, std::span<std::byte> bytes) {
+        const auto first = static_cast<sf_count_t>(start);
+        const auto count = static_cast<sf_count_t>(bytes.size() / stride());
+        if (seek(first) &&
+            read_frames(file_.get(), format().component, bytes.data(), count) == count &&
+            sf_error(file_.get()) == SF_ERR_NO_ERROR) {
+            next_ = first + count;
+            return;
+        }
+        next_ = -1;
+        // libsndfile skips a bad page of an Ogg file in silence, so the loss shows only at the end.
+        throw FileError(is_ogg()
+                            ? name_ +
+                                  " is damaged: it holds fewer samples than it states, and those "
+                                  "after the damage would come early; decode what is left to WAV"
+                            : concat(name_, " is damaged or cut short between samples ", first,
+                                     " and ", first + count, "; a `duration` that ends by sample ",
+                                     first, " reads what comes before"));
+    }
+
+private:
+    void open() {
+        info_ = {};
+        file_ = {sf_open(path_.c_str(), SFM_READ, &info_), sf_close};
+        if (!file_) {
+            throw FileError(
+                concat("cannot read the ", kind_, " file ", name_, ": ", sf_strerror(nullptr)));
+        }
+        next_ = 0;
+    }
+
+    /// Reads and discards up to so many frames, and returns how many there were.
+    sf_count_t skip(sf_count_t wanted) {
+        constexpr sf_count_t each = 4096;
+        std::vector<float> numbers(static_cast<std::size_t>(each * info_.channels));
+        sf_count_t frames = 0;
+        while (const sf_count_t more =
+                   sf_readf_float(file_.get(), numbers.data(), std::min(each, wanted - frames))) {
+            frames += more;
+        }
+        return frames;
+    }
+
+    /// Some codecs, such as GSM and G.721, can only be read from the start.
+    bool seek(sf_count_t frame) {
+        if (frame == next_ || sf_seek(file_.get(), frame, SEEK_SET) == frame) {
+            return true;
+        }
+        open();
+        return skip(frame) == frame;
+    }
+
+    std::filesystem::path path_;
+    std::string kind_;
+    std::string name_;
+    SF_INFO info_{};
+    std::shared_ptr<SNDFILE> file_;
+    sf_count_t next_ = 0;  // the frame that the next read gives
+};
 
 }  // namespace
 
@@ -97,49 +199,26 @@ void pair_stereo(std::size_t channels, double rate, bool is_marked_iq, Layout& l
 void read_sound_file(const std::filesystem::path& path, std::string_view kind, Layout& layout) {
     const std::string name = layout.samples->name();
     layout.refuse_given_format();
-    SF_INFO info{};
-    const auto open = [&] {
-        info = {};
-        std::shared_ptr<SNDFILE> opened{sf_open(path.c_str(), SFM_READ, &info), sf_close};
-        if (!opened) {
-            throw FileError(
-                concat("cannot read the ", kind, " file ", name, ": ", sf_strerror(nullptr)));
-        }
-        return opened;
-    };
-    const std::shared_ptr<SNDFILE> file = open();
+    SoundReader reader{path, kind, name};
+    const SF_INFO info = reader.info();
     const auto channels = static_cast<std::size_t>(info.channels);
     if (channels > RecordingOptions::max_channels) {
         throw FileError(concat(name, " has ", channels, " channels, and the most is ",
                                RecordingOptions::max_channels));
     }
-    const int encoding = info.format & SF_FORMAT_SUBMASK;
-    const Format format{component_of(encoding), false};
-    const std::size_t stride = channels * format.sample_bytes();
-    constexpr sf_count_t longest = sf_count_t{1} << 50;
-    const sf_count_t frames =
-        info.frames < longest ? info.frames : count_frames(open().get(), info.channels);
-    layout.samples =
-        decoded(name, static_cast<std::uint64_t>(frames), stride,
-                [=, next = sf_count_t{0}](std::uint64_t start, std::span<std::byte> bytes) mutable {
-                    const auto first = static_cast<sf_count_t>(start);
-                    const auto count = static_cast<sf_count_t>(bytes.size() / stride);
-                    if ((std::exchange(next, first + count) != first &&
-                         sf_seek(file.get(), first, SEEK_SET) < 0) ||
-                        read_frames(file.get(), format.component, bytes.data(), count) != count ||
-                        sf_error(file.get()) != SF_ERR_NO_ERROR) {
-                        throw FileError(concat(name, " is damaged or cut short between samples ",
-                                               first, " and ", first + count,
-                                               "; a shorter `duration` reads what comes before"));
-                    }
-                });
+    if (reader.is_ogg() && is_chained_ogg(*layout.samples)) {
+        layout.warnings.push_back(name +
+                                  " holds several streams in a row, and only the first is read; "
+                                  "decode it to WAV to read them all");
+    }
+    const Format format = reader.format();
+    const std::uint64_t frames = reader.frames();
+    layout.samples = decoded(name, frames, reader.stride(), reader);
     layout.format.offer(format, Origin::header);
-    if (encoding == SF_FORMAT_PCM_S8 || encoding == SF_FORMAT_PCM_U8) {
-        layout.bits = 8;
-        layout.stored_component = encoding == SF_FORMAT_PCM_S8 ? "i8" : "u8";
-    } else if (encoding == SF_FORMAT_PCM_24) {
-        layout.bits = 24;
-        layout.stored_component = "i24_le";
+    if (const std::size_t bits = bits_of(reader.encoding()); bits % 16 != 0) {
+        layout.bits = bits;
+        const bool is_signed = reader.encoding() == SF_FORMAT_PCM_S8;
+        layout.stored_component = bits > 8 ? "i24_le" : is_signed ? "i8" : "u8";
     }
     layout.padding_bits =
         8 * format.component_bytes() - layout.bits.value_or(8 * format.component_bytes());

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/exclusive.hpp"
+#include "io/containers.hpp"
 #include "twiddle/npy.hpp"
 
 namespace twiddle {
@@ -16,11 +17,13 @@ using detail::quote;
 enum class Kind : std::uint8_t { raw, sigmf, wav, npy };
 
 Kind kind_of(const fs::path& path) {
+    // Raw samples under the name of another format could be opened by no program.
     constexpr std::string_view others =
-        " .csv .tsv .txt .json .png .svg .sigmf .zip .gz .flac .mp3 .ogg .h5 .hdf5 .mat .npz "
-        ".sdriq ";
+        " .csv .tsv .txt .json .png .svg .sigmf .sdriq .fits .parquet .pcap .pcapng .tdms .npz "
+        ".zip .gz .xz .zst .bz2 .lz4 .7z .tar .ogg .oga .opus .m4a .aif .aiff .aifc .caf .au .snd ";
     const std::string extension = detail::lower_case(path.extension().string());
-    if (others.find(" " + extension + " ") != std::string_view::npos) {
+    if (others.find(" " + extension + " ") != std::string_view::npos ||
+        (extension != ".npy" && io::identify_container({}, extension))) {
         throw ArgumentError(
             concat("samples cannot be written as ", quote(extension),
                    "; end the name in .sigmf-data, .wav, .npy or a type such as .cf32"));

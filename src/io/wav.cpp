@@ -186,9 +186,10 @@ private:
             return;
         }
         if (tag != integers || bytes == 0 || bytes > 4) {
+            const bool is_coded = tag != integers && tag != floats;
             throw FileError(concat(layout_.samples->name(), " is a WAV file of encoding ", tag,
-                                   " in ", 8 * bytes,
-                                   " bits; convert it to PCM of up to 32 bits, or to floats"));
+                                   is_coded ? "" : concat(" in ", 8 * bytes, " bits"),
+                                   "; convert it to PCM of up to 32 bits, or to floats"));
         }
         const Component component = bytes == 1   ? Component::i8
                                     : bytes == 2 ? Component::i16

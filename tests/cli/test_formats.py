@@ -13,7 +13,18 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.io.wavfile
-from support import TONE, assert_is_the_tone, encode, noise, peak, refusal, spectrum, write_sigmf
+import soundfile
+from support import (
+    TONE,
+    assert_is_the_tone,
+    encode,
+    noise,
+    peak,
+    refusal,
+    run,
+    spectrum,
+    write_sigmf,
+)
 
 
 def integers(bits, dtype):
@@ -94,6 +105,50 @@ def test_a_damaged_flac_is_refused():
     content[-5000] ^= 1
     Path("iq.flac").write_bytes(content)
     assert "damaged" in refusal("spectrum", "iq.flac")
+
+
+def sound(name, subtype=None, seconds=20):
+    """A tone in noise at 8000 Hz, written by libsndfile."""
+    samples = np.resize(TONE.real, 8000 * seconds) + noise(8000 * seconds).real
+    soundfile.write(name, samples, 8000, subtype)
+    return Path(name)
+
+
+def test_an_ogg_file_with_a_hole_is_refused_whole():
+    content = bytearray(sound("a.ogg").read_bytes())
+    content[len(content) // 2 : len(content) // 2 + 50] = bytes(50)
+    Path("a.ogg").write_bytes(content)
+    message = refusal("spectrum", "a.ogg")
+    assert "would come early" in message
+    assert "--duration" not in message
+
+
+def test_a_chained_ogg_file_says_that_only_its_first_stream_is_read():
+    first, second = (sound(name, seconds=2).read_bytes() for name in ["a.ogg", "b.ogg"])
+    assert spectrum("a.ogg")["warnings"] == []
+    Path("both.ogg").write_bytes(first + second)
+    assert "only the first is read" in spectrum("both.ogg")["warnings"][0]
+
+
+@pytest.mark.parametrize(("name", "subtype"), [("a.aiff", "GSM610"), ("a.au", "G721_32")])
+def test_a_codec_that_cannot_seek_is_read_from_any_start(name, subtype):
+    run("extract", sound(name, subtype, 200), "--start", 190, "--duration", 1, "-o", "cut.npy")
+    whole, _ = soundfile.read(name, 191 * 8000, dtype="float32")
+    np.testing.assert_array_equal(np.load("cut.npy"), whole[190 * 8000 :])
+
+
+@pytest.mark.parametrize("subtype", ["ALAC_16", "ALAC_20", "ALAC_24"])
+def test_apple_lossless_is_read_as_integers_that_can_clip(subtype):
+    soundfile.write("a.caf", np.clip(4 * TONE.real, -1, 1), 8000, subtype)
+    assert "full scale" in spectrum("a.caf")["warnings"][0]
+    run("extract", "a.caf", "-o", "a.npy")
+    np.testing.assert_array_equal(np.load("a.npy"), soundfile.read("a.caf", dtype="float32")[0])
+
+
+@pytest.mark.parametrize("extension", ["w64", "aiff", "caf", "opus", "fits", "flac", "xlsx", "xz"])
+def test_raw_samples_are_not_written_under_the_name_of_another_format(extension):
+    TONE.tofile("a.cf32")
+    assert "cannot be written as" in refusal("extract", "a.cf32", "-o", f"b.{extension}", status=2)
 
 
 def test_wave64():

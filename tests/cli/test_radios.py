@@ -139,10 +139,19 @@ def test_the_results_have_what_the_radio_set():
     assert "no automatic gain, and stays at 0 dB; give --gain" in manual
 
 
-def test_several_receivers_are_channels():
+def test_a_driver_that_does_not_answer_has_no_centre_and_no_automatic_gain():
+    done = run("spectrum", radio(mute=1), *DURATION)
+    assert b"centre 0" not in done.stdout
+    assert "no automatic gain" in done.stderr
+
+
+@pytest.mark.parametrize("usrp", [0, 1])
+def test_several_receivers_are_channels_with_the_tuning_of_the_first(usrp):
     samples = noise(2 * 5000).reshape(-1, 2)
-    run("extract", radio(samples), "--channels", 2, "--duration", 0.005, "-o", "both.npy")
+    name = radio(samples, usrp=usrp)
+    run("extract", name, "--channels", 2, "--duration", 0.005, "-o", "both.npy")
     np.testing.assert_array_equal(np.load("both.npy"), samples)
+    assert "tuned 100000000 100000000" in done_to_the_radio()
     run("extract", radio(channel=1), "--duration", 0.005, "-o", "second.npy")
     assert "stream CF32 1 1" in done_to_the_radio()
 

@@ -10,6 +10,8 @@
 //   mark=N         makes a note when it has played N samples
 //   radios=N       how many are found; busy=1 makes them fail to open
 //   agc=0          has no automatic gain
+//   usrp=1         has a clock, and starts several channels only at a stated time
+//   mute=1         fails when it is asked for its frequency or whether it has automatic gain
 //   say=TEXT       logs a warning when it opens and another as it streams
 //
 // It writes what is done to it in radio.log.
@@ -18,6 +20,7 @@
 #include <SoapySDR/Logger.hpp>
 #include <SoapySDR/Registry.hpp>
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cmath>
 #include <cstring>
@@ -76,6 +79,7 @@ public:
     }
 
     bool hasGainMode(int /*direction*/, size_t /*channel*/) const override {
+        answer();
         return get("agc") != "0";
     }
     void setGainMode(int /*direction*/, size_t channel, bool is_automatic) override {
@@ -93,11 +97,15 @@ public:
     SoapySDR::RangeList getFrequencyRange(int /*direction*/, size_t /*channel*/) const override {
         return {{24e6, 6e9}};
     }
-    void setFrequency(int /*direction*/, size_t /*channel*/, double hertz,
+    void setFrequency(int /*direction*/, size_t channel, double hertz,
                       const Kwargs& /*arguments*/) override {
-        center_ = 100 * std::round(hertz / 100);
+        centers_.at(channel) = 100 * std::round(hertz / 100);
     }
-    double getFrequency(int /*direction*/, size_t /*channel*/) const override { return center_; }
+    double getFrequency(int /*direction*/, size_t channel) const override {
+        answer();
+        return centers_.at(channel);
+    }
+    bool hasHardwareTime(const std::string& /*what*/) const override { return get("usrp") == "1"; }
 
     void setSampleRate(int /*direction*/, size_t /*channel*/, double rate) override {
         if (rate > 20e6) {
@@ -116,8 +124,14 @@ public:
         return reinterpret_cast<SoapySDR::Stream*>(this);
     }
     size_t getStreamMTU(SoapySDR::Stream* /*stream*/) const override { return 4000; }
-    int activateStream(SoapySDR::Stream* /*stream*/, int /*flags*/, long long /*time*/,
+    int activateStream(SoapySDR::Stream* /*stream*/, int flags, long long /*time*/,
                        size_t /*samples*/) override {
+        if (((flags & SOAPY_SDR_HAS_TIME) != 0) != (get("usrp") == "1" && channels_ > 1)) {
+            return SOAPY_SDR_NOT_SUPPORTED;
+        }
+        if (channels_ > 1) {
+            note("tuned", std::llround(centers_[0]), std::llround(centers_[1]));
+        }
         std::this_thread::sleep_for(std::chrono::milliseconds{std::stoi(get("delay", "0"))});
         const std::chrono::duration<double> date =
             std::chrono::system_clock::now().time_since_epoch();
@@ -181,6 +195,11 @@ private:
         ((log << ' ' << parts), ...);
         log << '\n';
     }
+    void answer() const {
+        if (get("mute") == "1") {
+            throw std::runtime_error("no answer");
+        }
+    }
     void say(const std::string& when) const {
         if (!get("say").empty()) {
             SoapySDR::log(SOAPY_SDR_WARNING, get("say") + when + "\n");
@@ -218,7 +237,7 @@ private:
     std::vector<char> signal_;
     std::map<std::size_t, std::size_t> losses_;
     double rate_ = 1e6;
-    double center_ = 100e6;
+    std::array<double, 2> centers_{100e6, 200e6};
     double gain_ = 0;
     std::size_t sample_bytes_ = 0;
     std::size_t channels_ = 0;

@@ -163,6 +163,11 @@ struct Settings {
     std::optional<double> bandwidth;
 };
 
+/// Whether this thread's last call failed. A getter has no status of its own.
+bool has_failed() {
+    return TWIDDLE_SOAPY(SoapySDRDevice_lastStatus)() != 0;
+}
+
 /// One receive channel of a device.
 struct Receiver {
     template <class Function, class... Values>
@@ -217,21 +222,23 @@ struct Receiver {
         return rate;
     }
 
-    /// Returns the frequency that the radio has.
-    [[nodiscard]] double set_center(std::optional<double> asked) const {
+    /// Returns the frequency that the radio has, if that is known.
+    [[nodiscard]] std::optional<double> set_center(std::optional<double> asked) const {
         if (asked) {
             set(concat("a `center` of ", *asked, " Hz"), TWIDDLE_SOAPY(SoapySDRDevice_setFrequency),
                 *asked, nullptr);
         }
         const double stated = call(TWIDDLE_SOAPY(SoapySDRDevice_getFrequency));
-        const double center = std::isfinite(stated) ? stated : asked.value_or(0);
-        compare("centre frequency", asked.value_or(center), center,
+        if (has_failed() || !std::isfinite(stated)) {
+            return asked;
+        }
+        compare("centre frequency", asked.value_or(stated), stated,
                 list(TWIDDLE_SOAPY(SoapySDRDevice_getFrequencyRange)));
-        return center;
+        return stated;
     }
 
     void set_gain(std::optional<double> asked) const {
-        const bool has_automatic = call(TWIDDLE_SOAPY(SoapySDRDevice_hasGainMode));
+        const bool has_automatic = call(TWIDDLE_SOAPY(SoapySDRDevice_hasGainMode)) && !has_failed();
         if (has_automatic) {
             set("that mode of `gain`", TWIDDLE_SOAPY(SoapySDRDevice_setGainMode), !asked);
         }
@@ -322,12 +329,21 @@ public:
             throw FileError(concat(name, " has ", present, " receive channel(s), counted from 0, ",
                                    "and so no channel ", channels.back()));
         }
+        // What the user leaves open, the other channels take from the first.
+        std::optional<double> rate = options.sample_rate;
+        std::optional<double> center = options.center;
         for (const std::size_t channel : channels) {
             const Receiver receiver{device_.get(), channel, name, layout.warnings};
-            layout.sample_rate = {receiver.set_rate(options.sample_rate),
-                                  options.sample_rate ? Origin::option : Origin::header};
-            layout.center = {receiver.set_center(options.center),
-                             options.center ? Origin::option : Origin::header};
+            const double own_rate = receiver.set_rate(rate);
+            const std::optional<double> own_center = receiver.set_center(center);
+            if (channel == channels[0]) {
+                layout.sample_rate = {own_rate, rate ? Origin::option : Origin::header};
+                layout.center = {own_center, center       ? Origin::option
+                                             : own_center ? Origin::header
+                                                          : Origin::unknown};
+                rate = rate.value_or(own_rate);
+                center = center ? center : own_center;
+            }
             receiver.apply(settings);
             receiver.set_gain(options.gain);
         }
@@ -355,8 +371,7 @@ public:
 
     Block read(std::chrono::microseconds timeout) override {
         if (bool& is_active = stream_.get_deleter().is_active; !is_active) {
-            check(TWIDDLE_SOAPY(SoapySDRDevice_activateStream)(device_.get(), stream_.get(), 0, 0,
-                                                               0));
+            activate();
             is_active = true;
         }
         int flags = 0;
@@ -398,6 +413,23 @@ private:
             const std::string why = reason();
             throw FileError(
                 concat("its driver reports ", TWIDDLE_SOAPY(SoapySDR_errToStr)(status), why));
+        }
+    }
+
+    /// A USRP starts several channels only at a stated time, and other drivers refuse a time.
+    void activate() {
+        const auto start = [&](int flags, long long nanoseconds) {
+            return TWIDDLE_SOAPY(SoapySDRDevice_activateStream)(device_.get(), stream_.get(), flags,
+                                                                nanoseconds, 0);
+        };
+        constexpr long long lead = 100'000'000;
+        const bool is_timed =
+            buffers_.size() > 1 &&
+            TWIDDLE_SOAPY(SoapySDRDevice_hasHardwareTime)(device_.get(), "") && !has_failed() &&
+            start(SOAPY_SDR_HAS_TIME,
+                  TWIDDLE_SOAPY(SoapySDRDevice_getHardwareTime)(device_.get(), "") + lead) == 0;
+        if (!is_timed) {
+            check(start(0, 0));
         }
     }
 

@@ -48,7 +48,8 @@ private:
     SoapyLibrary() : handle_(dlopen(file_name, RTLD_NOW | RTLD_LOCAL)) {
         if (handle_ == nullptr) {
             throw FileError(detail::concat(
-                "a radio needs SoapySDR, which cannot be loaded (", dlerror(),
+                "a radio needs SoapySDR " SOAPY_SDR_ABI_VERSION ", which cannot be loaded (",
+                dlerror(),
                 "); install it with the radio's driver, such as soapysdr-module-rtlsdr"));
         }
         find<decltype(SoapySDR_registerLogHandler)>("SoapySDR_registerLogHandler")(
