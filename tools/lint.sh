@@ -17,7 +17,7 @@ sources 'cpp|hpp|inl|cu|cuh' | xargs clang-format --dry-run -Werror
 ruff format --no-cache --check
 ruff check --no-cache
 mypy
-shellcheck dev .ci/run tools/*.sh tests/*.sh
+shellcheck dev .ci/run tools/*.sh tests/*.sh tests/released/*.sh
 
 tidy() { xargs -r -P "$(nproc)" -I{} clang-tidy --quiet {} "$@"; }
 
