@@ -78,10 +78,10 @@ add_library(twiddle_subcommands STATIC
   spectrum/summary.cpp
   spectrum/tables.cpp
   spectrum/trigger.cpp
+  spectrum/workload.cpp
   team.cpp
   web/server.cpp
   wifi.cpp
-  wifi/listener.cpp
   wifi/pcap.cpp
   wifi/report.cpp
   wifi/rx.cpp
@@ -96,6 +96,11 @@ twiddle_compile_quickly(twiddle_console twiddle_plot twiddle_subcommands)
 twiddle_join_sources(twiddle_console)
 twiddle_join_sources(twiddle_plot)
 twiddle_join_sources(twiddle_subcommands)
+
+# A run path that CMake is to rewrite at install time ends in an empty entry, which would make the
+# command look for libraries in the current folder.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 add_executable(twiddle_cli main.cpp)
 set_target_properties(twiddle_cli PROPERTIES OUTPUT_NAME twiddle)

@@ -1,10 +1,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <future>
-#include <numeric>
 
 #include "common_options.hpp"
 #include "flags.hpp"
@@ -13,6 +11,7 @@
 #include "spectrum/page.hpp"
 #include "spectrum/products.hpp"
 #include "spectrum/trigger.hpp"
+#include "spectrum/workload.hpp"
 #include "subcommands.hpp"
 #include "twiddle/error.hpp"
 
@@ -84,8 +83,10 @@ public:
         if (has_outputs_ && total_samples()) {
             outlive_closed_output();
         }
-        const Device device =
-            device_.open(cpu_seconds(), [this](const std::stop_token& stop) { read_ahead(stop); });
+        // A search for bursts waits for one thread of the host, so a card would not shorten it.
+        const Device device = device_.open(
+            wanted_.front().bursts ? 0 : cpu_seconds_of(report_, recordings_),
+            [this](const std::stop_token& stop) { read_ahead(recordings_.front(), stop); });
         report_.device = device.info();
         if (serve_.is_on) {
             page_.emplace(serve_, report_, recordings_, input_, device_.thread_count());
@@ -218,55 +219,6 @@ private:
             total += *samples * recording.info().channels;
         }
         return total;
-    }
-
-    /// A pipe counts as no work: the CPU keeps up with it, and starts at once. So does a search for
-    /// bursts, which waits for one thread of the host on either device. The factors are fitted to
-    /// the whole commands of docs/performance.md.
-    [[nodiscard]] double cpu_seconds() const {
-        constexpr double points_per_second = 4.5e8;
-        if (wanted_.front().bursts) {
-            return 0;
-        }
-        const SpectrumOptions& options = report_.options;
-        const auto size = static_cast<double>(options.fft_size);
-        std::size_t rest = options.fft_size;
-        for (std::size_t common = 0; common != 1; rest /= common) {
-            common = std::gcd(rest, std::size_t{2} * 3 * 5 * 7 * 11 * 13);
-        }
-        const double for_factors = std::has_single_bit(options.fft_size) ? 1
-                                   : rest == 1                           ? 1.5
-                                                                         : 4.5;
-        const double for_length = std::clamp(1.2 * std::sqrt(size / 16384), 1.0, 12.0);
-        double samples = 0;
-        for (const Recording& recording : recordings_) {
-            const RecordingInfo& info = recording.info();
-            samples += static_cast<double>(info.samples.value_or(0) * info.channels) *
-                       (info.channels > 1 ? 1.5 : 1);
-        }
-        const double for_tuner = report_.zoom.decimation > 1 ? 1 : 0;
-        return samples *
-               (for_tuner + size / static_cast<double>(report_.hop()) * for_factors * for_length *
-                                (1 + static_cast<double>(options.taps - 1) / 10)) /
-               points_per_second;
-    }
-
-    /// Brings the start of the first input into the page cache, while a card starts.
-    void read_ahead(const std::stop_token& stop) {
-        Recording& recording = recordings_.front();
-        const std::size_t stride = recording.info().stride();
-        const std::uint64_t samples =
-            recording.is_seekable() ? recording.info().samples.value_or(0) : 0;
-        const std::uint64_t each = (std::size_t{1} << 22) / stride + 1;
-        std::vector<std::byte> piece(each * stride);
-        try {
-            for (std::uint64_t first = 0; first + each <= samples && !stop.stop_requested();
-                 first += each) {
-                recording.read(first, piece);
-            }
-        } catch (const Error&) {
-            return;  // The analysis meets the same fault, and reports it.
-        }
     }
 
     /// Reads each input on a thread of its own or, in a team, one after another. Returns whether

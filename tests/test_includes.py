@@ -32,6 +32,7 @@ STARTS = {
     "io/ twiddle/npy. twiddle/output_file. twiddle/recording. twiddle/recording_writer.": "io",
     "jobs/ twiddle/analysis. twiddle/file_fft. twiddle/ofdm_file. twiddle/snapshot.": "jobs",
     "twiddle/extraction. twiddle/trigger. twiddle/twiddle. twiddle/viewport.": "jobs",
+    "twiddle/wifi_recording.": "jobs",
 }
 # The readers of snapshots take and fill the plain structs that these declare.
 EXCEPTIONS = {("io", "twiddle/particles.hpp"), ("io", "twiddle/snapshot.hpp")}

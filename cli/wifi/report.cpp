@@ -47,6 +47,7 @@ Json to_json(const WifiFrame& frame, std::uint64_t start, double sample_rate) {
                {"status", to_string(frame.status)},
                {"fcs_ok", frame.status == WifiStatus::ok},
                {"rate", frame.mbps},
+               {"mbps", frame.mbps},
                {"length", frame.length},
                {"offset", frame.offset},
                {"snr", frame.snr},

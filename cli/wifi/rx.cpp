@@ -9,8 +9,8 @@
 #include "numbers.hpp"
 #include "outputs.hpp"
 #include "subcommands.hpp"
+#include "twiddle/wifi_recording.hpp"
 #include "wifi/jobs.hpp"
-#include "wifi/listener.hpp"
 #include "wifi/pcap.hpp"
 #include "wifi/report.hpp"
 
@@ -51,8 +51,9 @@ public:
                 "'{}' is not one channel of I and Q; check --format, or give --iq", info_.name));
         }
         rate_ = info_.sample_rate.value_or(WifiReceiverOptions{}.sample_rate);
-        Listener listener{recording, {rate_, static_cast<unsigned>(threads_), 0, band_}};
-        shows_center_ = listener.is_off_center();
+        WifiRecordingReceiver receiver{recording,
+                                       {rate_, static_cast<unsigned>(threads_), 0, band_}};
+        shows_center_ = receiver.is_off_center();
         outputs.protect(info_.files);
         stop_on_signals();
         if (!output_paths_.empty()) {
@@ -63,7 +64,7 @@ public:
             {"name", info_.name}, {"format", info_.stored_format}, {"sample_rate", rate_}};
         write(outputs, heading(), without_end(to_line(head)) + ",\"frames\":[");
         const Stopwatch stopwatch;
-        const std::uint64_t samples = receive(recording, listener, outputs);
+        const std::uint64_t samples = receive(recording, receiver, outputs);
         advise();
         if (samples < info_.samples && !output_paths_.empty()) {
             warn(fmt::format("stopped after {} of the {} samples of '{}'", samples,
@@ -111,7 +112,8 @@ private:
     }
 
     [[nodiscard]] std::string totals(std::uint64_t samples, double seconds) const {
-        std::string text = fmt::format("{} frames in {} samples", frames_, samples);
+        std::string text =
+            fmt::format("{} frame{} in {} samples", frames_, frames_ == 1 ? "" : "s", samples);
         for (const auto& [status, count] : counts_) {
             text += fmt::format(", {} {}", count, to_string(status));
         }
@@ -119,18 +121,18 @@ private:
                                   with_unit(static_cast<double>(samples) / seconds, "S/s", 3));
     }
 
-    std::uint64_t receive(Recording& recording, Listener& listener, Outputs& outputs) {
+    std::uint64_t receive(Recording& recording, WifiRecordingReceiver& receiver, Outputs& outputs) {
         std::vector<float> numbers;
         ProgressBar bar{info_.samples, "S"};
         while (!stop_requested() && recording.append_next(numbers, std::chrono::milliseconds{50})) {
             bar.advance(numbers.size() / 2);
-            report(listener.push({reinterpret_cast<std::complex<float>*>(numbers.data()),
+            report(receiver.push({reinterpret_cast<std::complex<float>*>(numbers.data()),
                                   numbers.size() / 2}),
                    outputs);
             numbers.clear();
         }
-        report(listener.finish(), outputs);
-        return listener.samples();
+        report(receiver.finish(), outputs);
+        return receiver.samples();
     }
 
     void report(const std::vector<WifiFrame>& frames, Outputs& outputs) {

@@ -77,6 +77,7 @@ public:
         const std::size_t length = bytes.size() + (options_.has_fcs ? 0 : 4);
         Json result = json_result("cpu");
         result.update({{"rate", options_.mcs ? Json(options_.data_rate()) : Json(options_.mbps)},
+                       {"mbps", options_.data_rate()},
                        {"length", length},
                        {"samples", numbers.size() / 2}});
         print(json_ ? to_line(result)

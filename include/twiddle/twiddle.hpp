@@ -42,3 +42,4 @@
 #include "twiddle/upfirdn.hpp"
 #include "twiddle/viewport.hpp"
 #include "twiddle/wifi.hpp"
+#include "twiddle/wifi_recording.hpp"

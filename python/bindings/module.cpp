@@ -1,12 +1,29 @@
 // twiddle._core: the C++ API much as it is. The Python package wraps it with keywords and defaults.
 #include <nanobind/stl/filesystem.h>
 
+#include <regex>
+
 #include "arrays.hpp"
 #include "pickling.hpp"
 #include "twiddle/cuda_libraries.hpp"
 
 namespace twiddle::python {
 namespace {
+
+/// The library's messages name its own options, and Python has other keywords for two of them.
+std::string with_keywords(const std::string& message) {
+    static const std::regex own_name{R"(`(?:sample_(rate)|(fft)_size)\b)"};
+    return std::regex_replace(message, own_name, "`$1$2");
+}
+
+template <class Fault>
+void translate(const std::exception_ptr& thrown, void* type) {
+    try {
+        std::rethrow_exception(thrown);
+    } catch (const Fault& fault) {
+        PyErr_SetString(static_cast<PyObject*>(type), with_keywords(fault.what()).c_str());
+    }
+}
 
 /// Each is a twiddle.Error, and also what Python programs catch for such a fault.
 void bind_errors(nb::module_& module) {
@@ -17,6 +34,9 @@ void bind_errors(nb::module_& module) {
     const nb::exception<DeviceError> device{module, "DeviceError", bases(PyExc_RuntimeError)};
     const nb::exception<MemoryError> memory{module, "OutOfMemoryError", bases(PyExc_MemoryError)};
     const nb::exception<FileError> file{module, "FileError", bases(PyExc_OSError)};
+    nb::register_exception_translator(translate<ArgumentError>, argument.ptr());
+    nb::register_exception_translator(translate<FileError>, file.ptr());
+    module.def("with_keywords", &with_keywords);
 }
 
 void bind_devices(nb::module_& module) {

@@ -1,6 +1,7 @@
 #include "arrays.hpp"
 #include "dsp.hpp"
 #include "pickling.hpp"
+#include "twiddle/wifi_recording.hpp"
 
 namespace twiddle::python {
 namespace {
@@ -41,12 +42,32 @@ void bind_frame(nb::module_& module) {
         });
 }
 
+template <class Receiver>
+nb::class_<Receiver> bind_stream(nb::class_<Receiver> type) {
+    return type
+        .def(
+            "push",
+            [](Receiver& self, const InArray& samples) {
+                return self.push(span_of<const std::complex<float>>(samples));
+            },
+            WithoutGil{})
+        .def("finish", &Receiver::finish, WithoutGil{});
+}
+
 }  // namespace
 
 void bind_wifi(nb::module_& module) {
     using namespace nb::literals;
     bind_frame(module);
-    nb::class_<WifiReceiver>(module, "WifiReceiver")
+    bind_stream(nb::class_<WifiRecordingReceiver>(module, "WifiRecordingReceiver"))
+        .def(
+            "__init__",
+            [](WifiRecordingReceiver* self, const Recording& recording, double rate,
+               unsigned threads, const std::optional<std::pair<double, double>>& band) {
+                new (self) WifiRecordingReceiver{recording, {rate, threads, 0, band_of(band)}};
+            },
+            "recording"_a, "rate"_a, "threads"_a, "band"_a.none(), nb::keep_alive<1, 2>());
+    bind_stream(nb::class_<WifiReceiver>(module, "WifiReceiver"))
         .def(
             "__init__",
             [](WifiReceiver* self, double rate, unsigned threads, double center,
@@ -54,14 +75,7 @@ void bind_wifi(nb::module_& module) {
                 new (self) WifiReceiver{{rate, threads, center, band_of(band)}};
             },
             "rate"_a, "threads"_a, "center"_a, "band"_a.none())
-        .def("channels", &WifiReceiver::channels)
-        .def(
-            "push",
-            [](WifiReceiver& self, const InArray& samples) {
-                return self.push(span_of<const std::complex<float>>(samples));
-            },
-            WithoutGil{})
-        .def("finish", &WifiReceiver::finish, WithoutGil{});
+        .def("channels", &WifiReceiver::channels);
     module.def(
         "make_wifi_frame",
         [](const nb::bytes& data, unsigned mbps, unsigned seed, bool has_fcs,

@@ -85,6 +85,12 @@ def test_the_command_starts_without_a_driver_cufft_or_mpi():
     assert not re.search("libcu|libmpi", call("readelf", "--dynamic", PROGRAM))
 
 
+def test_the_command_takes_no_library_from_the_current_folder():
+    for name in re.findall(r"Shared library: \[(.*)\]", call("readelf", "--dynamic", PROGRAM)):
+        Path(name).write_text("not a library")
+    assert "0.125 cycles/sample" in call(PROGRAM, "spectrum", "tone.cf32")
+
+
 def test_a_wheel_in_a_clean_environment(monkeypatch):
     monkeypatch.setenv("CMAKE_ARGS", shlex.join(SETTINGS))
     # Left alone, the wheel takes Python's name for the compiler, which ccache has not seen.

@@ -77,30 +77,30 @@ int architecture_of(int card) {
     return 10 * major + minor;
 }
 
-/// The place of one program on one card. It stays empty after a failure, for another try.
-struct Slot {
+/// One program on one card. It stays empty after a failure, for another try.
+struct CacheEntry {
     std::mutex mutex;
     std::unique_ptr<const Module> loaded;
 };
 
-Slot& slot_for(const Program& program, int card) {
+CacheEntry& entry_for(const Program& program, int card) {
     // Never destroyed, like the cards.
-    static auto& slots = *new std::map<std::tuple<int, std::string, std::string>, Slot>;
+    static auto& entries = *new std::map<std::tuple<int, std::string, std::string>, CacheEntry>;
     static std::mutex mutex;
     const std::scoped_lock lock{mutex};
-    return slots[{card, program.kernel, program.source}];
+    return entries[{card, program.kernel, program.source}];
 }
 
 }  // namespace
 
 const Module& Module::load(const Program& program, const GpuBackend& card) {
-    Slot& slot = slot_for(program, card.index());
-    const std::scoped_lock lock{slot.mutex};
-    if (!slot.loaded) {
+    CacheEntry& entry = entry_for(program, card.index());
+    const std::scoped_lock lock{entry.mutex};
+    if (!entry.loaded) {
         const Binary binary = compile(program, architecture_of(card.index()));
-        slot.loaded = std::make_unique<Module>(Module{binary, card.index()});
+        entry.loaded = std::make_unique<Module>(Module{binary, card.index()});
     }
-    return *slot.loaded;
+    return *entry.loaded;
 }
 
 Module::Module(const Binary& binary, int card) : card_(card) {

@@ -1,11 +1,12 @@
-#include "wifi/listener.hpp"
+#include "twiddle/wifi_recording.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-namespace twiddle::cli {
+namespace twiddle {
 
-Listener::Listener(const Recording& recording, const WifiReceiverOptions& options)
+WifiRecordingReceiver::WifiRecordingReceiver(const Recording& recording,
+                                             const WifiReceiverOptions& options)
     : recording_(recording), options_(options), retunes_(recording.info().captures) {
     const auto repeats = std::ranges::unique(retunes_, {}, &Capture::center);
     retunes_.erase(repeats.begin(), repeats.end());
@@ -19,7 +20,7 @@ Listener::Listener(const Recording& recording, const WifiReceiverOptions& option
         WifiReceiver{options_}.channels() != std::vector{options_.center} || retunes_.size() > 1;
 }
 
-void Listener::tune(const Capture& capture) {
+void WifiRecordingReceiver::tune(const Capture& capture) {
     options_.center = capture.center.value_or(0);
     try {
         receiver_.emplace(options_);
@@ -28,14 +29,15 @@ void Listener::tune(const Capture& capture) {
     }
 }
 
-void Listener::append(std::vector<WifiFrame> found, std::vector<WifiFrame>& frames) const {
+void WifiRecordingReceiver::append(std::vector<WifiFrame> found,
+                                   std::vector<WifiFrame>& frames) const {
     for (WifiFrame& frame : found) {
         frame.start += run_start_;
         frames.push_back(std::move(frame));
     }
 }
 
-std::vector<WifiFrame> Listener::push(std::span<const std::complex<float>> samples) {
+std::vector<WifiFrame> WifiRecordingReceiver::push(std::span<const std::complex<float>> samples) {
     const auto next_retune = [&] {
         return retunes_.empty() ? UINT64_MAX : retunes_.back().first_sample;
     };
@@ -58,7 +60,7 @@ std::vector<WifiFrame> Listener::push(std::span<const std::complex<float>> sampl
     return frames;
 }
 
-std::vector<WifiFrame> Listener::finish() {
+std::vector<WifiFrame> WifiRecordingReceiver::finish() {
     std::vector<WifiFrame> frames;
     if (receiver_) {
         append(receiver_->finish(), frames);
@@ -67,4 +69,4 @@ std::vector<WifiFrame> Listener::finish() {
     return frames;
 }
 
-}  // namespace twiddle::cli
+}  // namespace twiddle
