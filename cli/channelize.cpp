@@ -62,7 +62,13 @@ public:
         Extraction result;
         check_usage([&] { result = channelize(device, recording, options_); });
         const bool are_apart = !result.outputs.empty() && result.outputs[0].info.channels == 1;
-        output_.report(input_, device, result, are_apart ? "channel" : "");
+        std::vector<double> offsets;
+        if (const std::optional<double> rate = input_.info().sample_rate; rate && !are_apart) {
+            for (std::size_t place = 0; place < bank.picked(); ++place) {
+                offsets.push_back(bank.frequency_of(bank.channel_at(place), *rate));
+            }
+        }
+        output_.report(input_, device, result, are_apart ? "channel" : "", offsets);
         return 0;
     }
 

@@ -134,7 +134,8 @@ private:
                                       const Shape& shape) const {
         constexpr std::size_t most_lines = 20;
         std::string text = fmt::format(
-            "Searched {} samples for {} template(s) of {} at {} Doppler shift(s){}\nRan on {}\n",
+            "Searched {} samples for {} template(s) of {} samples at {} Doppler shift(s){}\nRan on "
+            "{}\n",
             result.samples, shape[0], shape[1], shifts_,
             options_.search.integrate ? fmt::format(", adding {} lengths", result.periods) : "",
             describe(device.info()));

@@ -240,6 +240,10 @@ private:
             first_mass = frame == 0 ? report_.image.mass_in_view : first_mass;
             bar.advance(1);
         }
+        if (report_.frames < *frames_) {
+            warn(report_.snapshot.warnings.emplace_back(
+                fmt::format("stopped after {} of {} frames", report_.frames, *frames_)));
+        }
         report_.camera = first;
         report_.image.mass_in_view = first_mass;
     }

@@ -30,7 +30,7 @@ Json describe_json(const WrittenRecording& written) {
             {"clipped", written.clipped}};
 }
 
-std::string describe_text(const WrittenRecording& written) {
+std::string describe_text(const WrittenRecording& written, bool has_one_center) {
     const RecordingInfo& info = written.info;
     const std::optional<double> center = info.captures.front().center;
     return fmt::format(
@@ -38,7 +38,7 @@ std::string describe_text(const WrittenRecording& written) {
         info.samples.value_or(0), to_string(info.format),
         info.channels > 1 ? fmt::format(" in each of {} channels", info.channels) : "",
         info.sample_rate ? " at " + with_unit(*info.sample_rate, "S/s", 9) : "",
-        center ? ", centred on " + with_unit(*center, "Hz", 10) : "",
+        center && has_one_center ? ", centred on " + with_unit(*center, "Hz", 10) : "",
         written.time != 0 && info.sample_rate ? fmt::format(", from {:.9g} s", written.time) : "");
 }
 
@@ -121,7 +121,7 @@ SampleOutput JobOutput::options(const JobInput& input) const {
 }
 
 void JobOutput::report(JobInput& input, const Device& device, const Extraction& result,
-                       const std::string& number) const {
+                       const std::string& number, const std::vector<double>& offsets) const {
     constexpr std::size_t most_lines = 20;
     check_printed();
     Json json = input.finish(device, result.was_stopped, result.warnings);
@@ -134,10 +134,13 @@ void JobOutput::report(JobInput& input, const Device& device, const Extraction& 
         if (!number.empty()) {
             entry[number] = written.number;
         }
+        for (const double offset : offsets) {
+            entry["centers"].push_back(written.info.captures.front().center.value_or(0) + offset);
+        }
         if (path_ == "-") {
-            inform("wrote " + describe_text(written));
+            inform("wrote " + describe_text(written, offsets.empty()));
         } else if (json["outputs"].size() <= most_lines) {
-            text += "Wrote " + describe_text(written) + "\n";
+            text += "Wrote " + describe_text(written, offsets.empty()) + "\n";
         }
     }
     if (result.outputs.size() > most_lines) {

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "common_options.hpp"
 #include "console.hpp"
@@ -49,8 +50,9 @@ public:
     /// Throws UsageError if it is standard output and the result is to be JSON.
     [[nodiscard]] SampleOutput options(const JobInput& input) const;
     /// Prints the JSON or the summary. `number` is what the outputs' numbers count, if anything.
+    /// `offsets` are the centres of one output's channels, in hertz from the input's centre.
     void report(JobInput& input, const Device& device, const Extraction& result,
-                const std::string& number) const;
+                const std::string& number, const std::vector<double>& offsets = {}) const;
 
 private:
     std::string path_;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "common_options.hpp"
@@ -63,14 +64,13 @@ std::string summary(const Device& device, const OfdmReception& got, bool has_rat
     }
     const PacketReport& report = *got.packets;
     return fmt::format(
-        "{} bytes as {}\n{} packets received, {}{} lost\n"
+        "{} bytes as {}\n{} packets received, {} lost{}\n"
         "SNR {:.1f} dB; carrier offset {}; clock offset {:.1f} ppm\n{}",
-        got.sent.payload_bytes, describe(got.sent), report.received,
-        report.knows_length ? "" : "at least ", report.lost + (report.knows_length ? 0 : 1),
-        report.snr,
+        got.sent.payload_bytes, describe(got.sent), report.received, report.lost,
+        report.knows_length ? "" : ", and the end is missing", report.snr,
         has_rate ? with_unit(report.offset, "Hz")
                  : fmt::format("{:.3g} cycles per sample", report.offset),
-        report.clock_offset, last_lines);
+        std::abs(report.clock_offset) < 0.05 ? 0 : report.clock_offset, last_lines);
 }
 
 std::string describe_loss(const OfdmReception& got) {

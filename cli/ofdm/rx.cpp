@@ -68,6 +68,7 @@ public:
             outputs.commit();
         }
         warn_of(got, recording);
+        warn_of_unsaved_picture();
         if (!to_standard_output_) {
             print(json_      ? to_line(to_json(device, got))
                   : is_empty ? ""
@@ -81,6 +82,8 @@ public:
     }
 
 private:
+    static constexpr std::size_t start_bytes = 8;
+
     /// What the metadata says, unless the options take its place.
     [[nodiscard]] std::optional<OfdmTransmission> stated(const RecordingInfo& info) const {
         if (packets_ && (waveform_.is_given() || !info.extensions.contains("ofdm"))) {
@@ -98,7 +101,7 @@ private:
     }
 
     OfdmReception receive(const Device& device, Recording& recording,
-                          const std::optional<OfdmTransmission>& sent, Outputs& outputs) const {
+                          const std::optional<OfdmTransmission>& sent, Outputs& outputs) {
         const bool is_plain = sent && !sent->packets;
         if (!recording.info().samples) {
             stop_on_signals();
@@ -113,7 +116,10 @@ private:
                 print({reinterpret_cast<const char*>(piece.data()), piece.size()});
             }
             bar.advance(is_plain ? piece.size() : 0);
-            return !stop_requested();
+            payload_start_.append(reinterpret_cast<const char*>(piece.data()),
+                                  std::min(piece.size(), start_bytes - payload_start_.size()));
+            // After a signal, the packets that wait behind a lost one are still to be written.
+            return is_plain ? !stop_requested() : !was_stopped_by_output();
         };
         options.progress = [&bar, shown = std::uint64_t{0}](std::uint64_t samples) mutable {
             bar.advance(samples - std::exchange(shown, samples));
@@ -137,6 +143,18 @@ private:
             warn(std::to_string(got.packets->foreign) +
                  " packet(s) of another payload were left out; choose a part with --start and "
                  "--duration");
+        }
+    }
+
+    void warn_of_unsaved_picture() const {
+        const bool is_picture = payload_start_.starts_with("\x89PNG") ||
+                                payload_start_.starts_with("<svg") ||
+                                payload_start_.starts_with("<?xml");
+        if (is_picture && payload_paths_.empty() && !to_standard_output_ &&
+            !output_paths_.empty()) {
+            warn(
+                "the payload was not saved, since -o takes a .png or .svg for the constellation; "
+                "give --payload FILE");
         }
     }
 
@@ -164,6 +182,7 @@ private:
     DeviceOptions device_;
     bool json_ = false;
     bool to_standard_output_ = false;
+    std::string payload_start_;
 };
 
 }  // namespace

@@ -47,6 +47,9 @@ std::string summary(const PowerReport& report) {
     std::string text = fmt::format("{}: {}, {}, in a box of {:.7g}\n", printable(report.name),
                                    report.snapshot.format, describe_particles(report.snapshot),
                                    fmt::join(report.options.box, " x "));
+    if (report.snapshot.groups.front().masses_are_assumed) {
+        text += "Mass: 1 for each particle, as there is no such column\n";
+    }
     text += units_line(report.snapshot.units, report.units);
     text += fmt::format("{:>6} {:>16} {:>20} {:>10}\n", "Shell",
                         with_unit_name("k", wave_number_unit(report.units).name),

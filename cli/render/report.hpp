@@ -37,9 +37,15 @@ struct RenderReport {
     std::optional<double> verified_error;
 
     [[nodiscard]] std::string quantity() const {
-        return !weight.empty() ? "Mass-weighted " + weight
-               : is_slice      ? "Density"
-                               : "Column density";
+        if (!weight.empty()) {
+            return "Mass-weighted " + weight;
+        }
+        // Densities are proper even beside comoving lengths, such as cMpc.
+        const std::string& length = units.length().name;
+        if (length.starts_with('c') && !length.starts_with("cm")) {
+            return is_slice ? "Proper density" : "Proper column density";
+        }
+        return is_slice ? "Density" : "Column density";
     }
 };
 

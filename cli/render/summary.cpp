@@ -37,8 +37,8 @@ std::string summary(const RenderReport& report) {
         snapshot.kernel_is_assumed ? " (assumed; --kernel and --radius-scale override)" : "");
     text += units_line(snapshot.units, report.units);
     const Unit& length = report.units.length();
-    text += fmt::format("View: {} x {} pixels, {:.7g} wide{}, about {:.9g}{}\n", camera.columns,
-                        camera.rows, camera.width,
+    text += fmt::format("View: {} x {} pixels, {:.7g} wide{}, centred on {:.9g}{}\n",
+                        camera.columns, camera.rows, camera.width,
                         length.name.empty()
                             ? ""
                             : fmt::format(" ({:.5g} {})", camera.width * length.scale, length.name),
@@ -72,7 +72,9 @@ std::string summary(const RenderReport& report) {
                         *report.verified_error);
     }
     return text + fmt::format("Drew {} {} image{} in {} on {}\n", report.frames,
-                              report.is_slice ? "slice" : to_string(report.options.method),
+                              report.is_slice          ? "slice"
+                              : !report.weight.empty() ? "weighted"
+                                                       : to_string(report.options.method),
                               report.frames == 1 ? "" : "s", with_unit(report.seconds, "s", 3),
                               describe(report.device));
 }

@@ -30,9 +30,13 @@ void check_band(const TunerOptions& options, const Band& band) {
         throw ArgumentError("the low edge of the `band` must be under its high edge");
     }
     if (band.low < all.low - rate * rounding || band.high > all.high + rate * rounding) {
-        throw ArgumentError(concat("the `band` from ", band.low, " to ", band.high,
-                                   " Hz is outside the input, which holds ", all.low, " to ",
-                                   all.high, " Hz"));
+        const bool is_high = std::abs(all.high) >= 1e6;
+        const auto describe = [&](const Band& range) {
+            const double unit = is_high ? 1e6 : 1;
+            return concat(range.low / unit, " to ", range.high / unit, is_high ? " MHz" : " Hz");
+        };
+        throw ArgumentError(concat("the `band` from ", describe(band),
+                                   " is outside the input, which holds ", describe(all)));
     }
     if (least_margin * width_of(band) > rate * (1 + rounding)) {
         throw ArgumentError(

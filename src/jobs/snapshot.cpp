@@ -55,17 +55,24 @@ void select(std::vector<Species>& all, const SnapshotOptions& options, const std
     const auto lacks_field = [&](const Species& species) {
         return !options.weight.empty() && !species.choice.has_weight();
     };
+    // A table's particles have no type.
+    const bool is_table = all.front().type == "particles";
+    const char* const add_velocities = "; add the columns vx, vy and vz";
     const auto lacking = std::ranges::find_if(all, lacks_field);
     if (lacking != all.end() && (!options.types.empty() || std::ranges::all_of(all, lacks_field))) {
         const bool is_temperature = lacking->choice.kind == io::FieldKind::derived_temperature;
-        throw FileError(concat(name, " has no field ", quote(options.weight),
-                               is_temperature ? ", and no internal energy," : "", " for type ",
-                               lacking->type, "; it has ", detail::listed(lacking->fields)));
+        throw FileError(
+            concat(name, " has no field ", quote(options.weight),
+                   is_temperature ? ", and no internal energy" : "",
+                   is_table ? "" : concat(is_temperature ? "," : "", " for type ", lacking->type),
+                   "; it has ", detail::listed(lacking->fields),
+                   is_table && options.weight == "vlos" ? add_velocities : ""));
     }
     std::erase_if(all, lacks_field);
     for (const Species& species : all) {
         if (options.velocities && species.choice.velocities.empty()) {
-            throw FileError(concat(name, " has no velocities for type ", species.type));
+            throw FileError(concat(name, " has no velocities",
+                                   is_table ? add_velocities : " for type " + species.type));
         }
     }
 }

@@ -81,6 +81,7 @@ def test_a_strain_of_1e_23_in_text_and_doubles():
         ("--template other.wav --rate 1k", 1, "resample one"),
         ("--template missing.npy", 1, "missing.npy"),
         ("--template short.bin", 1, "--template-format"),
+        ("--template hole.csv", 1, "a number in every row"),
     ],
 )
 def test_a_mistake_is_named_and_leaves_no_output(options, status, words):
@@ -88,5 +89,6 @@ def test_a_mistake_is_named_and_leaves_no_output(options, status, words):
     np.save("long.npy", noise(101))
     np.save("short.npy", noise(10))
     noise(10).tofile("short.bin")
+    Path("hole.csv").write_text("I,Q\n1,\n-1,1\n1,-1\n1,1\n")
     scipy.io.wavfile.write("other.wav", 8000, np.ones(10, "i2"))
     assert words in refusal("correlate", "air.cf32", *options.split(), "-o", "a.png", status=status)

@@ -97,6 +97,24 @@ def test_ctrl_c_ends_a_stream_and_keeps_what_came():
     assert 7_000_000 <= Path("out.sigmf-data").stat().st_size <= 9_000_000
 
 
+def test_ctrl_c_before_any_sample_says_that_nothing_was_written():
+    line = command("extract", "-", "--format", "cu8", "--rate", "1M", "--annotations", "a.json")
+    meta = {"global": {}, "annotations": [{"core:sample_start": 10**9, "core:sample_count": 9}]}
+    Path("a.json").write_text(json.dumps(meta))
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*line, "-o", "out.cu8"], **pipes) as child:
+        child.stdin.write(bytes(9_000_000))
+        child.stdin.flush()
+        child.send_signal(signal.SIGINT)
+        assert child.wait(10) == 0
+        assert b"nothing was written" in child.stderr.read()
+
+
+def test_recordings_from_standard_input_are_named_stdin():
+    run("channelize", "-", "--format", "cu8", "--into", 2, "-o", "parts", stdin=bytes(200))
+    assert Path("parts/stdin-0001.sigmf-data").exists()
+
+
 def test_a_cut_is_exact_and_a_conversion_warns_if_it_clips():
     payload = encode(noise(5000), "cu8")
     Path("in.cu8").write_bytes(payload)
@@ -168,7 +186,11 @@ def test_own_taps_come_from_files_as_people_save_them(kind):
     ("name", "text", "words"),
     [
         ("taps.csv", "0,25\n0,5\n-0,125\n", "decimal commas"),
-        ("taps.csv", ",0\n" + "".join(f"{k},0.{k % 3}\n" for k in range(20)), "more than"),
+        (
+            "taps.csv",
+            ",0\n" + "".join(f"{k},0.{k % 3}\n" for k in range(20)),
+            "rises by 1 in each row",
+        ),
         ("taps.bin", "\0\1\2\3", "end its name in its type"),
     ],
 )
@@ -252,7 +274,8 @@ def test_channelize_writes_a_recording_for_each_picked_channel(device):
     y = np.fromfile("ch-0004.sigmf-data", "c8")
     # The other tone is 83 kHz away, on the filter's slope.
     assert abs(np.vdot(tone(-10_000, 200_000, 20_000), y)) / 20_000 == pytest.approx(0.8, rel=1e-3)
-    run("channelize", "wide.sigmf-meta", *options, "-o", "both.npy")
+    both = result("channelize", "wide.sigmf-meta", *options, "-o", "both.npy")["outputs"][0]
+    assert both["centers"] == [100.3e6, 100.4e6]
     np.testing.assert_array_equal(np.load("both.npy")[:, 1], y)
     # A part has the phase of the whole.
     run("channelize", "wide.sigmf-meta", *options, "--start", "15us", "-o", "part.npy")
@@ -277,7 +300,7 @@ def test_spectrum_with_taps_is_the_same_for_a_file_and_a_pipe(device):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ("extract --band 1M:2M -o a.cf32", "outside the input, which holds 99500000 to 100500000"),
+        ("extract --band 1M:2M -o a.cf32", "outside the input, which holds 99.5 to 100.5 MHz"),
         ("extract --band 99.5M:100.5M -o a.cf32", "leave it out"),
         (
             "extract --band 100M:100.1M --output-rate 105k -o a.cf32",

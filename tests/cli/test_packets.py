@@ -1,6 +1,7 @@
 """`twiddle ofdm --packets`, through channels that NumPy makes."""
 
 import json
+import signal
 import subprocess
 import zlib
 from pathlib import Path
@@ -125,6 +126,29 @@ def test_lost_packets_are_zeros_in_their_places():
     )
     report, back = receive(packets_of()[:5], status=1)
     assert (back, report["knows_length"]) == (PAYLOAD[:5000], False)
+    done = run("ofdm", "rx", "heard.cf32", "--packets", status=1)
+    assert b"5 packets received, 0 lost, and the end is missing" in done.stdout
+
+
+def test_ctrl_c_keeps_the_packets_after_a_lost_one():
+    samples = packets_of()[[0, 2, 3, 5]]
+    line = command("ofdm", "rx", "-", "--format", "cf32", "--packets", "-o", "back")
+    with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as child:
+        # The silence is more than a pipe holds, so the packets have been read by its end.
+        child.stdin.write(samples.tobytes() + bytes(2**24))
+        child.stdin.flush()
+        child.send_signal(signal.SIGINT)
+        assert child.wait(60) == 1
+    gap = bytes(1000)
+    kept = PAYLOAD[:1000] + gap + PAYLOAD[2000:4000] + gap + PAYLOAD[5000:]
+    assert Path("back").read_bytes() == kept
+
+
+def test_a_picture_that_is_not_saved_has_a_warning():
+    send(payload=b"\x89PNG" + PAYLOAD[:99])
+    line = ["ofdm", "rx", "air.sigmf-meta", "-o", "copy.png"]
+    assert "give --payload" in run(*line).stderr
+    assert run(*line, "--payload", "back.png").stderr == ""
 
 
 def test_a_repeated_transmission_fills_the_gaps():

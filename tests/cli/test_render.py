@@ -1,5 +1,8 @@
 """The views and outputs of `twiddle render`, and `twiddle generate halo`."""
 
+import signal
+import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +10,7 @@ import pytest
 import scipy.special
 from PIL import Image
 from snapshots import gadget_hdf5, scene
-from support import refusal, result, run
+from support import command, refusal, result, run
 
 ROWS = scene()
 VIEW = ["--center", "0.5,0.4,0", "--width", 1.2, "--size", "48x35"]
@@ -130,3 +133,19 @@ def test_a_generated_halo_is_the_same_in_both_formats():
 )
 def test_wrong_options(options, cause, status):
     assert cause in refusal("render", "a.npy", "-o", "a.png", *options, status=status)
+
+
+def test_an_orbit_that_is_cut_short_says_so():
+    line = command("render", "a.npy", *VIEW, "--frames", 10000, "-o", "turn.npy")
+    with subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as child:
+        while child.poll() is None and not Path("turn_0000.npy").exists():
+            time.sleep(0.01)
+        child.send_signal(signal.SIGINT)
+        warning = child.communicate(timeout=60)[1].decode()
+    assert f"stopped after {len(list(Path().glob('turn_*')))} of 10000 frames" in warning
+
+
+def test_the_summary_names_what_was_drawn():
+    assert b"1 weighted image" in run("render", "a.npy", *VIEW, "--weight", "x").stdout
+    units = ["--length-unit", "kpc", "--mass-unit", "Msun", "--scale-factor", 0.5, "--units"]
+    assert b"Proper column density" in run("render", "a.npy", *VIEW, *units, "ckpc").stdout

@@ -147,6 +147,8 @@ def test_csv(content):
         ("x,y,mass\n1,2,3\n", "2-D"),
         ("1,2\n3,4\n", "2-D"),
         ("a,b,c\n1,2,3\n", "no column x"),
+        ("x_kpc,y_kpc,z_kpc\n1,2,3\n", "name the coordinates x, y and z"),
+        ("# x y z particle mass h rho\n1 2 3 4 5 6\n", "one word for each column"),
         ("x,y,z,x\n1,2,3,4\n", "two columns"),
         ("x,y,z\n1,2,3\n4,five,6\n", "line 3"),
         ("x,y,z\n1,2,3\n4,5\n", "'z' is empty"),
@@ -161,6 +163,61 @@ def test_csv(content):
 def test_bad_csv(content, cause):
     Path("a.csv").write_text(content)
     assert cause in refusal("render", "a.csv", "-o", "a.png")
+
+
+@pytest.mark.parametrize(
+    ("header", "columns"),
+    [
+        ("Z,X,Y,x,y,z,M,m,radius", [5, 5, 5, 0, 1, 2, 5, 3, 4]),
+        ("Z [Zsun],x [kpc],y [kpc],z [kpc],mass,radius", [5, 0, 1, 2, 3, 4]),
+        ("z,X,Y,Z,Mass,Radius", [5, 0, 1, 2, 3, 4]),
+        ("Z,pos_x,pos_y,pos_z,mass,H,hsml", [5, 0, 1, 2, 3, 5, 4]),
+    ],
+)
+def test_columns_with_like_names_are_told_apart(header, columns):
+    rows = np.c_[GAS, np.full(len(GAS), 0.02)][:, columns]
+    np.savetxt("a.csv", rows, delimiter=",", header=header, comments="")
+    assert_shows("a.csv", GAS)
+
+
+def test_hydrogen_is_no_smoothing_length():
+    np.savetxt("a.csv", GAS, delimiter=",", header="x,y,z,He,H", comments="")
+    assert "neighbour" in result("render", "a.csv", *VIEW)["types"][0]["radius"]
+
+
+@pytest.mark.parametrize("index", ["", "7,"])
+def test_the_numbered_header_of_pandas_is_no_particle(index):
+    rows = [index + line for line in table("").splitlines()]
+    Path("a.csv").write_text("\n".join([index[1:] + "0,1,2,3,4", *rows]))
+    assert_shows("a.csv", GAS[:9])
+    assert result("render", "a.csv", *VIEW)["particles"] == 9
+
+
+@pytest.mark.parametrize(
+    ("content", "particles", "words"),
+    [
+        ("x,y,z,Mvir\n1,2,3,4\n4,5,6,7\n", 2, "if 'Mvir' is the mass"),
+        ("1 .5 .2 .3\n2 .1 .7 .2\n3 .3 .3 .9\n", 3, "counts the rows, but is read as x"),
+        ("0,1,2\n5,4,3\n", 2, "is read as a particle"),
+        ("x [kpc],y [kpc],z [kpc],h [pc]\n1,2,3,4\n", 1, "the units 'kpc', 'pc'"),
+        ("x,y,z,h\nkpc,kpc,kpc,pc\n1,2,3,4\n", 1, "the units 'kpc', 'pc'"),
+    ],
+)
+def test_a_table_that_may_be_misread_has_a_warning(content, particles, words):
+    Path("a.csv").write_text(content)
+    for job in [["render", "--size", 8], ["power", "--box", 10, "--grid", 8]]:
+        report = result(*job, "a.csv")
+        assert report["particles"] == particles
+        assert words in report["warnings"][0]
+
+
+def test_a_table_is_told_what_it_lacks():
+    np.save("a.npy", GAS[:, :3])
+    assert b"Mass: 1 for each" in run("power", "a.npy", "--box", 1, "--grid", 8).stdout
+    for flags in [["--face-on"], ["--weight", "vlos"]]:
+        message = refusal("render", "a.npy", *flags)
+        assert message.endswith("add the columns vx, vy and vz")
+        assert "type" not in message
 
 
 def test_damaged_files():

@@ -132,8 +132,7 @@ void join(Part& whole, Part part, const fs::path& path) {
 }  // namespace
 
 void refuse_dimensions(const std::string& name, double dimensions) {
-    throw FileError(
-        concat(name, " holds ", dimensions, "-D data; only 3-D particles can be rendered"));
+    throw FileError(concat(name, " holds ", dimensions, "-D data; only 3-D particles can be read"));
 }
 
 void check_count(const std::string& name, double count) {

@@ -12,20 +12,118 @@ namespace {
 
 using detail::concat;
 
-/// The column that has the first of these names to be there.
+enum class Case : std::uint8_t { lower, upper, any };
+
+std::optional<std::size_t> find_spelt(std::span<const std::string> names,
+                                      const std::string& spelling, Case wanted) {
+    const auto found = std::ranges::find_if(names, [&](const std::string& name) {
+        const std::string word = name.substr(0, name.find_first_of("([", 1));
+        const Case own = word == detail::lower_case(word) ? Case::lower : Case::upper;
+        return plain_name(name) == spelling && (wanted == Case::any || wanted == own);
+    });
+    return found == names.end() ? std::nullopt : std::optional<std::size_t>{found - names.begin()};
+}
+
+/// The column that has the first of these names to be there. Lower case wins, as h does over H.
 std::optional<std::size_t> find_column(std::span<const std::string> names,
-                                       std::initializer_list<std::string> spellings) {
+                                       const std::vector<std::string>& spellings) {
     for (const std::string& spelling : spellings) {
-        const auto found = std::ranges::find(names, spelling, plain_name);
-        if (found != names.end()) {
-            return found - names.begin();
+        for (const Case wanted : {Case::lower, Case::any}) {
+            if (const auto found = find_spelt(names, spelling, wanted)) {
+                return found;
+            }
         }
     }
     return std::nullopt;
 }
 
-std::optional<std::size_t> find_axis(std::span<const std::string> names, const std::string& axis) {
-    return find_column(names, {axis, "pos" + axis, axis + "pos", "position" + axis});
+std::vector<std::string> spellings_of(const std::string& axis) {
+    return {axis, "pos" + axis, axis + "pos", "position" + axis};
+}
+
+/// Three names that are spelt alike come first, since Z may be a metallicity, and z a redshift.
+std::vector<std::size_t> find_coordinates(std::span<const std::string> names,
+                                          const std::string& name) {
+    std::vector<std::size_t> columns;
+    for (std::size_t form = 0; form < spellings_of("x").size(); ++form) {
+        for (const Case wanted : {Case::lower, Case::upper}) {
+            for (const char* const axis : {"x", "y", "z"}) {
+                if (const auto found = find_spelt(names, spellings_of(axis)[form], wanted)) {
+                    columns.push_back(*found);
+                }
+            }
+            if (columns.size() == 3) {
+                return columns;
+            }
+            columns.clear();
+        }
+    }
+    for (const std::string axis : {"x", "y", "z"}) {
+        const auto found = find_column(names, spellings_of(axis));
+        if (!found) {
+            throw FileError(concat(name, " has no column ", axis,
+                                   axis == "z" ? ", and 2-D data cannot be read" : "", "; it has ",
+                                   detail::listed(names), "; name the coordinates x, y and z"));
+        }
+        columns.push_back(*found);
+    }
+    return columns;
+}
+
+std::optional<std::size_t> find_length(std::span<const std::string> names) {
+    const auto first = find_column(names, {"radius", "radii", "h"});
+    const auto second = find_column(names, {"hsml", "smoothinglength", "smoothinglengths"});
+    const bool is_hydrogen =
+        first && names[*first] == "H" && (second || find_column(names, {"he"}));
+    return first && !is_hydrogen ? first : second;
+}
+
+/// The unit in brackets after a column's name, or else in the row of units. It may be empty.
+std::string header_unit(const Table& table, std::size_t column) {
+    const std::string& name = table.names[column];
+    const std::size_t bracket = name.find_first_of("([", 1);
+    const std::string unit = bracket != std::string::npos  ? name.substr(bracket)
+                             : column < table.units.size() ? table.units[column]
+                                                           : "";
+    return std::string{trimmed(unit, "()[] ")};
+}
+
+void warn_of_mixed_units(const Table& table, std::span<const std::size_t> lengths,
+                         const std::string& name, Part& part) {
+    std::vector<std::string> units;
+    for (const std::size_t column : lengths) {
+        const std::string unit = header_unit(table, column);
+        if (!unit.empty() && std::ranges::count(units, unit) == 0) {
+            units.push_back(unit);
+        }
+    }
+    if (units.size() > 1) {
+        part.warnings.push_back(concat("the lengths in ", name, " have the units ",
+                                       detail::listed(units),
+                                       ", but are read as they are; convert them to one unit"));
+    }
+}
+
+void warn_of_unused_mass(const Table& table, const std::string& name, Part& part) {
+    const auto found = std::ranges::find_if(table.names, [](const std::string& column) {
+        const std::string plain = plain_name(column);
+        return (plain.starts_with('m') && !plain.starts_with("met")) ||
+               plain.find("mass") != std::string::npos;
+    });
+    if (found != table.names.end()) {
+        part.warnings.push_back(concat(name, " has no column named mass, so each particle has a ",
+                                       "mass of 1; if ", detail::quote(*found),
+                                       " is the mass, rename it"));
+    }
+}
+
+/// Whether a share's numbers count the rows, from 0 or from 1.
+bool counts_rows(std::span<const double> column, std::size_t first_row) {
+    constexpr std::size_t least_rows = 3;
+    const auto first = static_cast<double>(first_row);
+    const auto skips = [](double one, double next) { return next != one + 1; };
+    return column.size() >= least_rows && (column[0] == first || column[0] == first + 1) &&
+           std::ranges::adjacent_find(column, skips) == column.end();
 }
 
 std::vector<std::string> usual_names(std::size_t width, const std::string& name) {
@@ -36,7 +134,8 @@ std::vector<std::string> usual_names(std::size_t width, const std::string& name)
     if (width < 3 || width > names.size()) {
         throw FileError(concat(name, " has ", width,
                                " columns with no names; it must have x, y, z, ",
-                               "and may have mass and then radius"));
+                               "and may have mass and then radius; ",
+                               "or give it a header with one word for each column"));
     }
     names.resize(width);
     return names;
@@ -63,16 +162,40 @@ Table::Rows read_records(const NpyArray& array, std::span<const NpyField> fields
 }
 
 /// Text has no index of its rows, so every share reads them all.
-Table::Rows read_lines(TextTable& text, std::span<const std::size_t> wanted, const Share& share) {
+Table::Rows read_lines(TextTable& text, std::size_t skipped, std::span<const std::size_t> wanted,
+                       const Share& share) {
     Columns columns = text.read(wanted);
-    const std::size_t rows = columns.front().size();
+    const std::size_t rows = columns.front().size() - skipped;
     const Range own = share.of(rows);
     for (std::vector<double>& column : columns) {
-        column.resize(own.end());
-        column.erase(column.begin(), column.begin() + static_cast<std::ptrdiff_t>(own.first));
+        column.resize(skipped + own.end());
+        column.erase(column.begin(), column.end() - static_cast<std::ptrdiff_t>(own.count));
     }
     return {std::move(columns), rows};
 }
+
+/// pandas heads unnamed columns with 0, 1, 2 and so on, after an empty cell if it saves its index.
+struct NumberedHeader {
+    explicit NumberedHeader(const TextTable& text) {
+        const std::vector<std::string_view> lines = text.first_lines();
+        Cells cells;
+        split(lines.front(), text.separator(), cells);
+        const std::size_t first = !cells.empty() && cells.front().empty() ? 1 : 0;
+        is_possible = text.names().empty() && cells.size() == text.width();
+        for (std::size_t column = first; column < cells.size(); ++column) {
+            is_possible &= cells[column] == std::to_string(column - first);
+        }
+        has_index = is_possible && first == 1;
+        // Among whole numbers, the line may as well be a point of a lattice.
+        is_likely = has_index || (is_possible && std::ranges::any_of(lines, [](auto line) {
+                                      return line.find('.') != std::string_view::npos;
+                                  }));
+    }
+
+    bool is_possible = false;
+    bool is_likely = false;
+    bool has_index = false;
+};
 
 /// The name of a table's column says nothing sure of its unit, unless it is part of the velocity.
 FieldChoice choose_columns(std::span<const std::string> names, const SnapshotOptions& options) {
@@ -88,18 +211,15 @@ FieldChoice choose_columns(std::span<const std::string> names, const SnapshotOpt
 
 Part read_table(const Table& table, const std::string& name, const SnapshotOptions& options) {
     const std::vector<std::string>& names = table.names;
-    std::vector<std::size_t> wanted;
-    for (const std::string axis : {"x", "y", "z"}) {
-        if (!find_axis(names, axis)) {
-            throw FileError(concat(name, " has no column ", axis,
-                                   axis == "z" ? ", and 2-D data cannot be rendered" : "",
-                                   "; it has ", detail::listed(names)));
-        }
-        wanted.push_back(find_axis(names, axis).value());
-    }
+    Part part{table.format};
+    std::vector<std::size_t> wanted = find_coordinates(names, name);
     const auto mass = find_column(names, {"mass", "masses", "m"});
-    const auto length =
-        find_column(names, {"radius", "radii", "h", "hsml", "smoothinglength", "smoothinglengths"});
+    const auto length = find_length(names);
+    warn_of_mixed_units(
+        table, std::array{wanted[0], wanted[1], wanted[2], length.value_or(wanted[0])}, name, part);
+    if (!mass) {
+        warn_of_unused_mass(table, name, part);
+    }
     for (const auto& column : {mass, length}) {
         if (column) {
             wanted.push_back(*column);
@@ -116,6 +236,11 @@ Part read_table(const Table& table, const std::string& name, const SnapshotOptio
         }
     }
     auto [columns, rows] = table.read(wanted);
+    if (!table.has_own_names && mass && counts_rows(columns[0], options.share.of(rows).first)) {
+        part.warnings.push_back(concat("the first column of ", name,
+                                       " counts the rows, but is read as x; name the columns, ",
+                                       "as in id,x,y,z"));
+    }
     Species species{.type = "particles",
                     .count = rows,
                     .fields = names,
@@ -137,7 +262,6 @@ Part read_table(const Table& table, const std::string& name, const SnapshotOptio
                     return next[std::ranges::find(chosen, column) - chosen.begin()];
                 }},
                 particles);
-    Part part{table.format};
     part.species.push_back(std::move(species));
     return part;
 }
@@ -165,6 +289,7 @@ std::optional<Part> read_npy(Source& file, const std::filesystem::path& path,
     Table table{"NumPy", {}, [&](auto wanted) {
                     return read_records(array, fields, stride, wanted, options.share);
                 }};
+    table.has_own_names = !array.fields.empty();
     std::ranges::transform(fields, std::back_inserter(table.names), &NpyField::name);
     return read_table(table, file.name(), options);
 }
@@ -175,16 +300,29 @@ std::optional<Part> read_csv(Source& file, const SnapshotOptions& options) {
         return std::nullopt;
     }
     TextTable text{file, [](std::span<const std::string> names) {
-                       return find_axis(names, "x") && find_axis(names, "y");
+                       return find_column(names, spellings_of("x")) &&
+                              find_column(names, spellings_of("y"));
                    }};
     if (text.width() == 0) {
         return std::nullopt;
     }
-    Part part = read_table(
-        {"CSV", text.names().empty() ? usual_names(text.width(), file.name()) : text.names(),
-         [&](auto wanted) { return read_lines(text, wanted, options.share); }},
-        file.name(), options);
-    part.warnings = text.warnings();
+    const NumberedHeader header{text};
+    Table table{"CSV", text.names(),
+                [&](auto wanted) {
+                    return read_lines(text, header.is_likely ? 1 : 0, wanted, options.share);
+                },
+                !text.names().empty(), text.units()};
+    if (!table.has_own_names) {
+        table.names = usual_names(text.width() - (header.has_index ? 1 : 0), file.name());
+        table.names.insert(table.names.begin(), header.has_index ? 1 : 0, "index");
+    }
+    Part part = read_table(table, file.name(), options);
+    std::ranges::copy(text.warnings(), std::back_inserter(part.warnings));
+    if (header.is_possible) {
+        part.warnings.push_back(concat("the first line of ", file.name(),
+                                       " counts the columns, and is read as a ",
+                                       header.is_likely ? "header" : "particle"));
+    }
     return part;
 }
 

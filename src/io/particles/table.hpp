@@ -17,6 +17,8 @@ struct Table {
     std::string format;
     std::vector<std::string> names;
     std::function<Rows(std::span<const std::size_t> columns)> read;
+    bool has_own_names = true;
+    std::vector<std::string> units{};  ///< the row under the names, if there is one
 };
 
 Part read_table(const Table& table, const std::string& name, const SnapshotOptions& options);

@@ -78,12 +78,15 @@ OfdmReception receive_packets(const Device& device, Recording& recording,
     OfdmReception result;
     result.sent = stated ? *stated : OfdmTransmission{{options.packet_layout.value()}};
     PacketReport& report = result.packets.emplace();
+    // When `progress` ends the reading, the packets that have come are still handed on.
     bool goes_on = true;
+    bool is_wanted = true;
     Assembler assembler{[&](std::span<const std::uint8_t> bytes) {
                             if (options.output != nullptr) {
                                 options.output->write(std::as_bytes(bytes));
                             }
-                            goes_on = goes_on && (!options.on_payload || options.on_payload(bytes));
+                            is_wanted =
+                                is_wanted && (!options.on_payload || options.on_payload(bytes));
                         },
                         report};
     Measurements measurements;
@@ -103,7 +106,7 @@ OfdmReception receive_packets(const Device& device, Recording& recording,
         take(receiver.push({reinterpret_cast<const Sample*>(numbers.data()), numbers.size() / 2}));
         report.samples += numbers.size() / 2;
         numbers.clear();
-        goes_on = goes_on && (!options.progress || options.progress(report.samples));
+        goes_on = is_wanted && (!options.progress || options.progress(report.samples));
     }
     if (!is_done()) {
         take(receiver.finish());

@@ -96,6 +96,12 @@ Columns read_columns(const fs::path& path, const RecordingOptions& options, std:
     return columns;
 }
 
+/// What a recording's warning says was found, without what the recording's reader did about it.
+std::string cause_in(const std::string& warning) {
+    static const std::regex outcome{",? and (is|are) left out.*"};
+    return std::regex_replace(warning, outcome, "");
+}
+
 }  // namespace
 
 Templates read_templates(const fs::path& path, const RecordingOptions& options) {
@@ -105,6 +111,14 @@ Templates read_templates(const fs::path& path, const RecordingOptions& options) 
     } catch (const FileError& error) {
         static const std::regex option{"`(format|iq)"};
         throw FileError(std::regex_replace(error.what(), option, "`template_$1"));
+    }
+    for (std::string& warning : columns.info.warnings) {
+        // Rows that were left out would shift every match.
+        if (warning.ends_with("lack a value and are left out")) {
+            throw FileError("a template must have a number in every row, but " + cause_in(warning));
+        }
+        // The rate that can be given is the input's.
+        warning = warning.substr(0, warning.find("; if it is in seconds"));
     }
     if (options.iq.value_or(false) && !columns.is_complex) {
         if (columns.count % 2 != 0) {
@@ -156,7 +170,8 @@ std::vector<std::complex<double>> read_taps(const fs::path& path, std::size_t mo
     }
     // What a recording may leave out with a warning could here be taps, or a header that is not.
     if (!columns.info.warnings.empty()) {
-        throw FileError(quote(path.string()) + " holds more than a filter's taps; save them alone");
+        throw FileError("a filter's file must hold its taps and nothing else, but " +
+                        cause_in(columns.info.warnings.front()));
     }
     if (columns.count == 2 && !columns.is_complex) {
         if (is_text(path) && std::ranges::all_of(columns.numbers, [](double number) {

@@ -47,7 +47,9 @@ fs::path Destination::numbered(std::size_t number, std::size_t last) const {
     std::string digits = std::to_string(number);
     digits.insert(0, std::max<std::size_t>(std::to_string(last).size(), 4) - digits.size(), '0');
     if (names_a_folder(output.path)) {
-        const fs::path name = names_a_radio(input.name) ? "radio" : fs::path{input.name}.stem();
+        const fs::path name = names_a_radio(input.name)        ? "radio"
+                              : input.name == "standard input" ? "stdin"
+                                                               : fs::path{input.name}.stem();
         return output.path / concat(name.string(), '-', digits, ".sigmf-data");
     }
     return fs::path{output.path}.replace_filename(
@@ -58,6 +60,9 @@ void Destination::conclude() const {
     if (result.outputs.empty() && !result.was_stopped) {
         throw FileError(concat(quote(input.name), " ended after ", result.samples,
                                " samples, before any that were wanted"));
+    }
+    if (result.outputs.empty()) {
+        result.warnings.emplace_back("no wanted samples came, so nothing was written");
     }
     std::uint64_t clipped = 0;
     for (const WrittenRecording& each : result.outputs) {
