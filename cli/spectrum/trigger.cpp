@@ -79,6 +79,7 @@ std::optional<TriggerOptions> TriggerChoices::wanted(const SpectrumReport& repor
             inform(fmt::format("{} is over the mask {}", printable(info.name),
                                describe_violation(report, info, violation)));
         };
+        trigger->on_warning = warn;
     }
     return trigger;
 }

@@ -146,6 +146,15 @@ def test_a_dc_offset_is_not_a_burst_but_a_packet_at_zero_frequency_is(offset):
     assert_found(detect(render(truth, 2**18) + offset), truth)
 
 
+@pytest.mark.parametrize("center", [0, 30e3, 433e6])
+@pytest.mark.parametrize("span", [(-100e3, 100e3), (-41.3e3, 120e3), (-200e3, 400e3)])
+def test_a_dc_offset_in_a_span_is_not_a_burst_but_a_carrier_is(center, span):
+    samples = render([], 2**18) + tone(2**18, 0, -50) + tone(2**18, -30e3, -50)
+    low, high = np.add(center, span)
+    (found,) = detect(samples, "--center", center, "--span", f"{low}:{high}")
+    assert found.low < center - 30e3 < found.high
+
+
 @pytest.mark.parametrize(("symbol", "shift"), [(100, 30e3), (400, 30e3), (3000, 20e3)])
 def test_fsk_is_one_burst(symbol, shift):
     samples = render([], 2**18)

@@ -91,6 +91,10 @@ def test_a_saved_trace_is_a_mask(path, kind):
         "Stop Frequency,101000000,Hz\nRBW,1000\nDATA\n1.001e+08 Hz,-30\n1.0015E2 MHz,-10\nEND\n",
         "100100000,Hz,-30,dBm\n100150000,Hz,-10,dBm\n",
         "100.1M,-30\n0.10015G,-10",
+        "FREQ UNIT,MHz\nDATA\n100.1,-30\n100.15,-10\n",
+        "x-Unit;kHz;\ny-Unit;dBm;\nTrace 1;;\nValues;2;\n100100;-30;\n100150;-10;\n",
+        "Frequency (MHz) Limit (dBFS)\n100.1 -30\n100.15 -10\n",
+        "100,1\u00a0MHz;\u201330\u00a0dB\n100,15\u202fMHz;\u201310\u202fdB\n",
         "point,frequency,limit,note\n1,100.1e6,-30,edge\n2,100.15e6,-10,top\n",
     ],
 )
@@ -109,7 +113,16 @@ def test_a_mask_as_people_write_it(path, text, encoding):
         ("100.1,-30\n100.2,-30\n", "check the mask's unit"),
         ("100e6,-30\n", "from 2 to"),
         ("100e6,-30\n101e6,low\n102e6,-30\n", "line 2"),
-        ("100e6,-30\n101e6,nan\n", "NaN"),
+        ("100e6,-30\n101e6,nan\n", "line 2"),
+        ("RBW,1000\nDATA\n99e6,-30\n100e6,low\n101e6,-30\n", "line 4"),
+        ("x-Unit;Hz\ny-Unit;dBuV\nTrace 1\nValues;2\n99e6;57\n101e6;57\n", "'dBuV'"),
+        ("# Y Axis Units: W\n99e6,1\n101e6,1\n", "'W'"),
+        ("Values;2;\n99e6;-50\n101e6;-50\nTrace 2;;\nValues;2;\n99e6;0\n101e6;0\n", "2 traces"),
+        ("Frequency,Limit (dBc)\n99e6,-50\n101e6,-50\n", "dBc"),
+        ("Frequency Limit [dBr]\n99e6 -50\n101e6 -50\n", "dBr"),
+        ("Frequency,Limit (dBm/MHz)\n99e6,-50\n101e6,-50\n", "dBm/MHz"),
+        ("Frequency,Limit (dBm/100kHz)\n99e6,-50\n101e6,-50\n", "dBm/100kHz"),
+        ("99 MHz,-50 dBc\n101 MHz,-50 dBc\n", "'99 MHz,-50 dBc'"),
         ("1,2,3\n4,5,6\n", "3 column(s)"),
         ("100000100,-30\n100000200,-30\n", "between two bins"),
         ("", "no rows"),
@@ -123,7 +136,38 @@ def test_a_wrong_mask(path, text, cause):
     assert cause in refusal("spectrum", path, "--mask", "own.csv", "--capture", "saved")
 
 
+@pytest.mark.parametrize(
+    ("heading", "cell", "flags", "advice"),
+    [
+        ("Limit (dBm)", "", [], "give a calibration"),
+        ("Limit", " dBm", [], "give a calibration"),
+        ("Limit (dBFS)", "", ["--calibration", -10], "leave out the calibration"),
+        ("Limit (dBm/Hz)", "", ["--calibration", -10], "use the density scale"),
+        ("Limit (dBFS)", "", ["--scale", "density"], "use the power scale"),
+        ("Limit (dBm/Hz)", "", ["--calibration", -10, "--scale", "density"], None),
+        ("Level/dBFS", "", [], None),
+        ("Limit (dB)", "", ["--calibration", -10, "--scale", "density"], None),
+    ],
+)
+def test_a_mask_in_another_unit_gets_a_warning(path, heading, cell, flags, advice):
+    Path("own.csv").write_text(f"Frequency,{heading}\n99e6,0{cell}\n101e6,0{cell}\n")
+    warnings = spectrum(path, "--mask", "own.csv", *flags)["warnings"]
+    assert [advice in each for each in warnings] == ([True] if advice else [])
+
+
+def test_a_saved_spectrum_is_compared_with_the_settings(path):
+    run("spectrum", path, "-o", "saved.json")
+    flags = [path, "--mask", "saved.json", "--margin", 80]
+    assert spectrum(*flags)["warnings"] == []
+    assert (
+        "1464.84375, but this spectrum has 23437.5 Hz"
+        in spectrum(*flags, "--fft", 64)["warnings"][0]
+    )
+    assert "power scale" in spectrum(*flags, "--scale", "density")["warnings"][0]
+
+
 def test_wrong_usage(path):
+    assert "is a recording" in refusal("spectrum", path, "--mask", "a.sigmf-meta")
     for flags in [["--capture", "x"], ["--mask", "mask.csv", "--before", 1], ["--min-gap", 1]]:
         assert "need" in refusal("spectrum", path, *flags, status=2)
     assert "replace" in refusal("spectrum", path, "--mask", "mask.csv", "-o", "mask.csv", status=2)
@@ -181,8 +225,22 @@ def test_a_full_disk_loses_no_violation(path):
 
     found = spectrum(*capturing(path, False)[0], status=VIOLATED, preexec_fn=limit)
     assert [each["capture"] for each in found["violations"]] == [None, None]
-    assert "no more is captured" in found["warnings"][0]
+    assert "no more is captured from 0.001888 s on" in found["warnings"][0]
     assert not Path("saved").exists()
+
+
+def test_a_live_stream_warns_as_soon_as_captures_stop(path):
+    flags, options = capturing(path, True)
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(
+        command("spectrum", *flags, "--capture-limit", "10k"), **pipes
+    ) as process:
+        process.stdin.write(options["stdin"][:1_000_000])
+        process.stdin.flush()
+        assert b"over the mask" in process.stderr.readline()
+        assert b"no more is captured" in process.stderr.readline()
+        process.stdin.close()
+        assert process.wait(30) == VIOLATED
 
 
 @pytest.mark.parametrize("span", [[], ["--span", "100.1M:100.15M", "--fft", 64]])

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <mutex>
 #include <regex>
+#include <utility>
 
 #include "core/sizes.hpp"
 #include "core/text.hpp"
@@ -103,10 +104,12 @@ std::string full_folder(const CaptureOptions& options) {
 }  // namespace
 
 CaptureWriter::CaptureWriter(Recording& recording, const CaptureOptions& options,
-                             std::uint64_t frame_samples)
+                             std::uint64_t frame_samples,
+                             std::function<void(const std::string&)> warn)
     : recording_(recording),
       info_(recording.info()),
       options_(options),
+      warn_(std::move(warn)),
       before_(samples_in(info_, options.before)),
       after_(samples_in(info_, options.after)) {
     if (!recording.is_seekable()) {
@@ -162,9 +165,13 @@ void CaptureWriter::advance(std::uint64_t sample) {
     try {
         write_ready(settled);
     } catch (const FileError& error) {
+        if (sink_) {
+            position_ = ranges_.back().first;  // The open capture is discarded.
+        }
         sink_.reset();
         give_up(error.what());
     }
+    std::ranges::for_each(std::exchange(saved_.warnings, {}), warn_);
     if (history_ != nullptr) {
         history_->let_go(sink_ ? std::min(settled, position_) : settled);
     }
@@ -262,7 +269,7 @@ void CaptureWriter::give_up(const std::string& why) {
         concat("no more is captured from ", info_.elapsed(position_), " s on, since ", why));
 }
 
-void CaptureWriter::finish(Violations& violations, std::vector<std::string>& warnings) {
+void CaptureWriter::finish(Violations& violations) {
     advance(UINT64_MAX);
     ranges_.resize(saved_.outputs.size());
     violations.captures = ranges_.size();
@@ -273,7 +280,6 @@ void CaptureWriter::finish(Violations& violations, std::vector<std::string>& war
             violation.capture = saved_.outputs.begin()[found - ranges_.begin()].info.files.back();
         }
     }
-    std::ranges::move(saved_.warnings, std::back_inserter(warnings));
 }
 
 }  // namespace twiddle::detail

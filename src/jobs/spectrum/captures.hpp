@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <vector>
@@ -16,7 +17,8 @@ class StreamHistory;
 class CaptureWriter {
 public:
     /// Makes the folder. Throws ArgumentError for a wrong option. The recording must outlive it.
-    CaptureWriter(Recording& recording, const CaptureOptions& options, std::uint64_t frame_samples);
+    CaptureWriter(Recording& recording, const CaptureOptions& options, std::uint64_t frame_samples,
+                  std::function<void(const std::string&)> warn);
 
     /// What the analysis must read: the recording or, for a stream, one that remembers its samples.
     [[nodiscard]] Recording& input() { return remembered_ ? *remembered_ : recording_; }
@@ -26,7 +28,7 @@ public:
     /// Writes what it can, given that no later `add` starts before this sample.
     void advance(std::uint64_t sample);
     /// Writes the rest, and gives each violation the name of its capture.
-    void finish(Violations& violations, std::vector<std::string>& warnings);
+    void finish(Violations& violations);
 
 private:
     void write_ready(std::uint64_t settled);
@@ -42,6 +44,7 @@ private:
     Recording& recording_;
     const RecordingInfo& info_;
     CaptureOptions options_;
+    std::function<void(const std::string&)> warn_;
     std::uint64_t before_;
     std::uint64_t after_;
     StreamHistory* history_ = nullptr;  // belongs to `remembered_`

@@ -77,6 +77,11 @@ struct MaskText {
     std::string level_unit;
 };
 
+bool starts_with_number(std::string_view line) {
+    const std::size_t first = line.find_first_not_of(" \t\"+-.");
+    return first < line.size() && line[first] >= '0' && line[first] <= '9';
+}
+
 /// Bench analysers write their settings first, and mark where the trace starts and ends.
 MaskText find_trace(const std::string& text, const std::string& name) {
     constexpr std::size_t longest = 80;
@@ -86,16 +91,16 @@ MaskText find_trace(const std::string& text, const std::string& name) {
         std::regex::icase};
     MaskText found;
     std::size_t traces = 0;
+    std::size_t first = 0;  // the byte at which the trace starts
     bool awaits_row = false;
     std::istringstream lines{text};
     for (std::string line; std::getline(lines, line);) {
         const std::string word{io::trimmed(line, " \t\r")};
         std::smatch parts;
-        if (word.find_first_of("0123456789") <= 1 && word.find_first_of("0123456789+\"") == 0) {
+        if (starts_with_number(word)) {
             traces += std::exchange(awaits_row, false) ? 1 : 0;
         } else if (word.size() < longest && std::regex_match(word, start)) {
-            found.trace.assign(static_cast<std::size_t>(std::ranges::count(found.trace, '\n')),
-                               '\n');
+            first = found.trace.size();
             awaits_row = true;
             line.clear();
         } else if (word.size() < longest && std::regex_match(word, parts, setting)) {
@@ -108,6 +113,10 @@ MaskText find_trace(const std::string& text, const std::string& name) {
         throw FileError(
             concat(name, " has ", traces, " traces; keep only the one that is the mask"));
     }
+    found.trace.replace(0, first,
+                        static_cast<std::size_t>(std::ranges::count(
+                            std::string_view{found.trace}.substr(0, first), '\n')),
+                        '\n');
     return found;
 }
 
@@ -169,7 +178,7 @@ std::vector<std::size_t> columns_named(std::span<const std::string> names, const
     std::string example;
     std::istringstream lines{text};
     for (std::string line; example.empty() && std::getline(lines, line);) {
-        if (line.find_first_of("0123456789") <= 1) {
+        if (starts_with_number(line)) {
             example = concat(" (its first row is ", detail::quote(io::trimmed(line, " \t\r")), ")");
         }
     }
@@ -250,8 +259,7 @@ Mask from_table(const std::string& text, const std::string& name) {
         refuse_without_rows(found.trace, name);
     }
     const std::array chosen = choose_columns(table, name);
-    std::string level_unit =
-        level_unit_in(heading_of(table, chosen[1]) + found.level_unit + cell_unit, name);
+    const std::string stated = level_unit_in(heading_of(table, chosen[1]) + found.level_unit, name);
     const std::string heading = heading_of(table, chosen[0]);
     const auto has = [&](const char* unit) {
         return mentions(mentions(heading, "hz") ? heading : found.frequency_unit, unit);
@@ -270,15 +278,14 @@ Mask from_table(const std::string& text, const std::string& name) {
         const bool has_own = mark != std::string::npos && cell.find(in_hertz, mark) == mark + 2;
         columns[0][row++] *= has_own ? 1 : unit;
     });
-    return {std::move(columns[0]), std::move(columns[1]), table.warnings(), std::move(level_unit)};
+    return {std::move(columns[0]), std::move(columns[1]), table.warnings(),
+            stated.empty() ? cell_unit : stated};
 }
 
 void put_in_order(Mask& mask) {
     std::vector<std::pair<double, double>> points;
     std::ranges::transform(mask.frequency, mask.level, std::back_inserter(points),
-                           [](double hertz, double level) {
-                               return std::pair{hertz, level};
-                           });
+                           [](double hertz, double level) { return std::pair{hertz, level}; });
     if (std::ranges::is_sorted(mask.frequency, std::greater{})) {
         std::ranges::reverse(points);  // which keeps the two sides of a step in their places
     }

@@ -3,10 +3,12 @@
 #include <cmath>
 #include <limits>
 #include <map>
+#include <set>
 
 #include "core/text.hpp"
 #include "jobs/spectrum/captures.hpp"
 #include "jobs/spectrum/layers.hpp"
+#include "jobs/spectrum/tuned_stream.hpp"
 #include "twiddle/error.hpp"
 
 namespace twiddle::detail {
@@ -44,10 +46,12 @@ public:
             throw ArgumentError("the `margin` must be finite, and the `min_gap` at least zero");
         }
         check_reach(options.mask, recording.info(), analysis);
+        compare_units(analysis.spectrum);
         if (options.capture && analysis.share.index == 0) {
             const Zoom zoom = plan_zoom(recording.info(), analysis);
             writer_.emplace(recording, *options.capture,
-                            zoom.fft_size * zoom.decimation * analysis.spectrum.taps);
+                            zoom.fft_size * zoom.decimation * analysis.spectrum.taps,
+                            [this](const std::string& warning) { warn(warning); });
         }
     }
 
@@ -91,8 +95,9 @@ public:
                                                found_.count, " violations are listed"));
         }
         if (writer_) {
-            writer_->finish(found_, analysis.warnings);
+            writer_->finish(found_);
         }
+        std::ranges::move(warnings_, std::back_inserter(analysis.warnings));
         analysis.violations = std::move(found_);
     }
 
@@ -102,6 +107,38 @@ private:
         std::optional<Violation> open;
         std::uint64_t next_frame = 0;
     };
+
+    void warn(const std::string& warning) {
+        warnings_.push_back(warning);
+        if (options_.on_warning) {
+            options_.on_warning(warning);
+        }
+    }
+
+    void compare_units(const SpectrumOptions& spectrum) {
+        const std::string& unit = options_.mask.unit;
+        const std::string stated = concat("the levels of the `mask` are in ", unit);
+        if (unit.starts_with("dBm") && spectrum.calibration == 0) {
+            warn(stated + ", so full scale is taken to be 0 dBm; give a calibration if it is not");
+        } else if (unit.starts_with("dBFS") && spectrum.calibration != 0) {
+            warn(stated + ", but the spectrum is calibrated in dBm; leave out the calibration");
+        }
+        const bool is_density = unit.find('/') != std::string::npos;
+        if (!unit.empty() && is_density != (spectrum.scale == Scale::density)) {
+            warn(stated + (is_density ? ", but the spectrum shows power; use the density scale"
+                                      : ", but the spectrum shows density; use the power scale"));
+        }
+    }
+
+    void compare_bandwidths(const Traces& layout) {
+        const std::optional<double> stated = options_.mask.resolution_bandwidth;
+        if (stated && std::abs(*stated / layout.resolution_bandwidth - 1) > 0.01) {
+            warn(concat("the `mask` was saved at a resolution bandwidth of ", *stated,
+                        ", but this spectrum has ", layout.resolution_bandwidth,
+                        layout.sample_rate ? " Hz" : " cycles per sample",
+                        ", so their levels differ; use the settings that made the mask"));
+        }
+    }
 
     void require_a_bin() const {
         if (!tests_a_bin_) {
@@ -114,6 +151,9 @@ private:
         // A saved level is rounded to four decimals, and two runs differ by their own rounding.
         constexpr double rounding = 1e-3;
         constexpr double largest = std::numeric_limits<float>::max();
+        if (limits_.empty()) {
+            compare_bandwidths(spectrum.traces);
+        }
         std::vector<float>& limits = limits_[spectrum.center];
         if (limits.empty()) {
             for (const double level : options_.mask.levels_at(spectrum.traces)) {
@@ -193,7 +233,54 @@ private:
     std::map<std::optional<double>, std::vector<float>> limits_;
     bool tests_a_bin_ = false;
     Violations found_;
+    std::vector<std::string> warnings_;
     std::optional<CaptureWriter> writer_;
+};
+
+/// The tuner joins the captures that hold the span. If their centres differ, no one bin holds DC,
+/// and this gives a frequency outside the span.
+double dc_frequency(const RecordingInfo& info, const RecordingSpectrum& spectrum,
+                    const Band& span) {
+    if (spectrum.traces.decimation == 1) {
+        return spectrum.center.value_or(0);
+    }
+    std::set<double> centers;
+    for (const Capture& capture : info.captures) {
+        if (holds_span(info, capture.center, span)) {
+            centers.insert(capture.center.value_or(0));
+        }
+    }
+    return centers.size() == 1 ? *centers.begin() : span.low - 2 * (span.high - span.low);
+}
+
+/// A detector whose frequencies are offsets from the centre, so that it can find DC in a span.
+class CenteredDetector {
+public:
+    CenteredDetector(const RecordingInfo& info, const RecordingSpectrum& spectrum,
+                     const AnalysisOptions& options)
+        : center_(options.span ? dc_frequency(info, spectrum, *options.span) : 0),
+          detector_(as_offsets(spectrum.traces), options.products.bursts.value()) {}
+
+    void push(const FrameBlock& block) { detector_.push(block); }
+
+    [[nodiscard]] Detection result() const {
+        Detection detection = detector_.result();
+        const auto restore = [this](auto& each) {
+            each.band = {each.band.low + center_, each.band.high + center_};
+        };
+        std::ranges::for_each(detection.bursts, restore);
+        std::ranges::for_each(detection.emitters, restore);
+        return detection;
+    }
+
+private:
+    [[nodiscard]] Traces as_offsets(Traces layout) const {
+        std::ranges::for_each(layout.frequency, [this](double& hertz) { hertz -= center_; });
+        return layout;
+    }
+
+    double center_;
+    BurstDetector detector_;
 };
 
 }  // namespace
@@ -211,12 +298,14 @@ Analysis analyze_and_watch(const Device& device, Recording& recording,
     if (options.trigger) {
         trigger.emplace(recording, options, *options.trigger);
     }
-    std::map<SpectrumKey, BurstDetector> detectors;
+    std::map<SpectrumKey, CenteredDetector> detectors;
     AnalysisOptions below = options;
     below.products.bursts.reset();
     below.on_frames = [&](const RecordingSpectrum& spectrum, const FrameBlock& block) {
         if (detection) {
-            detectors.try_emplace({spectrum.center, spectrum.channel}, spectrum.traces, *detection)
+            detectors
+                .try_emplace({spectrum.center, spectrum.channel}, recording.info(), spectrum,
+                             options)
                 .first->second.push(block);
         }
         if (trigger) {

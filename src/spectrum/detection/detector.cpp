@@ -40,8 +40,12 @@ struct Geometry {
           column_width(layout.bin_spacing * static_cast<double>(bins_per_column)),
           to_power(column_width /
                    (layout.scale == Scale::power ? layout.resolution_bandwidth : 1)) {
-        if (layout.decimation == 1) {
-            zero_column = wraps ? static_cast<Index>(bins / 2 / bins_per_column) : 0;
+        if (wraps && layout.decimation == 1) {
+            zero_column = static_cast<double>(static_cast<Index>(bins / 2 / bins_per_column));
+        } else if (lowest <= 0 && highest >= 0) {
+            zero_column = -lowest / column_width - 0.5;
+        } else if (layout.decimation == 1 && bins == layout.fft_size / 2 + 1) {
+            zero_column = 0;
         }
         const auto length = static_cast<double>(layout.fft_size * layout.decimation);
         tracks.row_samples = static_cast<double>(frames_per_row * hop);
@@ -71,8 +75,8 @@ struct Geometry {
     double lowest;
     double highest;
     double column_width;
-    double to_power;                   ///< from a sum of columns' levels
-    std::optional<Index> zero_column;  ///< A span does not say where zero frequency is.
+    double to_power;                ///< from a sum of columns' levels
+    double zero_column = HUGE_VAL;  ///< In a span, DC may lie between columns or beyond them.
     TrackOptions tracks;
 };
 
@@ -185,7 +189,8 @@ private:
         const std::vector<double>& values = track.spectrum.values;
         const Index peak =
             track.spectrum.first + (std::ranges::max_element(values) - values.begin());
-        return track.cut_at_start && track.cut_at_end && peak == geometry_.zero_column &&
+        return track.cut_at_start && track.cut_at_end &&
+               std::abs(static_cast<double>(peak) - geometry_.zero_column) < 0.75 &&
                track.band.high - track.band.low < 2 * geometry_.tracks.lobe + 1;
     }
 
