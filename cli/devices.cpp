@@ -9,6 +9,15 @@
 namespace twiddle::cli {
 namespace {
 
+/// Shortens the error that a request for the GPU would give.
+std::string describe_problem(std::string_view problem) {
+    constexpr std::string_view lead = "no GPU is available: ";
+    return problem.starts_with(lead)
+               ? fmt::format("none: {}",
+                             problem.substr(0, problem.find("; use the CPU")).substr(lead.size()))
+               : std::string{problem};
+}
+
 struct DevicesJob {
     bool json = false;
 
@@ -31,7 +40,7 @@ struct DevicesJob {
         }
         if (!list.gpu_problem.empty()) {
             result["gpu_problem"] = list.gpu_problem;
-            text += fmt::format("{:<6} {}\n", "gpu", list.gpu_problem);
+            text += fmt::format("{:<6} {}\n", "gpu", describe_problem(list.gpu_problem));
         }
         print(json ? to_line(result) : text);
         return 0;

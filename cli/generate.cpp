@@ -60,6 +60,11 @@ public:
     int run() {
         const RecordingInfo info = describe_recording();
         const Signal signal = make_signal(info.samples.value_or(0));
+        if (center_ && !is_sigmf()) {
+            warn(
+                "bare samples hold no centre frequency or sample rate, so --center has no effect; "
+                "write a .sigmf-data to keep both");
+        }
         if (output_ == "-") {
             write_samples(signal, info, [](std::span<const std::byte> bytes) {
                 print({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
@@ -97,17 +102,17 @@ private:
 
     [[nodiscard]] RecordingInfo describe_recording() const {
         const std::optional<Format> named = format_of_extension(output_);
+        if (const std::string kind = kind_of(output_); std::ranges::count(containers, kind) != 0) {
+            throw UsageError(fmt::format(
+                "generate writes bare samples, which a .{} file does not hold; end the name "
+                "in .sigmf-data or a type such as .cf32",
+                kind));
+        }
         if (!named && !format_ && !is_sigmf() && output_ != "-") {
             throw UsageError(
                 fmt::format("the sample type of '{}' is unknown; give --format, or end the "
                             "name in .sigmf-data or a type such as .cf32",
                             output_));
-        }
-        if (const std::string kind = kind_of(output_); std::ranges::count(containers, kind) != 0) {
-            throw UsageError(
-                fmt::format("it writes bare samples, which a .{} file does not hold; end the name "
-                            "in .sigmf-data or a type such as .cf32",
-                            kind));
         }
         if (named && format_ && *named != *format_) {
             throw UsageError(

@@ -71,7 +71,7 @@ std::string describe_measures(const SpectrumReport& report, const RecordingInfo&
             occupancy(spectrum.products.persistence, *report.threshold);
         const auto busiest = std::ranges::max_element(shares);
         text += fmt::format(
-            "  occupied {:.3g}% over {:g} {}; at most {:.3g}%, at {}\n",
+            "  occupied {:.3g}% on average, at a threshold of {:g} {}; highest {:.3g}%, at {}\n",
             100 * std::reduce(shares.begin(), shares.end()) / static_cast<double>(shares.size()),
             *report.threshold, level_unit(report, info), 100 * *busiest,
             at(traces.frequency.begin()[busiest - shares.begin()]));

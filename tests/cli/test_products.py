@@ -79,7 +79,9 @@ def test_measurements_in_dbm():
     assert entry["bands"][0]["occupied_bandwidth"] == pytest.approx(2.9e3, abs=100)
     assert entry["bands"][1]["power"] is None
     assert list(np.flatnonzero(entry["occupancy"])) == [640]
-    assert "-16.02 dBm" in run("spectrum", *flags).stdout.decode()
+    summary = run("spectrum", *flags, "--threshold", -20.5).stdout.decode()
+    assert "-16.02 dBm" in summary
+    assert "0.0977% on average, at a threshold of -20.5 dBm; highest 100%, at 125 kHz" in summary
 
 
 def test_each_tuning_has_its_own_times(device):

@@ -235,6 +235,7 @@ def test_a_failed_write_leaves_every_output_as_it_was(tone):
 
 def test_asking_for_a_missing_gpu_says_why(no_gpu, tone):
     assert "no GPU is available: " in refusal("spectrum", tone, "--device", "gpu", "-o", "a.png")
+    assert b"\ngpu    none: " in run("devices").stdout
 
 
 @pytest.mark.parametrize(
@@ -250,6 +251,12 @@ def test_generated_signals_read_back(kind, flags, index, level):
     found = spectrum("g")
     assert (found["input"]["center"], found["input"]["samples"]) == (100e6, 1 << 20)
     assert peak(found["spectra"][0]["max"]) == (index, pytest.approx(level, abs=0.05))
+
+
+def test_generate_warns_that_bare_samples_lose_the_centre():
+    flags = ["generate", "tone", "--samples", 10, "--center", "100M", "-o"]
+    assert "--center has no effect" in run(*flags, "t.cu8").stderr
+    assert run(*flags, "t.sigmf-data").stderr == ""
 
 
 def test_generated_chirps_and_noise_follow_their_formulas():
@@ -289,6 +296,7 @@ def test_a_band_outside_the_spectrum_has_no_measurements(tone):
         (["-o", "a.cf32", "--format", "rf32"], "read back as cf32"),
         (["-o", "a.ci16", "--format", "ci16_be"], "read back as ci16_le"),
         (["-o", "a.wav", "--format", "ri16"], "bare samples"),
+        (["-o", "a.wav"], "bare samples"),
         (["-o", "a.cf32", "-o", "b.cf32"], "more than once"),
     ],
 )

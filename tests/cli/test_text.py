@@ -134,6 +134,20 @@ def test_a_missing_row_shows_in_the_times():
     assert "even steps" in refusal("spectrum", save(["time,volts", *rows]))
 
 
+def test_a_nan_among_the_times_is_refused_with_its_line():
+    rows = pairs()
+    rows[900] = "nan,0.5"
+    assert "line 902" in refusal("spectrum", save(["time,volts", *rows]))
+
+
+@pytest.mark.parametrize(
+    "row", ['"1,500.0","2,000.5"', "1.500,0;2.000,5", "1 500,0;2 000,5", '"1,500.0",0.0']
+)
+def test_thousands_marks_in_every_row_are_named(row):
+    heading = "I;Q" if ";" in row else "I,Q"
+    assert "thousands marks" in refusal("spectrum", save([heading, *[row] * 50]))
+
+
 def test_dates_give_the_rate():
     start = np.datetime64("2024-05-01T23:59:00")
     rows = [f"{start + np.timedelta64(50 * n, 'ms')},{cell}" for n, cell in enumerate(LEVELS)]

@@ -165,3 +165,10 @@ def test_peaks_follow_the_chosen_trace():
         (entry,) = spectrum(path, "--peak-trace", trace)["spectra"]
         assert strongest(entry)[0] == pytest.approx((125e3, -20), 1e-4, 0.1)
         assert "time" not in entry["peaks"][0]
+
+
+def test_a_span_of_offsets_is_told_to_be_absolute():
+    TONE.tofile("a.cf32")
+    flags = ["spectrum", "a.cf32", "--rate", RATE, "--center", "433M", "--span"]
+    assert "absolute frequencies" in refusal(*flags, "-10k:10k", status=2)
+    assert "absolute frequencies" not in refusal(*flags, "434M:435M", status=2)

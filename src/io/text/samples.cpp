@@ -14,6 +14,9 @@ namespace {
 
 using detail::concat;
 
+constexpr std::string_view thousands_advice =
+    "; write them as plain numbers, with no thousands marks";
+
 /// One column's cells. Its numbers run from its first row that has one to its last.
 struct Column {
     struct Fault {
@@ -29,6 +32,9 @@ struct Column {
                 gap = {line, std::string{text}};
             }
             return;
+        }
+        if (!not_finite && !std::isfinite(cell.value)) {
+            not_finite = {line, std::string{text}};
         }
         first_row = count == 0 ? row : first_row;
         falls += count != 0 && cell.value < numbers.back() ? 1 : 0;
@@ -68,7 +74,8 @@ struct Column {
     Precision precision;  ///< for as long as it has not fallen
     bool has_seconds = false;
     bool has_text = false;
-    std::optional<Fault> gap;  ///< the first cell that is text, or missing after a number
+    std::optional<Fault> gap;         ///< the first cell that is text, or missing after a number
+    std::optional<Fault> not_finite;  ///< the first cell that is a NaN or an infinity
 };
 
 /// The seconds in its unit, if it is a column of times.
@@ -122,7 +129,24 @@ private:
         layout_.warnings.push_back(concat(parts...));
     }
 
+    /// Whether one of the first rows has at least so many cells, all with thousands marks.
+    [[nodiscard]] bool has_grouped_row(char separator, std::size_t least) const {
+        Cells cells;
+        return std::ranges::any_of(table_.first_lines(), [&](std::string_view line) {
+            split(line, separator, cells);
+            return cells.size() >= least && std::ranges::all_of(cells, [](std::string_view text) {
+                       return !Cell{text}.has_value() && has_thousands_marks(text);
+                   });
+        });
+    }
+
     void read_columns() {
+        // A row such as "1.500,0;2.000,5" has numbers only if it is wrongly split at its commas.
+        if (table_.width() == 0 ? has_grouped_row(table_.separator(), 1)
+                                : table_.separator() == ',' &&
+                                      (has_grouped_row(';', 2) || has_grouped_row('\t', 2))) {
+            throw FileError(concat(name_, " has no rows of numbers", thousands_advice));
+        }
         if (table_.width() == 0) {
             throw FileError(name_ + " has no rows of numbers");
         }
@@ -187,7 +211,8 @@ private:
         const auto q = std::ranges::find_if(signals_, is_q, &Column::name);
         is_iq_ = i != signals_.end() && q != signals_.end();
         if (is_iq_ && ((*i)->count == 0 || (*q)->count == 0)) {
-            throw FileError(name_ + " has columns for I and Q, but no numbers in one of them");
+            throw FileError(concat(name_, " has columns for I and Q, but no numbers in one of them",
+                                   (*i)->grouped + (*q)->grouped != 0 ? thousands_advice : ""));
         }
         std::vector<Column*> chosen = is_iq_ ? std::vector{*i, *q} : signals_;
         std::erase_if(chosen, [&](const Column* column) {
@@ -259,6 +284,8 @@ private:
         if (!steps && (earlier || times.has_seconds)) {
             warn("the times in column ", table_.describe(times.index), " of ", name_,
                  " do not rise in even steps, and are left out");
+        } else if (!steps && times.not_finite) {
+            table_.refuse_cell(times.not_finite->text, times.index, times.not_finite->line);
         } else if (!steps) {
             throw FileError(concat(
                 "the times in ", name_,

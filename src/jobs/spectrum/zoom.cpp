@@ -23,11 +23,13 @@ void check_span(const RecordingInfo& info, const Band& span) {
         })) {
         const double half = info.sample_rate.value_or(1) / 2;
         const double center = info.captures.front().center.value_or(0);
-        throw ArgumentError(concat(
-            "the `span` must lie within ", info.captures.size() > 1 ? "one capture of " : "",
-            quote(info.name), ", which runs from ",
-            std::llround(info.format.is_complex ? center - half : center), " to ",
-            std::llround(center + half), " Hz", info.captures.size() > 1 ? " at first" : ""));
+        const bool has_offsets = holds_span(info, 0, span);
+        throw ArgumentError(
+            concat("the `span` must lie within ", info.captures.size() > 1 ? "one capture of " : "",
+                   quote(info.name), ", which runs from ",
+                   std::llround(info.format.is_complex ? center - half : center), " to ",
+                   std::llround(center + half), " Hz", info.captures.size() > 1 ? " at first" : "",
+                   has_offsets ? "; give absolute frequencies, not offsets from the centre" : ""));
     }
 }
 
