@@ -1,5 +1,7 @@
-// Your own load and store stages around the block FFT, as one kernel. For CUDA C++.
 #pragma once
+
+/// @file
+/// Fuses your own load and store functors with an FFT, in one kernel. This header needs CUDA C++.
 
 #include <cuda_runtime.h>
 
@@ -56,17 +58,20 @@ cudaError_t run_rows(std::size_t rows, LoadWith<Load> source, StoreWith<Store> s
 
 }  // namespace detail::stages
 
-/// Queues unnormalised transforms of `rows` rows of Size points, on the current card.
+/// Queues unnormalised forward transforms of `rows` rows of `Size` points, on the current card.
+/// `Size` is a power of two from 64 to 16384. The function returns the status of the launch, and
+/// does not throw. `load` and `store` are const device functors, which are copied to the card:
 ///
-///     float2 load(std::size_t row, int index)           gives a sample
-///     void store(std::size_t row, int bin, float2 x)    takes a bin, exactly once
+///     float2 load(std::size_t row, int index)           // returns a sample
+///     void store(std::size_t row, int bin, float2 x)    // called exactly once for each bin
 ///
-/// Both are const device functors, and are copied to the card. Neighbouring threads get
-/// neighbouring indices. A row is loaded whole before any of it is stored, so it may be transformed
-/// in place. `load` may be called more than once for the last row. Neither may use a barrier.
+/// Neighbouring threads get neighbouring indices. A row is loaded whole before any of it is stored,
+/// so it may be transformed in place. `load` may be called more than once for the last row. Neither
+/// functor may use a barrier.
 ///
-/// A block takes 8.5 bytes of shared memory for each point. So 8192 needs sm_80 or later, and 16384
-/// one of sm_80, 87, 90 and 100. Other cards return cudaErrorInvalidValue.
+/// A thread block takes 8.5 bytes of shared memory for each point, so 8192 points need sm_80 or
+/// later, and 16384 need sm_80, sm_87, sm_90 or sm_100. On other cards the result is
+/// `cudaErrorInvalidValue`.
 template <int Size, class Load, class Store>
 [[nodiscard]] cudaError_t forward_rows(std::size_t rows, Load load, Store store,
                                        cudaStream_t stream) {
@@ -74,6 +79,7 @@ template <int Size, class Load, class Store>
                                                                             stream);
 }
 
+/// Queues unnormalised inverse transforms, under the same rules as `forward_rows`.
 template <int Size, class Load, class Store>
 [[nodiscard]] cudaError_t inverse_rows(std::size_t rows, Load load, Store store,
                                        cudaStream_t stream) {

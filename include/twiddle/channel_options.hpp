@@ -1,5 +1,7 @@
-// What a channel is made from, and what it reports.
 #pragma once
+
+/// @file
+/// The options and the statistics of the channels in channel.hpp.
 
 #include <cstddef>
 #include <cstdint>
@@ -9,43 +11,51 @@
 
 namespace twiddle {
 
+/// What a channel does with a new block when all its slots are in use.
 enum class WhenFull : std::uint8_t {
-    /// Wait for the receiving thread to free a slot. A channel that is not split has no such
-    /// thread, and throws StateError where it would hang.
+    /// Waits for the receiving thread to free a slot. A channel that is not split has no such
+    /// thread, so it throws `StateError` rather than hang.
     block,
-    drop,  ///< Leave the new block out, and count it.
+    drop,  ///< Drops the new block, and counts the drop.
 };
 
+/// The options of a channel's ring of slots. Each slot holds one block and its result.
 struct RingOptions {
     static constexpr std::size_t max_slots = 4096;
 
     WhenFull when_full = WhenFull::block;
-    std::size_t slots = 0;  ///< zero lets the library choose, from 4 to 16 by the size of a block
+    /// The number of slots. Zero chooses from 4 to 16, according to the size of a block.
+    std::size_t slots = 0;
 };
 
+/// The options of an `FftChannel`.
 struct FftChannelOptions {
-    Shape shape{};         ///< of one transform
-    std::size_t rows = 1;  ///< transforms in a block
+    Shape shape{};         ///< The lengths of one transform.
+    std::size_t rows = 1;  ///< The number of transforms in a block.
     Norm norm = Norm::backward;
-    Direction direction = Direction::forward;  ///< a real channel takes it from its types
+    /// The direction of a complex channel. A real channel's direction follows from its types.
+    Direction direction = Direction::forward;
     RingOptions ring{};
 };
 
+/// The options of a `SpectrumChannel`.
 struct SpectrumChannelOptions {
-    SpectrumOptions spectrum{};  ///< with no stream: a channel has its own
+    /// The settings of the spectrum. Leave its `stream` unset and its `channels` at 1.
+    SpectrumOptions spectrum{};
+    /// The number of samples in a block, which must hold at least one frame.
     std::size_t block_samples = 0;
     RingOptions ring{};
 };
 
-/// A latency runs from `submit` until the result is received. It is in seconds, and the median and
-/// the 99th percentile are good to 5%.
+/// A channel's counts of blocks, and its latencies. A latency is the time from submitting a block
+/// to receiving its result.
 struct ChannelStats {
     std::uint64_t submitted = 0;
     std::uint64_t received = 0;
     std::uint64_t dropped = 0;
-    double median_latency = 0;
-    double p99_latency = 0;
-    double max_latency = 0;
+    double median_latency = 0;  ///< In seconds, accurate to 5%.
+    double p99_latency = 0;     ///< The 99th percentile in seconds, accurate to 5%.
+    double max_latency = 0;     ///< In seconds.
 };
 
 }  // namespace twiddle

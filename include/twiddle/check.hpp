@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// A self-test that shows whether a device computes correct results.
+
 #include <string>
 #include <vector>
 
@@ -7,16 +10,18 @@
 
 namespace twiddle {
 
+/// The outcome of one test of `self_check`.
 struct CheckResult {
     std::string name;
-    double error = 0;  ///< against a closed form, relative to the answer
-    double limit = 0;
-    std::string failure;  ///< why it could not run, if it could not
+    double error = 0;     ///< The error relative to the answer, which is known in closed form.
+    double limit = 0;     ///< The largest error that passes.
+    std::string failure;  ///< Why the test could not run, or empty if it ran.
 
     [[nodiscard]] bool passed() const { return failure.empty() && error <= limit; }
 };
 
-/// Runs each pipeline on inputs with known answers. It takes a few seconds.
+/// Runs each pipeline on inputs with known answers, and returns a result for each test. It takes a
+/// few seconds.
 std::vector<CheckResult> self_check(const Device& device);
 
 }  // namespace twiddle

@@ -1,5 +1,7 @@
-// Finds bursts in a spectrum's frames as they go by, and groups them into emitters.
 #pragma once
+
+/// @file
+/// Detects bursts in a stream of spectrum frames, and groups the bursts into emitters.
 
 #include <cstddef>
 #include <cstdint>
@@ -11,51 +13,59 @@
 
 namespace twiddle {
 
+/// The options of burst detection.
 struct DetectionOptions {
+    /// The limit on the bursts that are listed.
     static constexpr std::size_t max_bursts = std::size_t{1} << 20;
 
-    /// A pause shorter than this, in seconds or without a sample rate in samples, does not end a
-    /// burst. By default it is 10 ms, but from one to four times the length of the FFT.
+    /// The shortest pause that ends a burst, in seconds, or in samples if there is no sample rate.
+    /// The default is 10 ms, clamped to between one and four FFT lengths.
     std::optional<double> min_gap{};
-    /// Gaussian noise gives fewer false bursts than this for each bin of each frame. It is from
+    /// The limit on the false bursts that Gaussian noise gives, per bin per frame. It must be from
     /// 1e-30 to 0.01.
     double false_alarm_rate = 1e-9;
 
-    /// Throws ArgumentError if a detector cannot be made with these options.
+    /// Throws `ArgumentError` if a `BurstDetector` cannot be made with these options.
     void validate() const;
 };
 
-/// Levels are in decibels, and frequencies in the unit of the traces.
+/// A burst that a `BurstDetector` found. Frequencies are in the unit of the traces.
 struct DetectedBurst {
     std::uint64_t first_sample = 0;
-    std::uint64_t samples = 0;
-    Band band;                ///< holds 99% of its power
-    double power = 0;         ///< the mean over its duration, in its whole band, less the noise
-    double snr = 0;           ///< that power over the noise in its band
-    std::size_t emitter = 0;  ///< its place among the emitters
+    std::uint64_t samples = 0;  ///< The duration, in samples.
+    Band band;                  ///< The band that holds 99% of the burst's power.
+    /// The mean power over the burst's duration and its whole band, less the noise, in decibels.
+    double power = 0;
+    double snr = 0;           ///< `power` over the noise in the burst's band, in decibels.
+    std::size_t emitter = 0;  ///< An index into `Detection::emitters`.
 };
 
-/// Bursts of about the same centre and bandwidth.
+/// A group of bursts with about the same centre frequency and bandwidth.
 struct Emitter {
-    Band band;              ///< from the mean centre and bandwidth of its bursts
-    std::size_t count = 0;  ///< of its bursts, including those that are left out
-    double duty_cycle = 0;  ///< the share of the observed time for which it was on
-    double power = 0;       ///< while it was on
-    double snr = 0;
+    Band band;              ///< The band with the mean centre and mean bandwidth of the bursts.
+    std::size_t count = 0;  ///< The number of bursts, including any that are not listed.
+    double duty_cycle = 0;  ///< The fraction of the observed time for which it was on.
+    double power = 0;       ///< The power while it was on, in decibels.
+    double snr = 0;         ///< The signal-to-noise ratio, in decibels.
 };
 
+/// The bursts and the emitters that a `BurstDetector` found.
 struct Detection {
-    std::vector<DetectedBurst> bursts;  ///< in order of their starts
-    std::vector<Emitter> emitters;      ///< from the lowest frequency to the highest
-    std::size_t left_out = 0;           ///< bursts past `max_bursts`
+    std::vector<DetectedBurst> bursts;  ///< In order of their starts.
+    std::vector<Emitter> emitters;      ///< From the lowest frequency to the highest.
+    /// The number of bursts beyond `DetectionOptions::max_bursts`, which are not listed.
+    std::size_t left_out = 0;
 };
 
-/// It holds at most 320 frames, and its result does not depend on how they are cut into blocks.
-/// It serves one thread at a time. docs/bursts.md has the method and its limits.
+/// Finds bursts in the frames of a spectrum as they arrive. `Spectrum` and `analyze` run one for
+/// you if `ProductOptions::bursts` is set. docs/bursts.md describes the method and its limits.
+///
+/// The detector holds at most 320 frames, and its result does not depend on how the frames are
+/// divided into blocks. Only one thread may use it at a time.
 class BurstDetector {
 public:
-    /// `layout` gives the bins and the settings of the frames. Its levels are not used. Throws
-    /// ArgumentError if it has no bins, or if the options are not valid.
+    /// Prepares for frames that have the bins and the settings of `layout`, whose levels are not
+    /// used. Throws `ArgumentError` if `layout` has no bins, or for an invalid option.
     BurstDetector(const Traces& layout, const DetectionOptions& options);
     BurstDetector(const BurstDetector&) = delete;
     BurstDetector& operator=(const BurstDetector&) = delete;
@@ -63,10 +73,11 @@ public:
     BurstDetector& operator=(BurstDetector&& other) noexcept;
     ~BurstDetector();
 
-    /// Takes frames in order of time. There may be gaps between one block and the next, and a frame
-    /// that is not finite is a gap too. Throws ArgumentError unless the bins are the layout's.
+    /// Adds a block of frames. Blocks must come in order of time, and may have gaps between them. A
+    /// frame that is not finite counts as a gap. Throws `ArgumentError` unless the block has as
+    /// many bins as the layout.
     void push(const FrameBlock& block);
-    /// What it would find if the frames ended here. It changes nothing.
+    /// Returns what would be found if the frames ended here. More frames may be pushed afterwards.
     [[nodiscard]] Detection result() const;
 
 private:

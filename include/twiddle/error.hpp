@@ -1,5 +1,7 @@
-// Everything Twiddle throws. The library never prints and never exits.
 #pragma once
+
+/// @file
+/// The exceptions that Twiddle throws. The library never prints and never exits.
 
 #include <stdexcept>
 
@@ -11,13 +13,15 @@ public:
     using std::runtime_error::runtime_error;
 };
 
-/// A wrong option, shape or type. It is thrown before any work starts, so all data is untouched.
+/// An option, a shape or a type is invalid. It is thrown before any work starts, so all data is
+/// untouched.
 class ArgumentError : public Error {
 public:
     using Error::Error;
 };
 
-/// An object was used out of turn: by two threads at once, or after it was moved from.
+/// An object was used when it must not be, such as by two threads at once or after it was moved
+/// from.
 class StateError : public Error {
 public:
     using Error::Error;

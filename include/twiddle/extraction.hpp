@@ -1,10 +1,13 @@
-// A recording through a tuner, a channelizer or a correlator. It is in twiddle::io.
-//
-// Each job reads its recording once, from a file or a stream, in memory that does not grow with its
-// length. It throws ArgumentError for a wrong option before it writes anything, and FileError if a
-// read or a write fails. A radio's overflow ends a run of samples, as a gap between captures does:
-// filters start again, and the output gets a new capture.
 #pragma once
+
+/// @file
+/// Runs a whole recording through a tuner, a channelizer or a correlator. Link with `twiddle::io`.
+///
+/// Each job reads a file or a stream in one pass, in memory that does not grow with its length. The
+/// exception is `extract` from a seekable file, which reads each annotation's samples separately. A
+/// job throws `ArgumentError` for an invalid option before it writes anything, and `FileError` if a
+/// read or a write fails. A radio's overflow is treated like a gap between captures: the filters
+/// restart, and the output gets a new capture.
 
 #include <complex>
 #include <cstddef>
@@ -23,110 +26,134 @@
 
 namespace twiddle {
 
+/// How `extract`, `channelize` and `correlate` read their recording.
 struct ReadingOptions {
-    /// The channel to take, counted from 0. Without it `extract` takes them all, and the other jobs
-    /// refuse a recording that has several.
+    /// The channel to read, counted from 0. If it is unset, `extract` reads all channels, and the
+    /// other jobs refuse a recording that has several.
     std::optional<std::size_t> channel{};
-    /// Is told how many samples have been read, several times a second even if a stream stalls. If
-    /// it returns false the job ends. A stream's outputs are then written with what has come, and a
-    /// file's unfinished ones are dropped.
+    /// Called with the number of samples read so far, several times a second even if a stream
+    /// stalls. Return false to stop the job. If the input is a stream, the outputs are then written
+    /// with the samples so far. If it is a file, unfinished outputs are discarded.
     std::function<bool(std::uint64_t samples)> progress{};
 };
 
-/// Where a job's samples go.
+/// Where `extract` and `channelize` write their samples.
 struct SampleOutput {
-    /// As RecordingWriter takes it. If a job writes several recordings, each has its number before
-    /// the extension, as in burst-0007.sigmf-data. The path may then also be a folder, or a name
-    /// with no extension for a new one, which gets SigMF files that are named after the input.
+    /// The output file, whose extension sets its kind as for `RecordingWriter`. If a job writes
+    /// several recordings, each gets its number before the extension, as in burst-0007.sigmf-data.
+    /// The path may then also be a folder, which receives SigMF files named after the input. A name
+    /// with no extension makes a new folder.
     std::filesystem::path path{};
-    /// By default it follows from the path and the samples; see `RecordingWriter::format_for`.
+    /// The format to store. By default `RecordingWriter::format_for` chooses it from the path and
+    /// the samples.
     std::optional<Format> format{};
-    /// If there is no path, this is given the samples as they come.
+    /// Called with the output samples as they are made, if `path` is empty.
     std::function<void(std::span<const std::byte>)> on_samples{};
-    /// Files besides the recording's own that no output may replace.
+    /// Files that no output may overwrite, in addition to the recording's own.
     std::vector<std::filesystem::path> keep{};
 };
 
+/// One recording that a job wrote.
 struct WrittenRecording {
-    /// Its files, format, channels, rate, length, captures and date.
-    RecordingInfo info;
-    std::size_t number = 0;     ///< of its annotation or its channel
-    double time = 0;            ///< of its first sample, as the input's `RecordingInfo::elapsed`
-    std::uint64_t clipped = 0;  ///< values that did not fit its format
+    RecordingInfo info;  ///< Its files, format, channels, sample rate, length, captures and date.
+    std::size_t number = 0;  ///< The index of the annotation or the channel that it came from.
+    /// The time of its first sample, as the input's `RecordingInfo::elapsed` gives it.
+    double time = 0;
+    std::uint64_t clipped = 0;  ///< The number of values that were clipped to fit its format.
 };
 
+/// The result of `extract` or `channelize`.
 struct Extraction {
     std::vector<WrittenRecording> outputs;
-    std::uint64_t samples = 0;  ///< that were read
-    bool was_stopped = false;   ///< by `progress`
+    std::uint64_t samples = 0;  ///< The number of input samples read.
+    bool was_stopped = false;   ///< Whether `ReadingOptions::progress` stopped the job.
     std::vector<std::string> warnings;
-    std::vector<Overflow> overflows{};  ///< of a radio
+    std::vector<Overflow> overflows{};  ///< The overflows, if the input was a radio.
 };
 
+/// The options of `extract`. With no `band`, `output_rate` or `taps`, the samples are only cut out
+/// and converted.
 struct ExtractOptions {
-    /// The most annotations of a stream that may overlap at one time.
+    /// The limit on the annotations that overlap at one time, if the input is a stream.
     static constexpr std::size_t max_overlapping = 256;
 
-    // As in TunerOptions. With none of the three, the samples are only cut and converted.
-    std::optional<Band> band{};
-    std::optional<double> output_rate{};
-    std::vector<std::complex<double>> taps{};
-    /// A SigMF metadata file. Each of its annotations gives a recording of its own samples and,
-    /// unless there is a `band`, of its own frequencies. The file also gives the sample rate and
-    /// the centre if the recording lacks them.
+    std::optional<Band> band{};                ///< The band to extract; see `TunerOptions::band`.
+    std::optional<double> output_rate{};       ///< In hertz; see `TunerOptions::output_rate`.
+    std::vector<std::complex<double>> taps{};  ///< Your own filter; see `TunerOptions::taps`.
+    /// A SigMF metadata file whose annotations are each extracted to a separate recording. Each
+    /// output covers its annotation's samples and, unless `band` is set, its annotation's
+    /// frequencies. The file also supplies the sample rate and the centre if the recording lacks
+    /// them.
     std::optional<std::filesystem::path> annotations{};
     ReadingOptions reading{};
     SampleOutput output{};
 };
 
-/// Each capture is tuned by itself, and one that does not hold the band is left out with a warning.
-/// The oscillator's phase is zero at the file's first sample, whichever part is read.
+/// Writes a band of a recording, or each of its annotated signals, as a new recording. Each capture
+/// is tuned separately, and a capture that does not contain the band is left out with a warning.
+/// The oscillator has zero phase at the file's first sample, whichever part of the file is read.
 Extraction extract(const Device& device, Recording& recording, const ExtractOptions& options);
 
+/// The options of `channelize`.
 struct ChannelizeOptions {
+    /// The limit on the channels that are written as separate recordings.
     static constexpr std::size_t max_files = 256;
 
-    ChannelizerOptions bank{};  ///< its format and its corrections are the recording's
+    /// The filter bank. Its format and corrections are ignored, and come from the recording.
+    ChannelizerOptions bank{};
     ReadingOptions reading{};
-    /// A .npy array, or `on_samples`, gets all the channels side by side. Any other path gives a
-    /// recording for each channel, with its own centre frequency.
+    /// Where to write the channels. A .npy array, or `on_samples`, gets all the channels
+    /// interleaved. Any other path gives a recording for each channel, with its own centre
+    /// frequency.
     SampleOutput output{};
 };
 
+/// Splits a recording into equally spaced channels with a `Channelizer`, and writes them.
 Extraction channelize(const Device& device, Recording& recording, const ChannelizeOptions& options);
 
+/// The options of `correlate`.
 struct CorrelateOptions {
-    /// Its format, its corrections and its sample rate are the recording's.
+    /// The settings of the search. Its format, corrections and sample rate are ignored, and come
+    /// from the recording.
     CorrelatorOptions search{};
     ReadingOptions reading{};
 };
 
+/// The result of `correlate`.
 struct RecordingCorrelation : Correlation {
-    bool was_stopped = false;  ///< by `progress`; a file then gives no matches
-    /// Of a radio. No match spans one, and `integrate` keeps its place in the template across each.
+    /// Whether `ReadingOptions::progress` stopped the job. A file that is stopped gives no matches.
+    bool was_stopped = false;
+    /// The overflows, if the input was a radio. No match spans an overflow, and `integrate` stays
+    /// aligned with the template's period across each one.
     std::vector<Overflow> overflows{};
 };
 
+/// Searches a recording with a `Correlator`. `templates` is one template, or a matrix with a
+/// template in each row. The recording's captures are searched as one stream.
 RecordingCorrelation correlate(const Device& device, Recording& recording, const Table& templates,
                                const CorrelateOptions& options = {});
 
+/// The result of `read_templates`.
 struct Templates {
-    Table table;  ///< a row for each channel
-    std::vector<std::filesystem::path> files;
+    Table table;                               ///< The templates, one in each row.
+    std::vector<std::filesystem::path> files;  ///< The files that were read.
     std::vector<std::string> warnings;
 };
 
-/// Reads a template from each channel of a recording, or from each column of a .npy array. It takes
-/// `format` and `iq` from the options, and its errors call them `template_format` and
-/// `template_iq`. Throws FileError past the limits of a Correlator, or if the file states a sample
-/// rate that is not the options' own.
+/// Reads a template from each channel of a recording, or from each column of a .npy array.
+/// `options.format` and `options.iq` describe the file, and error messages call them
+/// `template_format` and `template_iq`. Throws `FileError` if the file holds more than
+/// `CorrelatorOptions::max_values` values, or states a sample rate other than
+/// `options.sample_rate`.
 Templates read_templates(const std::filesystem::path& path, const RecordingOptions& options = {});
 
 /// Reads a filter's taps from a .npy array, a text file or any recording of one channel. Two
-/// columns are the real and the imaginary parts. Throws FileError if there are over `most`.
+/// columns are read as real and imaginary parts. Throws `FileError` if the file holds anything
+/// else, or more than `most` taps.
 std::vector<std::complex<double>> read_taps(const std::filesystem::path& path, std::size_t most);
 
-/// The same for a channelizer's prototype, which must be real.
+/// Reads a channelizer's prototype filter, as `read_taps` does. Throws `FileError` if the taps are
+/// complex, or more than `ChannelizerOptions::max_prototype`.
 std::vector<double> read_prototype(const std::filesystem::path& path);
 
 }  // namespace twiddle

@@ -1,5 +1,8 @@
-// The transform of an array or a recording that may be larger than memory. It is in twiddle::io.
 #pragma once
+
+/// @file
+/// The Fourier transform of a .npy array or a recording that may be larger than memory. Link with
+/// `twiddle::io`.
 
 #include <cstddef>
 #include <cstdint>
@@ -18,55 +21,64 @@
 
 namespace twiddle {
 
+/// The options of a `FileFft`.
 struct FileFftOptions {
     bool inverse = false;
-    /// numpy.fft.rfftn or, with `inverse`, irfftn.
-    bool real = false;
-    /// How many of the last axes to transform, from 1 to 3. Each index of the others is a row.
+    bool real = false;  ///< Uses `numpy.fft.rfftn` or, with `inverse`, `irfftn`.
+    /// How many of the last axes to transform, from 1 to 3. The other axes form the rows.
     std::size_t dims = 1;
-    /// The points along the last axis, as NumPy's `n`. An array is cropped or padded with zeros.
-    /// A recording is cut into rows, and without a length it is one row.
+    /// The number of points along the last axis, like NumPy's `n`. An array is cropped or padded
+    /// with zeros to this length. A recording is cut into rows of this length, or is one row if no
+    /// length is set.
     std::optional<std::size_t> length{};
     Norm norm = Norm::backward;
     /// Repeats each transform in double precision on the CPU, and compares the results.
     bool verify = false;
 };
 
+/// The result of `FileFft::run`.
 struct FileFftResult {
-    Shape transform_shape;  ///< the lengths of one transform, on its real side if it has one
-    std::uint64_t rows = 0;
-    Shape shape;   ///< of the output array
-    NpyType type;  ///< of its elements
-    std::string method;
+    /// The lengths of one transform. For a real transform, they are those of the real samples.
+    Shape transform_shape;
+    std::uint64_t rows = 0;  ///< The number of transforms.
+    Shape shape;             ///< The shape of the output array.
+    NpyType type;            ///< The element type of the output array.
+    std::string method;      ///< The algorithm that the planner chose.
 
-    double plan_seconds = 0;
-    double upload_seconds = 0;
-    double transform_seconds = 0;
-    double download_seconds = 0;
+    double plan_seconds = 0;       ///< The time spent planning.
+    double upload_seconds = 0;     ///< The total time spent copying to the device.
+    double transform_seconds = 0;  ///< The total time spent transforming.
+    double download_seconds = 0;   ///< The total time spent copying from the device.
 
-    /// With `verify`, the relative L2 error over the rows that are finite.
+    /// The relative L2 error over the rows that are finite, if `FileFftOptions::verify` is set.
     std::optional<double> error;
-    std::vector<std::string> warnings;  ///< besides the recording's own
-    std::vector<Overflow> overflows{};  ///< of a radio; no row spans one
+    std::vector<std::string> warnings;  ///< Warnings in addition to the recording's own.
+    std::vector<Overflow> overflows{};  ///< A radio's overflows. No row spans an overflow.
 };
 
-/// Streams the rows of a file through a device in batches of about 2^22 numbers, or of one row if
-/// that is larger. Between files it reads, transforms and writes at the same time. An array is
-/// transformed in the precision that NumPy would choose, and a recording in single precision unless
-/// its samples need more.
+/// Streams the rows of a file through an FFT on a device. A batch is about 2^22 numbers, or one row
+/// if that is larger. From one file to another, reading, transforming and writing overlap. An array
+/// is transformed in the precision that NumPy would choose, and a recording in single precision
+/// unless its samples need more.
+///
+///     tw::FileFft job{"signals.npy"};
+///     tw::OutputFile output{"bins.npy"};
+///     job.run(device, &output);
+///     output.commit();
 class FileFft {
 public:
-    /// Is told how many rows are done after each batch, and several times a second while a stream
-    /// is read. If it returns false, a stream ends with the rows that have come, and any other
-    /// input throws Error.
+    /// A callback that is given the number of rows done. It is called after each batch, and several
+    /// times a second while a stream is read. If it returns false, a stream ends with the rows so
+    /// far; for any other input, `run` throws `Error`.
     using Progress = std::function<bool(std::uint64_t rows)>;
 
-    /// Of a .npy array. Throws ArgumentError for a wrong option, and FileError if the file cannot
-    /// be read or does not suit the transform.
+    /// Prepares to transform a .npy array. Throws `ArgumentError` for an invalid option, and
+    /// `FileError` if the file cannot be read or does not suit the transform.
     explicit FileFft(const std::filesystem::path& array, const FileFftOptions& options = {});
-    /// Of a recording's samples, at a full scale of 1. The output is rows x channels x bins. It has
-    /// no axis of rows without a `length`, and no axis of channels if there is one channel. Throws
-    /// the same errors.
+    /// Prepares to transform a recording's samples, scaled so that full scale is 1. The output is
+    /// rows x channels x bins. It has no axis of rows unless `length` is set, and no axis of
+    /// channels if there is only one channel. Throws `ArgumentError` for an invalid option, and
+    /// `FileError` if the recording does not suit the transform.
     explicit FileFft(Recording recording, const FileFftOptions& options = {});
     FileFft(const FileFft&) = delete;
     FileFft& operator=(const FileFft&) = delete;
@@ -74,18 +86,18 @@ public:
     FileFft& operator=(FileFft&& other) noexcept;
     ~FileFft();
 
-    /// A stream's first extent is zero.
+    /// Returns the shape of the input. For a stream, the first extent is zero.
     [[nodiscard]] const Shape& input_shape() const;
-    /// The number of transforms, which is unknown for a stream.
+    /// Returns the number of transforms, or `std::nullopt` for a stream.
     [[nodiscard]] std::optional<std::uint64_t> rows() const;
 
-    /// Throws ArgumentError if the output would replace an input, or is a pipe while the input is a
-    /// stream. `run` checks this too.
+    /// Throws `ArgumentError` if the output would overwrite an input, or is a pipe while the input
+    /// is a stream. `run` makes the same check.
     void check_output(const OutputFile& output) const;
 
-    /// Writes a .npy array to `output`, unless that is null. The caller commits the file. Throws
-    /// FileError if a read or a write fails, DeviceError if `verify` finds ten times the promised
-    /// error, and StateError if it has run before.
+    /// Transforms the input, and writes a .npy array to `output` unless that is null. The caller
+    /// commits the file. Throws `FileError` if a read or a write fails, `DeviceError` if `verify`
+    /// finds ten times the promised error, and `StateError` on a second call.
     FileFftResult run(const Device& device, OutputFile* output, const Progress& progress = {});
 
 private:

@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// A streaming FIR filter.
+
 #include <complex>
 #include <cstddef>
 #include <memory>
@@ -12,28 +15,38 @@
 
 namespace twiddle {
 
+/// The options of a `Filter`.
 struct FilterOptions {
     static constexpr std::size_t max_taps = std::size_t{1} << 20;
     static constexpr std::size_t max_fft_size = std::size_t{1} << 24;
 
-    Format format = Format::cf32;  ///< of the input; integers are scaled so that full scale is 1
-    Corrections corrections{};
-    /// At least 2, and at least the number of taps. Zero chooses about four times the taps, which
-    /// is the fastest. A smaller size holds back fewer outputs.
+    /// The format of the input. Integers are scaled so that full scale is 1.
+    Format format = Format::cf32;
+    Corrections corrections{};  ///< Corrections to how `format` is read.
+    /// The FFT size for overlap-save: at least 2, and at least the number of taps. Zero chooses
+    /// about four times the number of taps, which is the fastest. A smaller size holds back fewer
+    /// outputs.
     std::size_t fft_size = 0;
-    CudaStream stream = nullptr;
+    CudaStream stream = nullptr;  ///< The CUDA stream for the work; see `CudaStream`.
 };
 
-/// A streaming FIR filter, by overlap-save in single precision: output n is the sum over k of
-/// taps[k] times sample n - k, and the samples before the first are zero. The output is real if the
-/// taps and the samples both are, and else complex. A NaN spoils the whole blocks that it touches.
+/// A streaming FIR filter, computed by overlap-save in single precision. Output n is the sum over k
+/// of `taps[k] * x[n - k]`, where the samples x are zero before the stream starts. The output is
+/// real if the taps and the samples are both real, and is otherwise complex. A NaN spoils every
+/// output of the blocks that it touches.
 ///
-/// It serves one thread at a time, and throws StateError if calls overlap or if its stream is being
-/// captured into a CUDA graph. On a GPU its calls return before the work is done.
+///     tw::Filter filter{device, taps};
+///     const std::size_t most = samples.size() + filter.block_size();
+///     const auto out = device.allocate<std::complex<float>>({most});
+///     const std::size_t count = filter.push(samples, out);
+///
+/// Only one thread may use an instance at a time, and overlapping calls throw `StateError`. Calls
+/// that queue work also throw `StateError` while the CUDA stream is being captured into a graph. On
+/// a GPU, calls return before the work is done.
 class Filter {
 public:
-    /// The taps are real or complex numbers. Throws ArgumentError if there are none, too many, or
-    /// some that are not finite.
+    /// Makes a filter from a range of real or complex taps. Throws `ArgumentError` for an invalid
+    /// option, or if the taps are empty, too many or not all finite.
     template <std::ranges::input_range Taps>
     Filter(const Device& device, const Taps& taps, const FilterOptions& options = {})
         : Filter(device, {std::ranges::begin(taps), std::ranges::end(taps)},
@@ -44,15 +57,15 @@ public:
     Filter& operator=(Filter&& other) noexcept;
     ~Filter();
 
-    /// Whether the output is of floats rather than of complex floats.
+    /// Returns true if the output is `float`, and false if it is `std::complex<float>`.
     [[nodiscard]] bool is_real() const;
-    /// Outputs come in blocks of this many. So a push of n samples writes fewer than n plus this
-    /// many, and a flush fewer than this many.
+    /// Returns the number of outputs in a block. Outputs come in whole blocks, so a push of n
+    /// samples writes fewer than `n + block_size()`, and a flush writes fewer than `block_size()`.
     [[nodiscard]] std::size_t block_size() const;
 
-    /// Takes a piece of any length, which may end inside a sample. It writes the outputs of the
-    /// blocks that the piece completes to the start of `output`, and returns their number. However
-    /// the stream is cut into pieces, the outputs are the same. Throws ArgumentError, and takes
+    /// Adds a piece of the stream, and returns the number of outputs written to the start of
+    /// `output`. The piece may have any length, and may end inside a sample. The outputs do not
+    /// depend on how the stream is divided into pieces. Throws `ArgumentError`, and consumes
     /// nothing, if a view has the wrong type, if the views overlap or if the output is too short.
     template <SampleElement T, FloatSample Out>
     std::size_t push(const View<T>& samples, const View<Out>& output) {
@@ -60,14 +73,14 @@ public:
                     output.region());
     }
 
-    /// Writes the outputs that are held back, so that there has been one for each sample, and
-    /// returns their number. The stream may go on afterwards.
+    /// Writes the outputs that are held back, and returns their number. Every sample so far has
+    /// then had its output. The stream may continue afterwards.
     template <FloatSample Out>
     std::size_t flush(const View<Out>& output) {
         return flush(output.region());
     }
 
-    /// Forgets all samples.
+    /// Discards all samples, so that the next push starts a new stream.
     void reset();
 
 private:

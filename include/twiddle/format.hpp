@@ -1,5 +1,7 @@
-// Sample formats: SigMF's 28 types.
 #pragma once
+
+/// @file
+/// Names and conversions for SigMF's 28 sample formats. `Format` itself is in sample_format.hpp.
 
 #include <complex>
 #include <cstddef>
@@ -14,27 +16,32 @@
 
 namespace twiddle {
 
-/// What to change in a format's usual reading of its numbers, for a source that departs from it.
+/// Overrides how a format's stored numbers are read, for a source that does not follow the usual
+/// convention.
 struct Corrections {
-    std::optional<double> full_scale{};  ///< how far from zero the stored number for 1 is
-    std::optional<double> zero{};        ///< the stored number for 0
-    bool swap_iq = false;                ///< the samples are Q, then I
+    std::optional<double> full_scale{};  ///< The stored amplitude, from `zero`, that reads as 1.
+    std::optional<double> zero{};        ///< The stored number that reads as 0.
+    bool swap_iq = false;                ///< Whether the samples are stored as Q and then I.
 
-    /// Throws ArgumentError unless they can apply to samples of this format.
+    /// Throws `ArgumentError` unless these corrections can apply to samples of `format`.
     void validate(const Format& format) const;
 
     bool operator==(const Corrections&) const = default;
 };
 
-/// From a SigMF name, little-endian if it has no suffix, or an alias such as cs16, sc16 or fc32.
+/// Parses a SigMF name such as "ci16_le", or an alias such as "cs16", "sc16" or "fc32". A name with
+/// no suffix is little-endian. Throws `ArgumentError` for an unknown name.
 Format parse_format(std::string_view name);
-/// The SigMF name, such as "ci16_le".
+/// Returns the SigMF name, such as "ci16_le".
 std::string to_string(const Format& format);
 
-/// Stored samples to numbers of full scale 1, one for each component. The sizes must agree.
+/// Converts stored samples to floats, scaled so that full scale is 1. A complex sample gives two
+/// numbers. Throws `ArgumentError` unless `out` has exactly one number for each component.
 void decode_samples(const Format& format, std::span<const std::byte> stored, std::span<float> out);
+/// Converts stored samples to doubles, in the same way as to floats.
 void decode_samples(const Format& format, std::span<const std::byte> stored, std::span<double> out);
-/// The reverse, rounding to nearest. Returns how many components had to be clipped.
+/// Converts numbers with a full scale of 1 to stored samples, rounding to nearest. Returns how many
+/// components were clipped. Throws `ArgumentError` unless `stored` has exactly the room for them.
 std::size_t encode_samples(const Format& format, std::span<const double> components,
                            std::span<std::byte> stored);
 
@@ -45,7 +52,7 @@ struct ElementKind {
     std::optional<Component> component;
     bool is_complex = false;
 
-    /// Throws ArgumentError unless such an array holds samples of the format that `taker` takes.
+    /// Throws `ArgumentError` unless such an array holds samples of the format that `taker` takes.
     void check(const Format& format, std::string_view taker) const;
 };
 
@@ -71,14 +78,15 @@ concept OneOf = (std::is_same_v<T, Choices> || ...);
 
 }  // namespace detail
 
-/// The element types in which samples can be handed over: bytes, components or complex floats.
+/// The element types of an array of input samples. They are raw bytes, the format's own component
+/// type, or `std::complex` of a floating-point component.
 template <class T>
 concept SampleElement =
     detail::OneOf<std::remove_const_t<T>, std::byte, float, double, std::complex<float>,
                   std::complex<double>, std::int32_t, std::int16_t, std::int8_t, std::uint32_t,
                   std::uint16_t, std::uint8_t>;
 
-/// The element types in which a pipeline gives samples.
+/// The element types of an array of output samples: `float` or `std::complex<float>`.
 template <class T>
 concept FloatSample = detail::OneOf<T, float, std::complex<float>>;
 

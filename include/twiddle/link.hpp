@@ -1,5 +1,7 @@
-// Bit error rates of an uncoded OFDM link, by simulation and in theory.
 #pragma once
+
+/// @file
+/// Bit error rates of an uncoded OFDM link, by simulation and in theory.
 
 #include <complex>
 #include <cstddef>
@@ -15,13 +17,15 @@
 
 namespace twiddle {
 
-/// The channel ahead of the white Gaussian noise. The receiver knows the channel exactly.
+/// The fading that the signal meets before white Gaussian noise is added. The receiver knows the
+/// channel exactly.
 enum class Fading : std::uint8_t {
-    none,
-    rayleigh,   ///< an independent gain for each carrier of each symbol
-    multipath,  ///< fixed taps
+    none,       ///< Noise only.
+    rayleigh,   ///< An independent gain for each carrier of each symbol.
+    multipath,  ///< A fixed impulse response, from `LinkOptions::taps`.
 };
 
+/// The link that `LinkSimulator` and `theoretical_ber` model.
 struct LinkOptions {
     static constexpr double min_ebn0_db = -50;
     static constexpr double max_ebn0_db = 100;
@@ -29,49 +33,66 @@ struct LinkOptions {
     OfdmLayout layout = OfdmLayout::plain();
     Constellation constellation{};
     Fading fading = Fading::none;
-    /// Multipath taps, one sample apart. They must fit in the prefix, and are scaled to power 1.
+    /// The impulse response for `Fading::multipath`, with taps one sample apart. The longest delay
+    /// must fit in the cyclic prefix. The taps are scaled to a total power of 1.
     std::vector<std::complex<double>> taps{};
     std::uint64_t seed = 1;
-    /// The approximate number of symbols in a batch. It does not change the result.
+    /// The approximate number of symbols in a batch, or zero to let the library choose. It does not
+    /// change the result.
     std::size_t batch_symbols = 0;
-    /// Processes divide each batch. Each gets the total counts, which equal a single process's.
+    /// Divides each batch among processes. Every process gets the total counts, which equal those
+    /// of a single process.
     Share share{};
 
-    /// Throws ArgumentError if no link can be made with these options.
+    /// Throws `ArgumentError` if these options do not describe a valid link.
     void validate() const;
 };
 
-/// A run ends at the first limit that it reaches. Errors are checked about every 2^16 samples.
+/// When a simulation stops: at whichever limit it reaches first.
 struct StopRule {
+    /// The number of bit errors at which to stop. It is checked about every 2^16 samples.
     std::uint64_t errors = 1000;
-    std::uint64_t bits = 1'000'000'000;  ///< rounded up to whole symbols
+    /// The number of bits at which to stop, rounded up to whole symbols.
+    std::uint64_t bits = 1'000'000'000;
 };
 
+/// The bits and the errors that were counted at one Eb/N0.
 struct BerPoint {
+    /// A range of bit error rates.
     struct Bounds {
         double low = 0;
         double high = 1;
     };
 
-    double ebn0_db = 0;  ///< Eb counts the data carriers alone, without the prefix
+    /// Eb/N0 in decibels. Eb counts only the data carriers, without the cyclic prefix.
+    double ebn0_db = 0;
     std::uint64_t bits = 0;
     std::uint64_t errors = 0;
 
+    /// Returns the bit error rate, or zero if there are no bits.
     [[nodiscard]] double ber() const;
-    /// Wilson's 95% confidence interval, which takes errors as independent.
+    /// Returns Wilson's 95% confidence interval for the rate, which assumes independent errors.
     [[nodiscard]] Bounds confidence() const;
 };
 
-/// The exact bit error rate for these options.
+/// Returns the exact bit error rate of a link, at an Eb/N0 in decibels. Throws `ArgumentError` for
+/// an invalid option, or an Eb/N0 outside the limits in `LinkOptions`.
 double theoretical_ber(const LinkOptions& options, double ebn0_db);
 
-/// Simulates random bits, modulation, the channel and demodulation, and stores only error counts.
-/// On one kind of device, a seed gives the same counts whatever the batches and the threads.
+/// Measures bit error rates by Monte Carlo simulation. It generates random bits, modulates them,
+/// applies the channel and demodulates, and stores only the error counts. On one kind of device, a
+/// seed gives the same counts whatever the batch size and the number of threads.
+///
+///     tw::LinkSimulator link{device, {.constellation = {tw::Modulation::qam16}}};
+///     const double ber = link.run(10).ber();  // at an Eb/N0 of 10 dB
+///
+/// Only one thread may use an instance at a time, and overlapping calls throw `StateError`.
 class LinkSimulator {
 public:
-    /// Called with the counts after each batch. If it returns false, the run ends there.
+    /// A callback that is given the counts so far after each batch. Return false to end the run.
     using Progress = std::function<bool(const BerPoint&)>;
 
+    /// Throws `ArgumentError` for an invalid option.
     LinkSimulator(const Device& device, const LinkOptions& options);
     LinkSimulator(const LinkSimulator&) = delete;
     LinkSimulator& operator=(const LinkSimulator&) = delete;
@@ -79,7 +100,9 @@ public:
     LinkSimulator& operator=(LinkSimulator&& other) noexcept;
     ~LinkSimulator();
 
-    /// Each Eb/N0 has random numbers of its own.
+    /// Simulates the link at an Eb/N0 in decibels, and returns the counts. Each Eb/N0 uses
+    /// different random numbers. Throws `ArgumentError` if Eb/N0 is outside the limits in
+    /// `LinkOptions`, or if a limit in `stop` is zero.
     BerPoint run(double ebn0_db, const StopRule& stop = {}, const Progress& progress = {});
 
 private:

@@ -1,5 +1,7 @@
-// NumPy's .npy files. It is in twiddle::io.
 #pragma once
+
+/// @file
+/// Reads NumPy's .npy files, and makes the header for writing one. Link with `twiddle::io`.
 
 #include <complex>
 #include <cstddef>
@@ -15,24 +17,26 @@ namespace twiddle {
 
 /// The type of an array's elements, in NumPy's terms.
 struct NpyType {
-    char kind = 'f';        ///< b, i, u, f or c
-    std::size_t bytes = 4;  ///< of a whole element
+    char kind = 'f';        ///< NumPy's letter for the kind of number: b, i, u, f or c.
+    std::size_t bytes = 4;  ///< The size of an element, with both parts if it is complex.
     bool big_endian = false;
 
     [[nodiscard]] bool is_complex() const { return kind == 'c'; }
-    /// Whether NumPy transforms it in single precision.
+    /// Returns true if NumPy transforms this type in single precision.
     [[nodiscard]] bool is_single() const {
         return (kind == 'f' && bytes <= 4) || (kind == 'c' && bytes == 8);
     }
 };
 
-/// An array of numbers in a file of version 1 to 3, in either byte order and either axis order.
+/// Reads an array of numbers from a .npy file. It accepts format versions 1 to 3, either byte
+/// order, and C or Fortran order.
 class NpyFile {
 public:
-    /// An array in Fortran order is held in memory, and may be no larger than this.
+    /// The limit on the size of an array in Fortran order, which has to be held in memory.
     static constexpr std::size_t max_fortran_bytes = std::size_t{1} << 32;
 
-    /// Throws FileError if the file is not such an array, or is shorter than its header says.
+    /// Opens the file. Throws `FileError` if it is not an array of numbers, or is shorter than its
+    /// header says.
     explicit NpyFile(const std::filesystem::path& path);
     NpyFile(const NpyFile&) = delete;
     NpyFile& operator=(const NpyFile&) = delete;
@@ -43,9 +47,11 @@ public:
     [[nodiscard]] const Shape& shape() const;
     [[nodiscard]] const NpyType& type() const;
 
-    /// Reads elements in row-major order from `first` on, as they are, with no scaling. A complex
-    /// element takes two numbers of the output.
+    /// Fills `numbers` with the elements from index `first` on, in row-major order and with no
+    /// scaling. A complex element gives two numbers. Throws `ArgumentError` if that would read past
+    /// the end of the array.
     void read(std::uint64_t first, std::span<float> numbers) const;
+    /// Reads elements as doubles, in the same way as floats.
     void read(std::uint64_t first, std::span<double> numbers) const;
 
 private:
@@ -53,7 +59,8 @@ private:
     std::unique_ptr<State> state_;
 };
 
-/// The bytes that go before a row-major array. Their length does not depend on the extents.
+/// Returns the header to write before the elements of a row-major array. Its length does not depend
+/// on the shape, so it can be rewritten once the shape is known.
 std::string npy_header(const NpyType& type, const Shape& shape);
 
 }  // namespace twiddle

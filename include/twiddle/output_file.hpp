@@ -1,5 +1,7 @@
-// It is in twiddle::io.
 #pragma once
+
+/// @file
+/// An output file that appears complete or not at all. Link with `twiddle::io`.
 
 #include <cstddef>
 #include <cstdint>
@@ -11,21 +13,26 @@
 
 namespace twiddle {
 
-/// What an OutputFile that is a pipe does about a reader that stops reading.
+/// What an `OutputFile` does when it writes to a pipe whose reader stops reading.
 struct PipeOptions {
-    /// Called after each second in which the reader reads nothing. If it returns false, the write
-    /// fails. By default a write waits for ever.
+    /// Called after each second in which the reader reads nothing. Return false to make the write
+    /// fail. With no callback, a write waits for ever.
     std::function<bool()> keeps_waiting{};
-    /// If true, a failed write does not throw: later writes are dropped, and `commit` throws.
+    /// If true, a failed write does not throw. Later writes are dropped, and `commit` throws
+    /// instead.
     bool defers_failure = false;
 };
 
-/// A file that appears whole or not at all. An existing file is untouched until `commit`.
-/// A pipe or a device cannot be replaced, and is written directly. A named pipe needs no reader
-/// until the first write. Failures throw FileError.
+/// A file that appears complete or not at all. An existing file is untouched until `commit`, and
+/// destroying the object without a `commit` discards what was written. Failures throw `FileError`.
+///
+/// A pipe or a device cannot be replaced, so it is written directly. A named pipe needs no reader
+/// until the first write.
 class OutputFile {
 public:
+    /// Prepares to write to `path`. Throws `FileError` if it cannot be written.
     explicit OutputFile(const std::filesystem::path& path);
+    /// Prepares to write to `path`, with options that apply if it is a pipe.
     OutputFile(const std::filesystem::path& path, PipeOptions options);
     OutputFile(const OutputFile&) = delete;
     OutputFile& operator=(const OutputFile&) = delete;
@@ -34,18 +41,22 @@ public:
     ~OutputFile();
 
     [[nodiscard]] const std::filesystem::path& path() const;
-    /// Whether it is a pipe or a terminal, in which `rewrite_start` cannot work.
+    /// Returns true for a pipe or a terminal, on which `rewrite_start` cannot work.
     [[nodiscard]] bool is_pipe() const;
 
-    /// Throws at once if the disk has no room for this many bytes.
+    /// Throws `FileError` at once if the disk has no room for this many bytes.
     void expect(std::uint64_t bytes) const;
+    /// Appends bytes.
     void write(std::span<const std::byte> bytes);
+    /// Appends text.
     void write(std::string_view text) { write(std::as_bytes(std::span{text})); }
-    /// Overwrites the start, for a header that holds a size.
+    /// Overwrites the start of the file, such as a header that holds the final size.
     void rewrite_start(std::string_view text);
 
-    /// Flushes to the disk, where a late failure would show. `commit` does it if need be.
+    /// Flushes the data to the disk, so that any late write error is thrown now. `commit` also does
+    /// this.
     void flush();
+    /// Finishes the file and gives it its name, replacing any existing file.
     void commit();
 
 private:

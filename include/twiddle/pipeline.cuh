@@ -1,5 +1,7 @@
-// Your own device functor as a stage of a Pipeline. For CUDA C++.
 #pragma once
+
+/// @file
+/// Runs your own device functor as a stage of a `Pipeline`. This header needs CUDA C++.
 
 #include <cuda_runtime.h>
 
@@ -41,15 +43,19 @@ using DeviceEntry = std::conditional_t<std::is_same_v<std::remove_const_t<T>, st
 
 }  // namespace detail
 
-/// A stage for `Pipeline::map` that calls `Out functor(In value, int index, entries...)` on each
-/// value. In and Out are float or float2, and `index` is the value's place in its frame.
+/// Returns a stage for `Pipeline::map` that calls a device functor on each value. The call is
+/// `Out functor(In value, int index, entries...)`, where `In` and `Out` are `float` or `float2`,
+/// and `index` is the value's position in its frame.
 ///
-/// Each table is a view with an entry for each value of a frame, and the functor is given the entry
-/// at its index; a complex float comes as a float2. So the functor needs no pointer. The pipeline
-/// keeps the tables alive, and orders its work after other work on them.
+///     const auto calibrate = tw::device_map<float2, float>(Calibrate{}, gains);
+///     tw::PipelinePlan plan{device, tw::Pipeline{1024}.fft().map(calibrate)};
 ///
-/// nvcc compiles the functor, so it cannot join a kernel that is compiled at run time. Its pipeline
-/// runs on a GPU alone, in the staged executor.
+/// Each table is a view with one entry for each value of a frame. The functor is passed each
+/// table's entry at `index`, so it needs no pointers; a `std::complex<float>` entry arrives as a
+/// `float2`. The pipeline keeps the tables alive, and runs after any work that is pending on them.
+///
+/// nvcc compiles the functor, so it cannot be fused into a kernel that is compiled at run time. A
+/// pipeline with such a stage runs only on a GPU, in the staged executor.
 template <class In, class Out = In, class Functor, class... Entries>
     requires detail::OneOf<In, float, float2> && detail::OneOf<Out, float, float2>
 [[nodiscard]] detail::DeviceMap device_map(const Functor& functor, const View<Entries>&... tables) {

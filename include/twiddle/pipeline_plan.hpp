@@ -1,8 +1,7 @@
-// A Pipeline on a device: over whole arrays, or over a stream that comes in pieces.
-//
-// Both serve one thread at a time, and throw StateError if calls overlap. On a GPU their calls
-// return before the work is done. Making one there compiles its kernel, unless that is cached.
 #pragma once
+
+/// @file
+/// Runs a `Pipeline` on a device, over whole arrays or over a stream that arrives in pieces.
 
 #include <cstddef>
 #include <cstdint>
@@ -16,45 +15,55 @@
 
 namespace twiddle {
 
+/// The options of a `PipelinePlan`, a `PipelineStream` or a `CrossPlan`.
 struct PipelineOptions {
-    /// Of one call: the frames, times the leading axes and the axes of the tables.
+    /// The limit on the frames in one call, counted over all leading axes and all rows of the
+    /// tables.
     static constexpr std::size_t max_frames = std::size_t{1} << 30;
 
-    Format format = Format::cf32;  ///< of the input; integers are scaled so that full scale is 1
-    Corrections corrections{};
-    CudaStream stream = nullptr;
+    /// The format of the input. Integers are scaled so that full scale is 1.
+    Format format = Format::cf32;
+    Corrections corrections{};    ///< Corrections to how `format` is read.
+    CudaStream stream = nullptr;  ///< The CUDA stream for the work; see `CudaStream`.
 };
 
-/// Where a pipeline writes: its values and, after `peak`, their indices. The result is packed at
-/// the start of each view, which may be larger than it and of any shape.
+/// The views that a pipeline writes to. The result is packed at the start of each view, so a view
+/// may have any shape and may be larger than the result.
 struct PipelineOutput {
+    /// Converts a single view, for a pipeline that does not end in `Pipeline::peak`.
     template <FloatSample T>
     PipelineOutput(const View<T>& all_values) : values(all_values.region()) {}
+    /// Takes views for the values and the indices of a pipeline that ends in `Pipeline::peak`.
     PipelineOutput(const View<float>& peaks, const View<std::int64_t>& peak_indices)
         : values(peaks.region()), indices(peak_indices.region()) {}
 
-    detail::Region values;
-    detail::Region indices;
+    detail::Region values;   ///< For the library's own use.
+    detail::Region indices;  ///< For the library's own use.
 };
 
 namespace detail {
 struct PipelineState;
 }
 
-/// What a PipelinePlan and a PipelineStream have in common.
+/// The members that `PipelinePlan` and `PipelineStream` share. On a GPU, making either one compiles
+/// its kernel, unless that kernel is cached.
+///
+/// Only one thread may use an instance at a time, and overlapping calls throw `StateError`. On a
+/// GPU, calls return before the work is done.
 class PipelineOnDevice {
 public:
     PipelineOnDevice(const PipelineOnDevice&) = delete;
     PipelineOnDevice& operator=(const PipelineOnDevice&) = delete;
 
-    /// Whether the values are floats rather than complex floats.
+    /// Returns true if the output is `float`, and false if it is `std::complex<float>`.
     [[nodiscard]] bool is_real() const;
-    /// Whether it ends in `peak`, and so also writes indices.
+    /// Returns true if the pipeline ends in `Pipeline::peak`, and so also writes indices.
     [[nodiscard]] bool has_indices() const;
-    /// The shape and the type after each stage, which executor runs, and why if it is not fused.
+    /// Returns text that gives the shape and the type after each stage, the executor that runs the
+    /// stages, and the reason if they are not fused.
     [[nodiscard]] std::string explain() const;
-    /// As `Pipeline::with_table`, for the frames of later calls. It waits for those of earlier
-    /// ones.
+    /// Replaces a table for later calls, under the rules of `Pipeline::with_table`. It first waits
+    /// for the work of earlier calls.
     void set_table(std::size_t index, const Table& table);
 
 protected:
@@ -69,20 +78,26 @@ private:
     std::unique_ptr<detail::PipelineState> state_;
 };
 
+/// Runs a `Pipeline` over whole arrays.
+///
+///     tw::PipelinePlan plan{device, tw::Pipeline{1024}.fft().power()};
+///     const auto powers = device.allocate<float>(plan.output_shape(samples.shape()));
+///     plan.run(samples, powers);
 class PipelinePlan : public PipelineOnDevice {
 public:
-    /// Throws ArgumentError if a stage cannot take samples of this format.
+    /// Throws `ArgumentError` if a stage cannot take samples of this format.
     PipelinePlan(const Device& device, const Pipeline& pipeline,
                  const PipelineOptions& options = {});
 
-    /// For an input whose last axis counts samples. Throws ArgumentError if there are too few for
-    /// one frame, or if a `reduce` over all frames would have none.
+    /// Returns the shape of the result, for an input whose last axis counts whole samples. Throws
+    /// `ArgumentError` if there are too few samples for one frame, or if a `reduce` over all frames
+    /// would get no frame.
     [[nodiscard]] Shape output_shape(const Shape& samples) const;
 
-    /// Returns the shape of what it writes. The input's last axis holds samples, their components
-    /// or their bytes; I and Q may also have a last axis of 2 to themselves. Throws ArgumentError,
-    /// and writes nothing, if a view has the wrong type or device, overlaps another or is too
-    /// short.
+    /// Runs the pipeline, and returns the shape of the result. The input's last axis holds samples,
+    /// their components or their bytes. I and Q may also be a separate last axis of length 2.
+    /// Throws `ArgumentError`, and writes nothing, if a view has the wrong type or device, overlaps
+    /// another view or is too short.
     template <SampleElement T>
     Shape run(const View<T>& samples, const PipelineOutput& output) {
         return run(samples.region(), detail::element_kind<std::remove_const_t<T>>(), output);
@@ -93,31 +108,37 @@ private:
               const PipelineOutput& output);
 };
 
-/// However the samples are cut into pieces, the results of all pushes and of `finish`, joined along
-/// the axis of frames or of the signal, are those of the whole array. Its calls throw StateError
-/// while its stream is being captured into a CUDA graph.
+/// Runs a `Pipeline` over a stream that arrives in pieces. The results of all pushes and of
+/// `finish`, joined along the axis of frames or of the signal, equal the result for the whole
+/// array, however the stream is divided. `push` and `finish` throw `StateError` while the CUDA
+/// stream is being captured into a graph.
 class PipelineStream : public PipelineOnDevice {
 public:
-    /// `leading` is the shape of each piece without its last axis.
+    /// Prepares for pieces whose shape, without the last axis, is `leading`. Throws `ArgumentError`
+    /// if a stage cannot take samples of this format.
     PipelineStream(const Device& device, const Pipeline& pipeline,
                    const PipelineOptions& options = {}, const Shape& leading = {});
 
-    /// What the next push writes, if it has so many samples along its last axis. After a `reduce`
-    /// over all frames that is always [0], since only `finish` has a result.
+    /// Returns the shape that the next push would write, if it had `samples` samples along its last
+    /// axis. With a `reduce` over all frames the shape is always `[0]`, since only `finish` has a
+    /// result.
     [[nodiscard]] Shape push_shape(std::size_t samples) const;
-    /// Takes a piece of any whole number of samples, writes the results that it completes, and
-    /// returns their shape. It throws as `PipelinePlan::run` does, and has then taken nothing.
+    /// Adds a piece with any whole number of samples, writes the results that it completes, and
+    /// returns their shape. Throws `ArgumentError`, and consumes nothing, if the leading axes are
+    /// wrong or for the faults in a view that `PipelinePlan::run` refuses.
     template <SampleElement T>
     Shape push(const View<T>& samples, const PipelineOutput& output) {
         return push(samples.region(), detail::element_kind<std::remove_const_t<T>>(), output);
     }
 
-    /// What `finish` writes. Throws ArgumentError if a `reduce` over all frames has had none.
+    /// Returns the shape that `finish` would write. Throws `ArgumentError` if a `reduce` over all
+    /// frames has had no frame.
     [[nodiscard]] Shape finish_shape() const;
-    /// Writes the result of a `reduce` over all frames, or the end of an `overlap_add`, and returns
-    /// its shape. For other pipelines that is empty. The next push starts a new stream.
+    /// Ends the stream, writes what remains, and returns its shape. That is the result of a
+    /// `reduce` over all frames, or the tail of an `overlap_add`; other pipelines write nothing.
+    /// The next push starts a new stream.
     Shape finish(const PipelineOutput& output);
-    /// Forgets all samples.
+    /// Discards all samples, so that the next push starts a new stream.
     void reset();
 
 private:

@@ -1,5 +1,7 @@
-// Recorded samples, in the forms in which people save them. It is in twiddle::io.
 #pragma once
+
+/// @file
+/// Reads recorded samples from files, streams and radios. Link with `twiddle::io`.
 
 #include <chrono>
 #include <cstddef>
@@ -21,139 +23,160 @@ namespace detail {
 class StreamLog;
 }
 
-/// Where a property of a recording came from. An earlier origin overrides a later one.
+/// Where a property of a recording came from. The sources, in order of precedence, are an option,
+/// the metadata, the file's header and the file's name.
 enum class Origin : std::uint8_t { option, metadata, header, name, unknown };
+/// Returns the enumerator's name, such as "header".
 std::string_view to_string(Origin origin);
 
-/// Each option overrides what the file states. Errors and warnings name an option in backquotes,
-/// alone or with a value: `sample_rate`, `format=cu8`.
+/// How to read a recording. Each option that is set overrides what the file states. Setting
+/// `full_scale`, `zero` or `swap_iq` converts the samples to floats.
+///
+/// Errors and warnings name an option in backquotes, alone or with a value, such as `sample_rate`
+/// or `format=cu8`.
 struct RecordingOptions {
     static constexpr std::size_t max_channels = 256;
 
     std::optional<Format> format{};
-    std::optional<double> sample_rate{};
-    std::optional<double> center{};
-    std::optional<std::size_t> channels{};
+    std::optional<double> sample_rate{};    ///< In hertz.
+    std::optional<double> center{};         ///< The centre frequency, in hertz.
+    std::optional<std::size_t> channels{};  ///< The number of interleaved channels.
     /// True reads pairs of real numbers as I and Q, and false reads I and Q as real numbers.
     std::optional<bool> iq{};
 
-    // Corrections. If any is set, the samples are converted to floats.
-    std::optional<double> full_scale{};  ///< the stored amplitude that reads as 1
-    std::optional<double> zero{};        ///< the stored value that reads as 0
-    bool swap_iq = false;
+    std::optional<double> full_scale{};  ///< The stored amplitude that reads as 1.
+    std::optional<double> zero{};        ///< The stored value that reads as 0.
+    bool swap_iq = false;                ///< Whether the samples are stored as Q and then I.
 
-    // The part to read, in seconds.
-    double start = 0;
-    std::optional<double> duration{};
+    double start = 0;                  ///< The start of the part to read, in seconds.
+    std::optional<double> duration{};  ///< The length of the part to read, in seconds.
 
-    /// The array to read in an HDF5 or a MATLAB file. If it is empty, the longest is read.
+    /// The array to read in an HDF5 or a MATLAB file. If it is empty, the longest array is read.
     std::string dataset{};
 
-    /// A radio's gain in decibels, which is automatic if none is given. A radio is also set to the
-    /// `sample_rate` and the `center`, and `channels` is how many of its receivers are read.
+    /// A radio's gain in decibels, or automatic gain if unset. A radio is also set to `sample_rate`
+    /// and `center`, and `channels` is the number of its receivers to read.
     std::optional<double> gain{};
 
-    /// Reads the two channels of any sound file as I and Q, unless `iq` is false. Without it they
+    /// Reads the two channels of any sound file as I and Q, unless `iq` is false. By default they
     /// are I and Q only if the file's name or header says so.
     bool stereo_is_iq = false;
 
     bool operator==(const RecordingOptions&) const = default;
 };
 
-/// A run of samples with no retune and no gap. It lasts until the next one starts.
+/// A run of samples with no retune and no gap. It lasts until the next capture starts.
 struct Capture {
     std::uint64_t first_sample = 0;
-    std::optional<double> center{};
+    std::optional<double> center{};  ///< The centre frequency in hertz, if it is known.
 };
 
-/// When a sample was taken, in a recording that has gaps or dates its captures.
+/// The time at which a sample was taken, in a recording that has gaps or dated captures.
 struct Timestamp {
-    std::uint64_t sample = 0;  ///< counted from the file's first
-    double elapsed = 0;        ///< seconds since the file's first sample
+    std::uint64_t sample = 0;  ///< Counted from the file's first sample.
+    double elapsed = 0;        ///< The seconds since the file's first sample.
 };
 
+/// The description of a recording. Sample indices count from the start of the part to read, unless
+/// they say otherwise.
 struct RecordingInfo {
-    std::string name;
-    std::vector<std::filesystem::path> files;  ///< every file that the recording reads
+    std::string name;                          ///< The path as it was given, or "standard input".
+    std::vector<std::filesystem::path> files;  ///< Every file that the recording reads.
 
-    Format format;              ///< of the bytes that `Recording` returns
-    std::string stored_format;  ///< of the bytes in the file, such as "ci16_le" or "ri24_le"
-    /// The levels at which the converter clips, as fractions of full scale. Floats have none.
+    Format format;              ///< The format of the bytes that `Recording` returns.
+    std::string stored_format;  ///< The format in the file, such as "ci16_le" or "ri24_le".
+    /// The lower and upper levels at which the converter clips, as fractions of full scale.
+    /// Floating-point samples have none.
     std::optional<std::pair<double, double>> rails;
-    std::size_t channels = 1;  ///< interleaved sample by sample
-    std::optional<double> sample_rate;
-    std::optional<std::uint64_t> samples;  ///< in each channel; a stream's length is unknown
-    std::vector<Capture> captures;         ///< at least one, the first at sample 0
-    std::uint64_t skipped_samples = 0;     ///< before `start`; other indices exclude them
-    /// Of the file's first sample, in seconds since 1970. For a radio it is when that was opened,
-    /// and `started_at` is more exact.
+    std::size_t channels = 1;           ///< The number of channels, interleaved sample by sample.
+    std::optional<double> sample_rate;  ///< In hertz, if it is known.
+    std::optional<std::uint64_t> samples;  ///< The length of each channel. Unset for a stream.
+    std::vector<Capture> captures;  ///< There is at least one, and the first starts at sample 0.
+    std::uint64_t skipped_samples = 0;  ///< The number of samples before `RecordingOptions::start`.
+    /// The time of the file's first sample, in seconds since 1970. For a radio it is the time at
+    /// which the radio was opened, and `started_at` is more exact.
     std::optional<double> start_time;
 
-    /// SigMF's global fields that start with "twiddle:". Keys lack that prefix; values are JSON.
+    /// The global SigMF fields whose names start with "twiddle:". The keys omit that prefix, and
+    /// the values are JSON text.
     std::map<std::string, std::string> extensions;
 
-    Origin format_origin = Origin::unknown;
-    Origin rate_origin = Origin::unknown;
-    Origin center_origin = Origin::unknown;
-    std::vector<std::string> warnings;
+    Origin format_origin = Origin::unknown;  ///< Where `format` came from.
+    Origin rate_origin = Origin::unknown;    ///< Where `sample_rate` came from.
+    Origin center_origin = Origin::unknown;  ///< Where the centre frequency came from.
+    std::vector<std::string> warnings;       ///< The warnings from opening the recording.
 
-    std::vector<Timestamp> timestamps;   ///< in order; empty if the sample rate is unknown
-    std::uint64_t trailing_samples = 0;  ///< after the part to read, if the length is known
-    std::uint64_t first_index = 0;       ///< SigMF's index of the file's first sample
+    std::vector<Timestamp> timestamps;  ///< In order. Empty if the sample rate is unknown.
+    /// The number of samples after the part to read, if the length is known.
+    std::uint64_t trailing_samples = 0;
+    std::uint64_t first_index = 0;  ///< SigMF's index of the file's first sample.
 
-    /// For the library's own use: a stream's overflows and its date, as they become known. Copies
-    /// share it, so that the functions below are right in any copy and on any thread.
+    /// For the library's own use. It holds a stream's overflows and date as they become known.
+    /// Copies share it, so that `elapsed`, `started_at` and `datetime` are correct in any copy and
+    /// on any thread.
     std::shared_ptr<const detail::StreamLog> log{};
 
-    /// The time in seconds from the file's first sample to `sample`, with gaps and the overflows
-    /// that have been read. `sample` counts from the start of the part to read. Without a sample
-    /// rate the time is in samples.
+    /// Returns the seconds from the file's first sample to `sample`, including gaps and the
+    /// overflows so far. `sample` counts from the start of the part to read. With no sample rate,
+    /// the result is in samples.
     [[nodiscard]] double elapsed(std::uint64_t sample) const;
-    /// The `start_time` or, once a radio has given its first sample, the time of that sample.
+    /// Returns `start_time` or, once a radio has delivered its first sample, the time of that
+    /// sample.
     [[nodiscard]] std::optional<double> started_at() const;
-    /// The UTC time of `sample`, such as "2024-05-01T12:00:00.250000Z", if the file has a date and
-    /// a sample rate.
+    /// Returns the UTC time of `sample`, such as "2024-05-01T12:00:00.250000Z". The file must have
+    /// a date and, for any sample after its first, a sample rate; otherwise the result is
+    /// `std::nullopt`.
     [[nodiscard]] std::optional<std::string> datetime(std::uint64_t sample) const;
 
-    /// The bytes of one sample of every channel.
+    /// Returns the size in bytes of one sample of all the channels.
     [[nodiscard]] std::size_t stride() const { return channels * format.sample_bytes(); }
 };
 
-/// Samples that a radio lost because they were not read in time. They are not counted in any index.
+/// A loss of samples that a radio could not deliver because they were not read in time. Sample
+/// indices do not count the lost samples.
 struct Overflow {
-    std::uint64_t sample = 0;  ///< the first after the loss, from the start of the part to read
-    double seconds = 0;        ///< how long the loss lasted
+    /// The first sample after the loss, counted from the start of the part to read.
+    std::uint64_t sample = 0;
+    double seconds = 0;  ///< How long the loss lasted.
 };
 
-/// The time that was lost in all of them.
+/// Returns the total duration of the overflows, in seconds.
 double seconds_lost(std::span<const Overflow> overflows);
 
-/// Samples that a program makes or passes on, for a Recording to read once.
+/// The interface for your own source of samples, which a `Recording` reads once, in order.
 class SampleStream {
 public:
     virtual ~SampleStream() = default;
 
-    // As the functions of Recording.
-
+    /// Supplies the next bytes, under the rules of `Recording::read_next`.
     virtual std::optional<std::size_t> read_next(std::span<std::byte> bytes,
                                                  std::chrono::milliseconds timeout) = 0;
+    /// Lists the overflows, under the rules of `Recording::overflows`. By default there are none.
     [[nodiscard]] virtual std::vector<Overflow> overflows(std::size_t /*first*/) const {
         return {};
     }
 };
 
-/// An open file or stream of samples. Its bytes are those of `info().format`, without any headers.
+/// An open file, stream or radio from which to read samples. The bytes that it returns are in
+/// `info().format`, without any headers.
+///
+///     tw::Recording recording{"capture.cu8", {.sample_rate = 2.4e6}};
+///     std::vector<float> numbers;  // I, Q, I, Q, ...
+///     while (recording.append_next(numbers, std::chrono::seconds{1})) {}
 class Recording {
 public:
-    /// "-" is standard input, and a name such as "soapy:driver=rtlsdr" is a radio, which starts at
-    /// the first read. Throws a FileError that names what is missing or broken.
+    /// Opens a recording. The path "-" is standard input, and a name such as "soapy:driver=rtlsdr"
+    /// is a radio, which starts at the first read. Throws `ArgumentError` for an invalid option,
+    /// and a `FileError` that names what is missing or broken.
     explicit Recording(const std::filesystem::path& path, const RecordingOptions& options = {});
-    /// Reads samples in memory, which must outlive the recording. `info` gives their name, format,
-    /// channels, rate and captures. Throws ArgumentError if `info` does not match the samples.
+    /// Reads samples from memory, which must outlive the recording. `info` gives their name,
+    /// format, channels, rate and captures. Throws `ArgumentError` if `info` does not match the
+    /// samples.
     Recording(RecordingInfo info, std::span<const std::byte> samples);
-    /// The same for a stream, which starts at the part to read. If `info` has a length, the stream
-    /// must not pass it. If `info` is a copy of a radio's, the recording has that radio's date and
-    /// warnings, and the stream's own overflows.
+    /// Reads samples from your own stream, which `info` describes. The stream starts at the part to
+    /// read, and must not run past `info.samples` if that is set. If `info` is a copy of a radio's,
+    /// the recording has that radio's date and warnings, but the stream's overflows. Throws
+    /// `ArgumentError` if the stream is null or `info` is invalid.
     Recording(RecordingInfo info, std::unique_ptr<SampleStream> stream);
     Recording(const Recording&) = delete;
     Recording& operator=(const Recording&) = delete;
@@ -163,37 +186,46 @@ public:
 
     [[nodiscard]] const RecordingInfo& info() const;
 
-    /// Whether `read` works. It does not for a pipe or a compressed archive.
+    /// Returns true if `read` can be used. It is false for a pipe, a radio, a `SampleStream` or a
+    /// compressed archive.
     [[nodiscard]] bool is_seekable() const;
-    /// Fills `bytes` from a sample on. Threads may call it at the same time.
+    /// Fills `bytes` with the samples from `first_sample` on. Several threads may call it at once.
+    /// Throws `StateError` unless the recording is seekable, `ArgumentError` if the range runs past
+    /// the end, and `FileError` if the read fails.
     void read(std::uint64_t first_sample, std::span<std::byte> bytes) const;
 
-    /// Reads on from where the last such call stopped, which may be inside a sample. It returns
-    /// the count, which is zero if no data came within `timeout`, or nothing at the end.
+    /// Reads the next bytes in order, and returns their number. A read may end inside a sample, and
+    /// the next read continues there. The result is zero if no data came within `timeout`, and
+    /// `std::nullopt` at the end of the recording. Throws `FileError` if the read fails.
     std::optional<std::size_t> read_next(std::span<std::byte> bytes,
                                          std::chrono::milliseconds timeout);
-    /// Like `read_next`, but appends whole samples to `numbers`, at a full scale of 1. Returns
-    /// false at the end of the recording.
+    /// Reads the next whole samples and appends them to `numbers`, scaled so that full scale is 1.
+    /// It waits as `read_next` does, and returns false at the end of the recording.
     bool append_next(std::vector<float>& numbers, std::chrono::milliseconds timeout);
+    /// Appends the next samples as doubles, in the same way as floats.
     bool append_next(std::vector<double>& numbers, std::chrono::milliseconds timeout);
 
-    /// The overflows so far, from the `first` on. Each is listed before `read_next` gives the
-    /// sample that follows it. Any thread may call it at any time.
+    /// Returns the overflows so far, skipping the first `first` of them. An overflow is listed
+    /// before `read_next` returns the sample that follows it. Any thread may call it at any time.
     [[nodiscard]] std::vector<Overflow> overflows(std::size_t first = 0) const;
-    // These three know of all the samples that `read_next` has given. Any thread may call them.
 
-    /// The sample of the first overflow after `sample`, or UINT64_MAX if there is none so far.
+    /// Returns the sample of the first overflow after `sample`, or `UINT64_MAX` if there is none so
+    /// far. It covers all samples that `read_next` has returned. Any thread may call it.
     [[nodiscard]] std::uint64_t next_overflow(std::uint64_t sample) const;
-    /// The overflows among the first so many samples.
+    /// Returns the overflows within the first `samples` samples. It covers all samples that
+    /// `read_next` has returned. Any thread may call it.
     [[nodiscard]] std::vector<Overflow> overflows_in(std::uint64_t samples) const;
-    /// For a job that has read so many samples: a warning of their overflows, what a radio's driver
-    /// has logged, and why the radio stopped if it did.
+    /// Returns the warnings for a job that has read `samples` samples. They report the overflows in
+    /// those samples, what a radio's driver has logged, and why the radio stopped if it did. Any
+    /// thread may call it.
     [[nodiscard]] std::vector<std::string> stream_warnings(std::uint64_t samples) const;
 
-    /// For the library's own use: the same samples as they are stored, and the corrections that are
-    /// left to make. Once `read_next` has begun it gives this recording itself, and none.
+    /// For the library's own use. Returns a recording of the samples as they are stored, and the
+    /// corrections still to apply. Once `read_next` has been called, it returns this recording and
+    /// no corrections.
     [[nodiscard]] std::pair<Recording&, Corrections> uncorrected();
-    /// For the library's own use: all that `read` gives, if it lies in memory so, and else nothing.
+    /// For the library's own use. Returns all the bytes that `read` would give if they are already
+    /// in memory in that form, and otherwise an empty span.
     [[nodiscard]] std::span<const std::byte> in_memory() const;
 
 private:
@@ -203,24 +235,27 @@ private:
     std::unique_ptr<State> state_;
 };
 
-/// Whether a path starts with "soapy:", and is not that of a file.
+/// Returns true if a path starts with "soapy:" and is not the name of a file.
 bool names_a_radio(const std::filesystem::path& path);
 
-/// The format that a raw file's extension stands for, if any.
+/// Returns the format that a raw file's extension stands for, such as cu8 for "capture.cu8", if
+/// there is one.
 std::optional<Format> format_of_extension(const std::filesystem::path& path);
 
-/// The text of a SigMF metadata file for samples that are stored as `info` says.
+/// Returns the text of a SigMF metadata file for the samples that `info` describes.
 std::string sigmf_metadata(const RecordingInfo& info, std::string_view description);
 
+/// A SigMF annotation: a labelled range of samples and, optionally, of frequencies.
 struct Annotation {
     std::uint64_t first_sample = 0;
     std::uint64_t samples = 0;
-    std::optional<std::pair<double, double>> frequencies;  ///< the lower and upper edges, in hertz
+    std::optional<std::pair<double, double>> frequencies;  ///< The lower and upper edges, in hertz.
     std::string label;
     std::string comment;
 };
 
-/// The text of a SigMF metadata file that has no samples of its own, and describes a recording's.
+/// Returns the text of a SigMF metadata file that annotates the recording which `info` describes,
+/// and has no samples of its own.
 std::string sigmf_annotations(const RecordingInfo& info, std::vector<Annotation> annotations);
 
 }  // namespace twiddle

@@ -1,5 +1,7 @@
-// Writes samples in the kind of file that a name stands for. It is in twiddle::io.
 #pragma once
+
+/// @file
+/// Writes samples as a SigMF, WAV, .npy or raw file. Link with `twiddle::io`.
 
 #include <cstddef>
 #include <filesystem>
@@ -15,24 +17,29 @@
 
 namespace twiddle {
 
-/// A name that ends in .sigmf-data or .sigmf-meta gives both those files, .wav and .npy give those
-/// kinds, and any other gives bare samples. The files appear whole or not at all.
+/// Writes samples in the kind of file that the path's extension names. A path that ends in
+/// .sigmf-data or .sigmf-meta gives both SigMF files, .wav and .npy give those kinds, and other
+/// paths give raw samples. Extensions of kinds that cannot be written, such as .csv or .h5, throw
+/// `ArgumentError`. The files appear complete at `commit`, or not at all.
 ///
-/// A WAV file has I and Q as two channels, and is RF64 from 4 GiB. An array is [samples] or
-/// [samples, channels], with a last axis of 2 for the I and Q of integers.
+/// A WAV file has I and Q as two channels, and is RF64 from 4 GiB up. An array has the shape
+/// `[samples]` or `[samples, channels]`, with an extra last axis of 2 for the I and Q of integer
+/// samples.
 class RecordingWriter {
 public:
-    /// The format to store at this path. It is the one that is `asked` for, or that the extension
-    /// names, or else the nearest to the samples' `own` that the kind of file holds exactly. Throws
-    /// ArgumentError if those contradict each other or the kind of file.
+    /// Returns the format in which to store samples of the format `own` at this path. It is `asked`
+    /// if that is set, or else the format that the extension names. Failing both, it is the format
+    /// nearest to `own` in which the kind of file holds the samples exactly. Throws `ArgumentError`
+    /// if `asked` contradicts the extension, or if the format does not suit the samples or the kind
+    /// of file.
     static Format format_for(const std::filesystem::path& path, const std::optional<Format>& asked,
                              const Format& own);
-    /// The files that a path stands for, with that of the samples first.
+    /// Returns the files that would be written for a path, with the file of samples first.
     static std::vector<std::filesystem::path> files_of(const std::filesystem::path& path);
 
-    /// It takes the format, the channels, the sample rate and any expected length from `info`.
-    /// Throws ArgumentError if the kind of file cannot hold such samples, and FileError if it
-    /// cannot be written.
+    /// Prepares to write samples with the format, channels, sample rate and any expected length in
+    /// `info`. Throws `ArgumentError` if the kind of file cannot hold such samples, and `FileError`
+    /// if the file cannot be written.
     RecordingWriter(const std::filesystem::path& path, const RecordingInfo& info,
                     const PipeOptions& pipe = {});
     RecordingWriter(const RecordingWriter&) = delete;
@@ -41,10 +48,12 @@ public:
     RecordingWriter& operator=(RecordingWriter&& other) noexcept;
     ~RecordingWriter();
 
-    /// Takes whole samples of every channel, in the format.
+    /// Appends whole samples of every channel, in the format that the constructor was given. Throws
+    /// `FileError` if the write fails.
     void write(std::span<const std::byte> samples);
-    /// Writes what the kind of file can hold of `info`, which now has the captures and the times,
-    /// and makes the files appear. It returns warnings of what was lost.
+    /// Writes the metadata, and makes the files appear. Pass the final `info`, with its captures
+    /// and times. Returns warnings about what this kind of file cannot record. Throws `FileError`
+    /// if a write fails.
     std::vector<std::string> commit(const RecordingInfo& info, std::string_view description);
 
 private:

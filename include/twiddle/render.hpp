@@ -1,5 +1,8 @@
-// Column densities of particles, by the projection-slice theorem, and their slices.
 #pragma once
+
+/// @file
+/// Renders particles as images: column densities by the projection-slice theorem, weighted means,
+/// and slices.
 
 #include <complex>
 #include <cstddef>
@@ -15,74 +18,96 @@
 
 namespace twiddle {
 
+/// How a `Renderer` computes images and spectra.
 enum class RenderMethod : std::uint8_t {
-    /// A pixel is the mean over its area, and does not ring. Its spectrum is that of `fourier`.
+    /// Each pixel is the mean over its area, so the image does not ring. `Renderer::spectrum` gives
+    /// the same result as with `fourier`.
     hybrid,
-    /// The spectrum to within the tolerance. A pixel is a sample of its inverse, which rings about
-    /// particles that are smaller than a few pixels.
+    /// Computes the spectrum to within the tolerance, and samples its inverse transform at each
+    /// pixel. The image rings around particles that are smaller than a few pixels.
     fourier,
-    /// Like `fourier`, but by direct summation, to 1e-5. The cost is particles x pixels.
+    /// Like `fourier`, but sums the spectrum directly, to an error of 1e-5. The cost is particles x
+    /// pixels.
     direct,
 };
 
+/// The options of a `Renderer`.
 struct RenderOptions {
     static constexpr double min_tolerance = 1e-5;
     static constexpr double max_tolerance = 1e-2;
 
     Kernel kernel = Kernel::cubic;
     RenderMethod method = RenderMethod::hybrid;
-    double tolerance = 1e-4;  ///< the largest relative L2 error of a spectrum
-    CudaStream stream = nullptr;
+    double tolerance = 1e-4;      ///< The largest relative L2 error of a spectrum.
+    CudaStream stream = nullptr;  ///< The CUDA stream for the work; see `CudaStream`.
     Checkpoint checkpoint{};
-    /// Set it if the particles are divided among processes; a process may have none. All processes
-    /// then use the same grids, so the merged result equals a single process's, to rounding.
+    /// Set this if the particles are divided among processes, some of which may have no particles.
+    /// All processes then use the same grids, so the merged result equals that of a single process,
+    /// to rounding.
     Share share{};
 
-    /// Throws ArgumentError if no Renderer can be made with these options.
+    /// Throws `ArgumentError` if a `Renderer` cannot be made with these options.
     void validate() const;
 };
 
-/// The quantity of a weighted mean.
+/// The quantity that a weighted image averages.
 enum class Weight : std::uint8_t {
-    values,  ///< the particles' own
-    /// From their velocities, less the camera's. It is positive away from the viewer.
+    values,  ///< The quantity in `Particles::values`.
+    /// The particles' velocity along the line of sight, relative to the camera's velocity. It is
+    /// positive away from the viewer.
     line_of_sight_velocity,
 };
 
+/// A rendered image, in host memory.
 struct Image {
     std::size_t rows = 0;
     std::size_t columns = 0;
-    std::vector<double> pixels;  ///< by row, from the bottom up
-    double mass_in_view = 0;     ///< for a slice, the mass per unit of depth
+    std::vector<double> pixels;  ///< Row-major, rows x columns, from the bottom row up.
+    double mass_in_view = 0;  ///< The mass in the image or, for a slice, the mass per unit depth.
     /// The magnitude of the most negative pixel. A column density this small is numerical noise.
     double noise = 0;
 };
 
-/// The two images of which a weighted mean is the quotient.
+/// The numerator and the denominator of a mass-weighted mean. They are kept apart so that the
+/// images of several processes can be merged.
 struct WeightedImage {
-    Image density;
-    std::vector<double> weighted;  ///< in an internal unit, the same in all processes
-    double lowest = 0;             ///< of the particles' values
-    double highest = 0;
-    /// A millionth of the column density of the faintest particle. It is zero for a slice.
+    Image density;  ///< The denominator: the density itself.
+    /// The numerator, in an internal unit that is the same in all processes.
+    std::vector<double> weighted;
+    double lowest = 0;   ///< The lowest of the particles' values.
+    double highest = 0;  ///< The highest of the particles' values.
+    /// The density at or below which a pixel has no mean. It is a millionth of the column density
+    /// of the faintest particle, or zero for a slice.
     double least_density = 0;
 
-    /// The mean in each pixel, which is NaN unless the density is over `least_density`. For values
-    /// of one sign it is within 1% of a direct sum, even if they span eight decades.
+    /// Returns the mean in each pixel, or NaN where the density is not above `least_density`. For
+    /// values of one sign, the mean is within 1% of a direct sum, even if they span eight decades.
     [[nodiscard]] Image mean() const;
 };
 
-// These add the same view of other particles. They throw ArgumentError if the sizes differ.
+/// Adds an image of other particles, made with the same camera. Throws `ArgumentError` if the sizes
+/// differ.
 void merge(Image& image, const Image& other);
+/// Adds another process's weighted image, made with the same camera. Throws `ArgumentError` if the
+/// sizes or the ranges of values differ.
 void merge(WeightedImage& image, const WeightedImage& other);
+/// Adds a `Renderer::spectrum` of other particles, made with the same camera. Throws
+/// `ArgumentError` if the sizes differ.
 void merge(std::vector<std::complex<double>>& spectrum,
            const std::vector<std::complex<double>>& other);
 
 /// Holds particles on a device, and draws any number of views of them.
 ///
-/// It serves one thread at a time. Its work areas grow to suit the largest view so far.
+///     tw::Renderer renderer{device, tw::make_halo(100000)};
+///     const tw::Image image = renderer.image({.width = 48, .columns = 256, .rows = 256});
+///
+/// Each call throws `ArgumentError` for an invalid camera. The renderer's working memory grows to
+/// suit the largest view so far. Only one thread may use a renderer at a time, and overlapping
+/// calls throw `StateError`.
 class Renderer {
 public:
+    /// Copies the particles to the device. Throws `ArgumentError` for an invalid option or
+    /// particle, or if there are no particles.
     Renderer(const Device& device, const Particles& particles, const RenderOptions& options = {});
     Renderer(const Renderer&) = delete;
     Renderer& operator=(const Renderer&) = delete;
@@ -90,29 +115,37 @@ public:
     Renderer& operator=(Renderer&& other) noexcept;
     ~Renderer();
 
-    /// The column density: mass per unit area.
+    /// Returns the column density, which is mass per unit area.
     [[nodiscard]] Image image(const Camera& camera);
-    /// Writes the image to rows x columns on the device. On a GPU the call is asynchronous.
+    /// Writes the column density to a view on the device. On a GPU the call returns before the work
+    /// is done. Throws `ArgumentError` unless the view's shape is rows x columns.
     void image(const Camera& camera, const View<double>& pixels);
 
-    /// Its `mean()` is the mass-weighted mean of the particles' values. It is summed in real space
-    /// whatever the method, so its time grows with the area that the particles cover. Throws
-    /// ArgumentError if the particles have no values, or no velocities if it needs those.
+    /// Returns the images whose `WeightedImage::mean` is the mass-weighted mean of the particles'
+    /// values along the line of sight. They are summed in real space whatever the method, so the
+    /// time grows with the area that the particles cover. Throws `ArgumentError` if the particles
+    /// have no values.
     [[nodiscard]] WeightedImage weighted(const Camera& camera);
+    /// Returns the weighted images of the chosen quantity. Throws `ArgumentError` if the particles
+    /// lack the values or the velocities that it needs.
     [[nodiscard]] WeightedImage weighted(const Camera& camera, Weight weight);
 
-    /// The density, as mass per unit volume, on the plane through the camera's centre that faces
-    /// the viewer. A pixel is the sum of the kernels at its centre, so a particle that is smaller
-    /// than a pixel may be missed. Throws ArgumentError if the camera has a depth.
+    /// Returns the density, as mass per unit volume, on the plane through the camera's centre that
+    /// faces the viewer. A pixel is the sum of the kernels at its centre, so a particle that is
+    /// smaller than a pixel may be missed. Throws `ArgumentError` if the camera has a depth.
     [[nodiscard]] Image slice(const Camera& camera);
-    /// Its `mean()` is the mean on that plane, with each particle weighted by its density there.
+    /// Returns the images whose `WeightedImage::mean` is the mean on the plane of `slice`, with
+    /// each particle weighted by its density there. Throws as `slice` and `weighted` do.
     [[nodiscard]] WeightedImage weighted_slice(const Camera& camera,
                                                Weight weight = Weight::values);
 
-    /// The sum of mass x kernel_transform(|f| radius) x exp(-2 pi i f . (position - centre)) over
-    /// all particles in the slab, at f = (kx / width, ky / height). It has the layout of
-    /// numpy.fft.rfft2: rows x (columns / 2 + 1).
+    /// Returns the 2-D Fourier transform of the column density. It has the layout of
+    /// `numpy.fft.rfft2`: rows x (columns / 2 + 1). The bin at `f = (kx / width, ky / height)` is
+    /// the sum of `mass * kernel_transform(|f| * radius) * exp(-2 pi i f . (position - center))`
+    /// over all particles within the camera's depth, times the transform of any beam.
     [[nodiscard]] std::vector<std::complex<double>> spectrum(const Camera& camera);
+    /// Writes the spectrum to a view on the device. Throws `ArgumentError` unless the view's shape
+    /// is rows x (columns / 2 + 1).
     void spectrum(const Camera& camera, const View<std::complex<double>>& bins);
 
 private:
@@ -120,7 +153,10 @@ private:
     std::unique_ptr<State> state_;
 };
 
-/// The bins of `Renderer::spectrum` at `indices`, by direct summation in double precision.
+/// Returns chosen bins of `Renderer::spectrum`, by direct summation in double precision on the CPU.
+/// `indices` are row-major positions in the spectrum, and zero `threads` uses every core. Throws
+/// `ArgumentError` for an index outside the spectrum, or for invalid particles or an invalid
+/// camera.
 std::vector<std::complex<double>> exact_bins(const Particles& particles, Kernel kernel,
                                              const Camera& camera,
                                              std::span<const std::size_t> indices,

@@ -1,5 +1,8 @@
-// How samples are stored. It stands apart from format.hpp so that kernels can include it.
 #pragma once
+
+/// @file
+/// The type that says how samples are stored. It is separate from format.hpp so that GPU kernels
+/// can include it.
 
 #include <cstddef>
 #include <cstdint>
@@ -9,18 +12,19 @@ namespace twiddle {
 /// The type of one number: a real sample, or the I or Q half of a complex one.
 enum class Component : std::uint8_t { f32, f64, i32, i16, i8, u32, u16, u8 };
 
-/// How samples are stored. Complex samples are I, then Q.
+/// How samples are stored. A complex sample is I and then Q.
 ///
-/// Integers are divided by 2^(bits-1). Unsigned ones are centred on 2^(bits-1), but for u8, which
-/// is centred on 127.5. Floats are taken as they are.
+/// Integers are divided by `2^(bits-1)`, so that full scale is 1. Unsigned integers are centred on
+/// `2^(bits-1)`, except u8, which is centred on 127.5. Floats are not scaled.
 struct Format {
     Component component = Component::f32;
     bool is_complex = true;
     bool big_endian = false;
 
-    // The common little-endian formats. `parse_format` gives the others.
+    /// The common little-endian formats. `parse_format` gives the others.
     static const Format cf32, cf64, ci16, ci8, cu8, rf32, rf64, ri16;
 
+    /// Returns the size in bytes of one component.
     [[nodiscard]] constexpr std::size_t component_bytes() const {
         switch (component) {
             case Component::f64: return 8;
@@ -31,14 +35,17 @@ struct Format {
             default: return 4;
         }
     }
+    /// Returns the number of components in a sample: 2 if it is complex, and otherwise 1.
     [[nodiscard]] constexpr std::size_t components() const { return is_complex ? 2 : 1; }
-    /// Whether a float holds each of its numbers exactly.
+    /// Returns true if a `float` holds every value of a component exactly.
     [[nodiscard]] bool fits_a_float() const {
         return component == Component::f32 || component_bytes() <= 2;
     }
+    /// Returns the size in bytes of one sample, with both I and Q if it is complex.
     [[nodiscard]] constexpr std::size_t sample_bytes() const {
         return component_bytes() * components();
     }
+    /// Returns true if the components are floating-point numbers, of either precision.
     [[nodiscard]] constexpr bool is_float() const {
         return component == Component::f32 || component == Component::f64;
     }

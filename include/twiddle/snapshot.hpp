@@ -1,5 +1,8 @@
-// Particles from the files of simulation codes, and from tables. It is in twiddle::io.
 #pragma once
+
+/// @file
+/// Reads particles from the snapshots of simulation codes, and from tables. Link with
+/// `twiddle::io`.
 
 #include <cstddef>
 #include <filesystem>
@@ -13,78 +16,92 @@
 
 namespace twiddle {
 
-/// Errors and warnings name an option in backquotes, such as `types`.
+/// The options of `read_snapshot`. Each option that is set overrides what the file states. Errors
+/// and warnings name an option in backquotes, such as `types`.
 struct SnapshotOptions {
-    /// Any of gas, dark, stars, black-holes, dust and sinks, or the file's own type numbers. The
-    /// default is every type but sinks or, if `weight` is set, every type that has that field.
+    /// The particle types to read: any of "gas", "dark", "stars", "black-holes", "dust" and
+    /// "sinks", or the file's own type numbers. The default is every type except sinks or, if
+    /// `weight` is set, every type that has that field.
     std::vector<std::string> types{};
-    /// The dataset, block or column that gives the particles' values. It may also be a vector's
-    /// component, such as "vx" or "MagneticField.z"; "temperature", which is derived from the
-    /// internal energy if the file stores none; or "vlos", which reads the velocities instead.
+    /// The dataset, block or column that fills `Particles::values`. It may be a vector's component,
+    /// such as "vx" or "MagneticField.z". "temperature" is derived from the internal energy if the
+    /// file stores no temperature. "vlos" reads the velocities instead, for a map of the
+    /// line-of-sight velocity.
     std::string weight{};
 
-    // These options override what the file states.
-    std::optional<Kernel> kernel{};
-    std::optional<double> radius_scale{};    ///< the radius, in stored smoothing lengths
-    std::optional<std::size_t> neighbors{};  ///< sets each radius to enclose this many neighbours
-    std::optional<Vector3> box{};
+    std::optional<Kernel> kernel{};  ///< The smoothing kernel.
+    /// A particle's radius, as a multiple of its stored smoothing length.
+    std::optional<double> radius_scale{};
+    std::optional<std::size_t> neighbors{};  ///< Sets each radius to enclose this many neighbours.
+    std::optional<Vector3> box{};  ///< The side lengths of the periodic box, in `box_unit`.
 
-    unsigned threads = 0;  ///< zero uses every core
+    unsigned threads = 0;  ///< Zero uses every core.
     Checkpoint checkpoint{};
-    /// Each process gets a range of each type in each file. It reads only that range, unless the
-    /// file is text or the type's radii come from neighbours.
+    /// Divides the particles among processes, each of which gets a range of each type in each file.
+    /// A process reads only its own range, unless the file is text or the type's radii come from
+    /// neighbours.
     Share share{};
 
     UnitOptions units{};
-    std::string box_unit{};  ///< of `box`, such as "cMpc/h"; by default it is the file's
-    /// For a derived temperature, in proton masses. By default it comes from the electron abundance
-    /// if the file has one, and is otherwise 2.381 for Phantom and 0.588 for the other formats.
+    /// The unit of `box`, such as "cMpc/h". The default is the file's unit.
+    std::string box_unit{};
+    /// The mean molecular weight for a derived temperature, in proton masses. By default it comes
+    /// from the electron abundance if the file has one, and is otherwise 2.381 for Phantom and
+    /// 0.588 for the other formats.
     std::optional<double> molecular_weight{};
-    bool velocities = false;  ///< reads them too, and fails if a type has none
-    bool radii = true;  ///< if false, every radius is zero, which spares a search for neighbours
+    /// Also reads the velocities. A type that has none then throws `FileError`.
+    bool velocities = false;
+    bool radii = true;  ///< If false, every radius is zero, which avoids a search for neighbours.
 };
 
-/// A snapshot's particles of one type.
+/// A summary of a snapshot's particles of one type.
 struct ParticleGroup {
-    std::string type;
-    std::size_t count = 0;            ///< summed over all processes
-    std::string radius;               ///< the source of the radii, such as "2 x h"
-    bool masses_are_assumed = false;  ///< the file has no masses, so each is 1
+    std::string type;                 ///< Such as "gas".
+    std::size_t count = 0;            ///< The number of particles, summed over all processes.
+    std::string radius;               ///< Where the radii came from, such as "2 x h".
+    bool masses_are_assumed = false;  ///< True if the file has no masses, so that each is 1.
 };
 
-/// What a weighted map of the particles shows.
+/// What kind of quantity `SnapshotOptions::weight` selected.
 struct SnapshotWeight {
-    /// The particles have velocities and no values, so use Weight::line_of_sight_velocity.
+    /// True if the particles have velocities instead of values. Render them with
+    /// `Weight::line_of_sight_velocity`.
     bool is_line_of_sight = false;
-    bool is_velocity = false;  ///< along the line of sight, or along an axis
-    /// How a temperature was derived, such as "mu = 0.588, gamma = 1.667", or else empty.
+    bool is_velocity = false;  ///< True for a velocity, along the line of sight or along an axis.
+    /// How a temperature was derived, such as "mu = 0.588, gamma = 1.667", or empty.
     std::string assumption{};
-    std::optional<double> molecular_weight{};  ///< if one was assumed for all particles
+    /// The mean molecular weight, if one value was assumed for all particles.
+    std::optional<double> molecular_weight{};
 };
 
+/// The result of `read_snapshot`.
 struct Snapshot {
     Particles particles;
+    /// One for each type, in the order in which `particles` holds them.
     std::vector<ParticleGroup> groups;
     Kernel kernel = Kernel::cubic;
-    bool kernel_is_assumed = true;
-    std::optional<Vector3> box;  ///< the side lengths of the periodic box
-    std::string format;
-    std::vector<std::filesystem::path> files;
-    Vector3 box_origin{};  ///< the box's lowest corner
+    bool kernel_is_assumed = true;  ///< True if neither the file nor the options named the kernel.
+    std::optional<Vector3> box;     ///< The side lengths of the periodic box, if there is one.
+    std::string format;             ///< The name of the file format, such as "SWIFT HDF5".
+    std::vector<std::filesystem::path> files;  ///< The files of the snapshot.
+    Vector3 box_origin{};                      ///< The box's lowest corner.
     std::vector<std::string> warnings;
-    Units units{};  ///< the particles' numbers stay as they are stored
+    Units units{};  ///< The units of the particles' numbers, which are left as they are stored.
     SnapshotWeight weight{};
 };
 
-/// Whether a path names the output of a simulation code, or particles in HDF5. It is false for CSV
-/// and .npy files, which may hold anything. Throws FileError if the file cannot be opened.
+/// Returns true if a path names the output of a simulation code, or particles in HDF5. It is false
+/// for CSV and .npy files, which may hold anything. Throws `FileError` if the file cannot be
+/// opened.
 bool is_snapshot(const std::filesystem::path& path);
 
-/// Detects the format from the content. For a snapshot in several files, give any one file, their
-/// common name or their folder. Throws a FileError that names what is missing or broken.
+/// Reads a snapshot or a table of particles, detecting the format from the content. For a snapshot
+/// in several files, give any one file, their common name or their folder. Throws `ArgumentError`
+/// for an invalid option, and a `FileError` that names what is missing or broken.
 Snapshot read_snapshot(const std::filesystem::path& path, const SnapshotOptions& options = {});
 
-/// The units of particles that come from no file. Throws ArgumentError for bad options.
+/// Returns the units that the options state, for particles that do not come from a file. Throws
+/// `ArgumentError` for an invalid option.
 Units units_from(const UnitOptions& options);
 
 }  // namespace twiddle

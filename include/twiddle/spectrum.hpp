@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// A streaming spectrum analyser, with max-hold, mean and min traces.
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -18,51 +21,62 @@
 
 namespace twiddle {
 
+/// Which traces a spectrum computes.
 enum class TraceSet : std::uint8_t {
-    all,  ///< max, mean and min
-    max,  ///< max-hold alone, which is faster
+    all,  ///< Max, mean and min.
+    max,  ///< Max-hold only, which is faster.
 };
 
+/// The options of a `Spectrum`.
 struct SpectrumOptions {
     static constexpr std::size_t min_fft_size = 2;
     static constexpr std::size_t max_fft_size = std::size_t{1} << 24;
     static constexpr std::size_t max_taps = 64;
 
-    Format format = Format::cf32;
+    Format format = Format::cf32;  ///< The format of the input.
     std::size_t fft_size = 1024;
     Window window{};
-    double overlap = 0.5;  ///< the share of a frame that the next repeats, from 0 to under 1
+    /// The fraction of `fft_size` by which frames overlap: at least 0, and less than 1.
+    double overlap = 0.5;
     Scale scale = Scale::power;
     TraceSet traces = TraceSet::all;
-    std::optional<double> sample_rate{};  ///< without it, frequencies are in cycles per sample
-    double center = 0;                    ///< hertz; it has no effect without a sample rate
-    double calibration = 0;               ///< decibels to add to every level: the dBm of full scale
-    bool detrend = false;                 ///< takes each frame's mean off it, before the window
-    CudaStream stream = nullptr;
-    Corrections corrections{};  ///< to the format; they cost no pass over the samples
-    /// Interleaved sample by sample, each with a spectrum of its own. Their number times the FFT
-    /// size is at most `max_fft_size`.
+    /// In hertz. If it is unset, frequencies are in cycles per sample.
+    std::optional<double> sample_rate{};
+    double center = 0;  ///< The centre frequency in hertz. It has no effect without a sample rate.
+    double calibration = 0;  ///< Decibels to add to every level, such as the dBm of full scale.
+    bool detrend = false;    ///< Subtracts each frame's mean, before the window.
+    CudaStream stream = nullptr;  ///< The CUDA stream for the work; see `CudaStream`.
+    /// Corrections to how `format` is read. They need no extra pass over the samples.
+    Corrections corrections{};
+    /// The number of channels, which are interleaved sample by sample. Each gets its own spectrum.
+    /// `channels * fft_size` must not exceed `max_fft_size`.
     std::size_t channels = 1;
-    /// With more than 1, the transform has a polyphase filter bank's front, and far less leakage.
-    /// A frame is then so many times `fft_size` samples, under the window times a sinc, and its
-    /// blocks are added up. The hop is unchanged. It times the size and the channels is at most
-    /// `max_fft_size`.
+    /// The taps per bin of a polyphase filter bank, which leaks far less than a plain window. With
+    /// more than 1, a frame is `taps * fft_size` samples. It is multiplied by the window times a
+    /// sinc, and its blocks of `fft_size` are added together before the FFT. The hop does not
+    /// change. `taps * fft_size * channels` must not exceed `max_fft_size`.
     std::size_t taps = 1;
 
-    /// The samples that one frame takes.
+    /// Returns the number of samples in one frame.
     [[nodiscard]] std::size_t frame_samples() const { return taps * fft_size; }
-    /// Samples from the start of one frame to the start of the next.
+    /// Returns the number of samples from the start of one frame to the start of the next.
     [[nodiscard]] std::size_t hop() const;
-    /// Throws ArgumentError if a Spectrum cannot be made with these options.
+    /// Throws `ArgumentError` if a `Spectrum` cannot be made with these options.
     void validate() const;
 };
 
-/// Max-hold, mean and min of the power in every frame of a stream of samples.
+/// Accumulates the max-hold, mean and min power of every frame of a stream of samples.
 ///
-/// It serves one thread at a time, and throws StateError if calls overlap. It counts frames on
-/// the host, so push and reset throw StateError if its stream is being captured into a CUDA graph.
+///     tw::Spectrum spectrum{device, {.format = tw::Format::ci16, .sample_rate = 1e6}};
+///     spectrum.push(block);  // a std::vector<std::int16_t> of I and Q; push any number of them
+///     const std::vector<tw::Peak> peaks = tw::find_peaks(spectrum.traces());
+///
+/// Only one thread may use an instance at a time, and overlapping calls throw `StateError`. Frames
+/// are counted on the host, so `push` and `reset` throw `StateError` while the CUDA stream is being
+/// captured into a graph.
 class Spectrum {
 public:
+    /// Throws `ArgumentError` for an invalid option.
     Spectrum(const Device& device, const SpectrumOptions& options,
              const ProductOptions& products = {});
     Spectrum(const Spectrum&) = delete;
@@ -71,8 +85,9 @@ public:
     Spectrum& operator=(Spectrum&& other) noexcept;
     ~Spectrum();
 
-    /// Adds host samples, which may be reused as soon as the call returns. A piece may end
-    /// anywhere, even inside a sample: the remainder carries over to the next push.
+    /// Adds samples from host memory, which may be reused as soon as the call returns. A piece may
+    /// end anywhere, even inside a sample: the remainder carries over to the next push. Throws
+    /// `ArgumentError` if the element type does not match the format.
     template <std::ranges::contiguous_range Samples>
         requires SampleElement<std::ranges::range_value_t<Samples>>
     void push(const Samples& samples) {
@@ -80,31 +95,37 @@ public:
                   detail::element_kind<std::ranges::range_value_t<Samples>>());
     }
 
-    /// Adds samples that are on this device already. On a GPU it returns before the work is done.
+    /// Adds samples that are already on this device. On a GPU the call returns before the work is
+    /// done. Throws `ArgumentError` if the view has the wrong type or device.
     template <SampleElement T>
     void push(const View<T>& samples) {
         push_device(samples.region(), detail::element_kind<std::remove_const_t<T>>());
     }
 
-    /// The traces of all the frames so far, of the first channel. It waits for them, and changes
-    /// nothing.
+    /// Waits for all the frames so far, and returns the first channel's traces. More samples may be
+    /// pushed afterwards.
     [[nodiscard]] Traces traces();
-    /// The same for the products that it was made with.
+    /// Waits for all the frames so far, and returns the first channel's products.
     [[nodiscard]] Products products();
 
-    // These take a channel, counted from 0, and throw ArgumentError if there is no such one.
-
+    /// Returns the traces of a channel, counted from 0. Throws `ArgumentError` if there is no such
+    /// channel.
     [[nodiscard]] Traces traces_of(std::size_t channel);
+    /// Returns the products of a channel, counted from 0. Throws `ArgumentError` if there is no
+    /// such channel.
     [[nodiscard]] Products products_of(std::size_t channel);
-    /// The traces, the times of their maxima and the waterfall, as floats. For long frames or a
-    /// waterfall it takes a small part of the time of the calls above.
+    /// Returns a channel's traces, the times of their maxima and its waterfall, with levels as
+    /// floats. For long frames or a waterfall, this is much faster than `traces_of` and
+    /// `products_of`. Throws `ArgumentError` if there is no such channel.
     [[nodiscard]] Levels levels(std::size_t channel = 0);
 
-    /// Forgets all frames and the remainder.
+    /// Discards all frames, and any samples that were carried over.
     void reset();
 
-    /// Adds the frames of `other`, which may be on another device but must measure the same thing.
-    /// This one must have no products, since the frames would have no place in its time.
+    /// Adds the frames of `other`, which may be on another device. Throws `ArgumentError` if this
+    /// spectrum has products, since the other's frames have no place on its time axis. It also
+    /// throws unless both have the same FFT size, taps, window, detrending, set of traces,
+    /// channels, sample rate, centre and kind of sample (real or complex).
     void merge(Spectrum& other);
 
     [[nodiscard]] const SpectrumOptions& options() const;

@@ -1,5 +1,7 @@
-// Arrays on a device whose elements lie at any strides.
 #pragma once
+
+/// @file
+/// Arrays on a device whose elements lie at any strides.
 
 #include <array>
 #include <cstddef>
@@ -37,22 +39,28 @@ struct StridedRegion {
 
 }  // namespace detail
 
-/// An array within the memory of a View, such as a block of a matrix, one of several interleaved
-/// channels, or overlapping frames. Like a View it keeps its memory alive, and copies no data.
+/// A strided array within the memory of a `View`, such as a block of a matrix, one of several
+/// interleaved channels, or overlapping frames. Like a `View`, it keeps its memory alive and copies
+/// no data.
+///
+///     // The odd columns of a matrix of 100 x 64.
+///     const tw::StridedView odd_columns{matrix, {100, 32}, {64, 2}, 1};
 template <class T>
 class StridedView {
 public:
-    /// The element at (i, j, ...) is element `offset + i * strides[0] + j * strides[1] + ...` of
-    /// `memory`. Strides count elements, and may be negative or zero. Throws ArgumentError unless
-    /// there is a stride for each axis and every element lies within `memory`.
+    /// Makes a view whose element `(i, j, ...)` is element
+    /// `offset + i * strides[0] + j * strides[1] + ...` of `memory`. Strides count elements, and
+    /// may be negative or zero. Throws `ArgumentError` unless there is a stride for each axis and
+    /// every element lies within `memory`.
     StridedView(const View<T>& memory, const Shape& shape,
                 const std::vector<std::ptrdiff_t>& strides, std::size_t offset = 0)
         : region_(memory.region(), shape, strides, offset) {}
 
-    /// Every View converts to one, and every strided view to a read-only one.
+    /// Converts a contiguous view.
     template <class Element>
         requires std::is_same_v<T, Element> || std::is_same_v<T, const Element>
     StridedView(const View<Element>& view) : region_(view.region()) {}
+    /// Converts a strided view to a read-only one.
     template <class Mutable>
         requires std::is_same_v<T, const Mutable>
     StridedView(const StridedView<Mutable>& other) : region_(other.region()) {}

@@ -1,5 +1,7 @@
-// A frequency mask, which `analyze` tests on every frame. It is in twiddle::io.
 #pragma once
+
+/// @file
+/// A frequency mask trigger, which `analyze` tests on every frame. Link with `twiddle::io`.
 
 #include <cstddef>
 #include <cstdint>
@@ -13,75 +15,86 @@
 
 namespace twiddle {
 
-/// The highest level that is allowed, as straight lines between points. Two points at one frequency
-/// make a step. It is tested at the middle of each bin from its first point to its last.
+/// The highest allowed level against frequency, as straight lines between points. Two points at the
+/// same frequency make a step. The mask is tested at the centre of each bin between its first point
+/// and its last.
 struct Mask {
     static constexpr std::size_t max_points = std::size_t{1} << 22;
 
-    std::vector<double> frequency;  ///< in the unit of the traces, and never falling
-    std::vector<double> level;      ///< in decibels, on the scale of the traces
-    std::vector<std::string> warnings{};
+    /// The frequency of each point, in the unit of the traces. It must never decrease.
+    std::vector<double> frequency;
+    /// The level of each point, in decibels on the scale of the traces.
+    std::vector<double> level;
+    std::vector<std::string> warnings{};  ///< The warnings from `read_mask`.
 
-    /// Throws ArgumentError unless there are two or more finite points in order, with levels
-    /// within 1000 dB of zero.
+    /// Throws `ArgumentError` unless there are two or more finite points in order of frequency,
+    /// with levels within 1000 dB of zero.
     void validate() const;
-    /// The level at each bin of the traces, or infinity where the mask does not reach.
+    /// Returns the mask's level in decibels at each bin of the traces, or infinity outside the
+    /// mask.
     [[nodiscard]] std::vector<double> levels_at(const Traces& traces) const;
 };
 
-/// Reads a text table or a .npy array of frequencies and levels, or the max trace of a spectrum
-/// that Twiddle saved as CSV, JSON or .npy. Throws a FileError that says what is wrong with it.
+/// Reads a mask from a text table or a .npy array of frequencies and levels. It also reads the max
+/// trace of a spectrum that Twiddle saved as CSV, JSON or .npy. Throws a `FileError` that says what
+/// is wrong with the file.
 Mask read_mask(const std::filesystem::path& path);
 
-/// Consecutive frames of one channel that are over the mask.
+/// A run of frames of one channel that exceed the mask.
 struct Violation {
     std::size_t channel = 0;
-    std::optional<double> center{};  ///< that of its spectrum
-    std::uint64_t first_sample = 0;  ///< of the first such frame
-    std::uint64_t samples = 0;       ///< to the end of the last
+    std::optional<double> center{};  ///< The centre frequency of the spectrum, in hertz.
+    std::uint64_t first_sample = 0;  ///< The start of the first frame.
+    std::uint64_t samples = 0;       ///< The duration, to the end of the last frame.
     std::uint64_t frames = 0;
-    Band band;  ///< that holds every bin that was over
+    Band band;  ///< The band that covers every bin that exceeded the mask.
 
-    // Of the bin that was furthest over.
-    double frequency = 0;
-    double level = 0;   ///< decibels
-    double excess = 0;  ///< decibels over the mask and its margin
+    double frequency = 0;  ///< The frequency of the bin that exceeded the mask the most.
+    double level = 0;      ///< The level of the bin at `frequency`, in decibels.
+    double excess = 0;     ///< How far `level` is above the mask and its margin, in decibels.
 
-    std::filesystem::path capture{};  ///< the metadata file of its samples, if they were saved
+    /// The metadata file of the violation's samples, if they were saved.
+    std::filesystem::path capture{};
 };
 
-/// Violations whose samples overlap share a capture. Captures are numbered on from those that are
-/// in the folder already, and none is ever replaced or deleted.
+/// How to save the samples around each violation as a recording, called a capture. Violations whose
+/// samples overlap share one capture. Numbering continues from the captures already in the folder,
+/// and no capture is ever replaced or deleted.
 struct CaptureOptions {
-    /// The most bytes of a stream that `before` and one frame may take.
+    /// The limit on the bytes that `before` and one frame may take together, if the input is a
+    /// stream.
     static constexpr std::size_t max_history = std::size_t{1} << 29;
 
     std::filesystem::path folder;
-    // The seconds to save around each violation.
-    double before = 0.1;
-    double after = 0.1;
-    /// The most bytes in all the folder's captures. Past it, or on a full disk, violations are
-    /// still listed, and there is a warning.
+    double before = 0.1;  ///< The seconds to save before each violation.
+    double after = 0.1;   ///< The seconds to save after each violation.
+    /// The limit on the total bytes of the folder's captures. Beyond the limit, or on a full disk,
+    /// violations are listed but not saved, and there is a warning.
     std::uint64_t limit = std::uint64_t{1} << 30;
 };
 
+/// The options of a mask trigger; see `AnalysisOptions::trigger`.
 struct TriggerOptions {
+    /// The limit on the violations that are listed.
     static constexpr std::size_t max_violations = 100000;
 
     Mask mask;
-    double margin = 0;  ///< decibels to add to the mask
-    /// A pause shorter than this, in seconds or without a sample rate in samples, does not end a
-    /// violation.
+    double margin = 0;  ///< Decibels to add to the mask.
+    /// The shortest pause that ends a violation, in seconds, or in samples if there is no sample
+    /// rate.
     double min_gap = 0;
-    std::optional<CaptureOptions> capture{};
-    /// Is told of each violation as soon as its first frame is seen, and so has only that frame.
+    std::optional<CaptureOptions> capture{};  ///< If set, the samples of violations are saved.
+    /// Called as soon as the first frame of a violation is seen. The violation that it is given
+    /// covers only that frame.
     std::function<void(const Violation&)> on_violation{};
 };
 
+/// The violations that an analysis found.
 struct Violations {
-    std::vector<Violation> listed;  ///< the first `max_violations`, in order of time
-    std::uint64_t count = 0;
-    std::size_t captures = 0;  ///< the recordings that were saved
+    /// The first `TriggerOptions::max_violations`, in order of time.
+    std::vector<Violation> listed;
+    std::uint64_t count = 0;   ///< The total number, including any that are not listed.
+    std::size_t captures = 0;  ///< The number of recordings that were saved.
 };
 
 }  // namespace twiddle

@@ -1,5 +1,9 @@
-// The whole of Twiddle's API.
 #pragma once
+
+/// @file
+/// Includes Twiddle's whole C++ API, except the CUDA C++ headers block_fft.cuh and pipeline.cuh.
+/// The examples in these headers assume `namespace tw = twiddle;` and a `tw::Device` named
+/// `device`.
 
 #include "twiddle/analysis.hpp"
 #include "twiddle/channel.hpp"

@@ -1,5 +1,7 @@
-// Upsampling, an FIR filter and downsampling in one, over whole arrays.
 #pragma once
+
+/// @file
+/// Upsampling, FIR filtering and downsampling in one step, over whole arrays.
 
 #include <complex>
 #include <cstddef>
@@ -14,31 +16,35 @@
 
 namespace twiddle {
 
+/// The options of an `Upfirdn`.
 struct UpfirdnOptions {
     static constexpr std::size_t max_taps = std::size_t{1} << 24;
+    /// The limit on `up` and `down`.
     static constexpr std::size_t max_factor = std::size_t{1} << 24;
 
-    Format format = Format::cf32;  ///< rf32, cf32, rf64 or cf64
-    std::size_t up = 1;
-    std::size_t down = 1;
-    std::uint64_t first = 0;  ///< the filter's output that is kept first, at the upsampled rate
-    CudaStream stream = nullptr;
+    Format format = Format::cf32;  ///< The format of the input: rf32, cf32, rf64 or cf64.
+    std::size_t up = 1;            ///< The upsampling factor.
+    std::size_t down = 1;          ///< The downsampling factor.
+    /// The index of the first filter output to keep, at the upsampled rate.
+    std::uint64_t first = 0;
+    CudaStream stream = nullptr;  ///< The CUDA stream for the work; see `CudaStream`.
 };
 
-/// Output i of a row is the sum over k of taps[k] times u[first + i * down - k]. Here u is that row
-/// with up - 1 zeros after each sample, and with zeros beyond both its ends. So it gives any part
-/// of a convolution, or a rational resampling, and it computes in the precision of the samples.
+/// Upsamples, filters and downsamples each row of an array, in the precision of the samples. It can
+/// compute any part of a convolution, or resample by a rational factor. Output i of a row is the
+/// sum over k of `taps[k] * u[first + i * down - k]`, where u is the row with `up - 1` zeros after
+/// each sample, and zeros beyond both ends.
 ///
-/// It can use overlap-save for floats and at most 2^20 taps, if `up` is 1 and `down` is at most 256
-/// with no prime factor over 7. A NaN then spoils the whole blocks that it touches. Otherwise it
-/// sums in time, and the taps must be real.
+/// Overlap-save can be used for single-precision samples and at most 2^20 taps, if `up` is 1 and
+/// `down` is at most 256 with no prime factor over 7. A NaN then spoils every output of the blocks
+/// that it touches. In all other cases the sums are computed directly, and the taps must be real.
 ///
-/// It serves one thread at a time, and throws StateError if calls overlap. On a GPU `run` returns
-/// before the work is done.
+/// Only one thread may use an instance at a time, and overlapping calls throw `StateError`. On a
+/// GPU, `run` returns before the work is done.
 class Upfirdn {
 public:
-    /// The taps are real or complex numbers. Throws ArgumentError for a wrong option, and if there
-    /// are no taps, too many, or some that are not finite.
+    /// Makes the filter from a range of real or complex taps. Throws `ArgumentError` for an invalid
+    /// option, or if the taps are empty, too many or not all finite.
     template <std::ranges::input_range Taps>
     Upfirdn(const Device& device, const Taps& taps, const UpfirdnOptions& options = {})
         : Upfirdn(device, {std::ranges::begin(taps), std::ranges::end(taps)},
@@ -49,12 +55,13 @@ public:
     Upfirdn& operator=(Upfirdn&& other) noexcept;
     ~Upfirdn();
 
-    /// It has the samples' precision, and is complex if they or the taps are.
+    /// Returns the format of the output. It has the precision of the samples, and is complex if the
+    /// samples or the taps are.
     [[nodiscard]] Format output_format() const;
 
-    /// From samples of shape [..., n] it fills an output of shape [..., m], for any m. Throws
-    /// ArgumentError, and writes nothing, if a view has the wrong type or device, if the views
-    /// overlap, or if their numbers of rows differ.
+    /// Fills an output of shape `[..., m]`, for any m, from samples of shape `[..., n]`. Throws
+    /// `ArgumentError`, and writes nothing, if a view has the wrong type or device, if the views
+    /// overlap, or if they have different numbers of rows.
     template <SampleElement T, SampleElement Out>
         requires(!std::is_const_v<Out>)
     void run(const View<T>& samples, const View<Out>& output) {

@@ -1,5 +1,7 @@
-// Data that lives on a device. Host data is always a std::span, so the two cannot be confused.
 #pragma once
+
+/// @file
+/// Arrays that live on a device. Host data is always a `std::span`, so the two cannot be confused.
 
 #include <cstddef>
 #include <memory>
@@ -39,36 +41,41 @@ View<T> make_view(Region region) {
 
 }  // namespace detail
 
-/// A contiguous, shaped array on a device. It cannot be dereferenced, its slices are checked, and
-/// it keeps its memory alive. Copying a view copies no data.
+/// A contiguous array on a device, with a shape. It cannot be dereferenced on the host; use
+/// `Device::download` to read it. Its slices are bounds-checked, and it keeps its memory alive.
+/// Copying a view copies no data.
 template <class T>
 class View {
     static_assert(std::is_trivially_copyable_v<T>, "device data is copied as bytes");
 
 public:
-    /// An empty view, on no device.
+    /// Makes an empty view, on no device.
     View() = default;
 
-    /// Every view converts to a read-only one.
+    /// Converts a view to a read-only one.
     template <class Mutable>
         requires std::is_same_v<T, const Mutable>
     View(const View<Mutable>& other) : region_(other.region()) {}
 
     [[nodiscard]] const Shape& shape() const { return region_.shape; }
+    /// Returns the number of elements.
     [[nodiscard]] std::size_t size() const { return region_.shape.size(); }
     [[nodiscard]] std::size_t size_bytes() const { return region_.bytes(); }
 
-    /// `count` entries of the first axis, starting at `first`.
+    /// Returns a view of `count` entries of the first axis, starting at `first`. Throws
+    /// `ArgumentError` if they are out of range.
     [[nodiscard]] View rows(std::size_t first, std::size_t count) const {
         return View{region_.rows(first, count)};
     }
-    /// One entry of the first axis, without that axis.
+    /// Returns a view of one entry of the first axis, without that axis. Throws `ArgumentError` if
+    /// it is out of range.
     [[nodiscard]] View row(std::size_t index) const { return View{region_.row(index)}; }
-    /// The same elements under another shape of the same size.
+    /// Returns a view of the same elements with another shape. Throws `ArgumentError` if the sizes
+    /// differ.
     [[nodiscard]] View reshape(const Shape& shape) const { return View{region_.reshape(shape)}; }
 
-    /// The device address, for your own kernels. Order them by `Device::wait`, or by running them
-    /// on a stream that you also give to the plan.
+    /// Returns the device address, for your own kernels. To order those kernels with Twiddle's
+    /// work, call `Device::wait`, or run them on a stream that you also give to the plan.
     [[nodiscard]] auto address() const {
         using Pointer = std::conditional_t<std::is_const_v<T>, const void*, void*>;
         return static_cast<Pointer>(region_.address());
@@ -86,8 +93,9 @@ private:
     detail::Region region_;
 };
 
-/// A whole allocation, made by a Device. It is move-only, so that an assignment is never mistaken
-/// for a copy of the data. The memory is freed when the last view of it and its last work are gone.
+/// A view of a whole allocation, made by a `Device`. It is move-only, so that an assignment is
+/// never mistaken for a copy of the data. The memory is freed once its last view is destroyed and
+/// all work on it has finished.
 template <class T>
 class Buffer : public View<T> {
 public:
