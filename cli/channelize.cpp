@@ -44,7 +44,7 @@ public:
         }
         bank.taps = taps_.value_or(bank.taps);
         if (filter_) {
-            bank.prototype = read_prototype(*filter_);
+            bank.filter = read_prototype(*filter_);
             options_.output.keep = {*filter_};
         }
         const auto into = static_cast<double>(bank.into);

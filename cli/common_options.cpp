@@ -108,13 +108,13 @@ void add_overflows(Json& json, std::span<const Overflow> overflows) {
 }
 
 std::string describe(const DeviceInfo& device) {
-    const std::string others =
-        team().is_single_rank() ? "" : fmt::format(", the first of {} ranks", team().share.count);
-    if (device.id != "cpu") {
-        return fmt::format("{} ({}){}", device.id, device.name, others);
-    }
-    return fmt::format("cpu ({} thread{}, {}){}", device.processors,
-                       device.processors == 1 ? "" : "s", device.architecture, others);
+    const std::string own =
+        device.id != "cpu" ? fmt::format("{} ({})", device.id, device.name)
+                           : fmt::format("cpu ({} thread{}, {})", device.processors,
+                                         device.processors == 1 ? "" : "s", device.architecture);
+    return team().is_single_rank()
+               ? own
+               : fmt::format("{} ranks, the first of them on {}", team().share.count, own);
 }
 
 }  // namespace twiddle::cli

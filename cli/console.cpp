@@ -36,9 +36,9 @@ public:
         const std::scoped_lock lock{mutex_};
         if (failure_ == 0) {
             // Until signals are caught they end the program, so that no write need watch for one.
-            const std::function<bool()> keeps_waiting = [] { return !stopping; };
+            const std::function<bool()> keep_waiting = [] { return !stopping; };
             failure_ = detail::write_all(descriptor_, std::as_bytes(std::span{text}),
-                                         catches_signals ? keeps_waiting : nullptr);
+                                         catches_signals ? keep_waiting : nullptr);
         }
         return failure_ == 0;
     }

@@ -65,7 +65,7 @@ public:
         std::ranges::for_each(templates.warnings, warn);
         outputs.protect(recording.info().files);
         outputs.protect(templates.files);
-        options_.search.has_map = std::ranges::any_of(output_paths_, [](const std::string& path) {
+        options_.search.keep_map = std::ranges::any_of(output_paths_, [](const std::string& path) {
             return kind_of(path) == "png" || kind_of(path) == "svg";
         });
 
@@ -99,7 +99,7 @@ private:
     std::string to_json(const Device& device, const RecordingCorrelation& result,
                         const Shape& shape) {
         const CorrelatorOptions& search = options_.search;
-        Json json = input_.finish(device, result.was_stopped, result.warnings);
+        Json json = input_.finish(device, result.interrupted, result.warnings);
         json["input"]["samples"] = result.samples;
         add_overflows(json, result.overflows);
         json["settings"] = {

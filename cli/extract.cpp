@@ -33,7 +33,7 @@ public:
     int run() {
         options_.output = output_.options(input_);
         if (filter_) {
-            options_.taps = read_taps(*filter_, FilterOptions::max_taps);
+            options_.filter = read_taps(*filter_, FilterOptions::max_taps);
             options_.output.keep = {*filter_};
         }
         Recording& recording = input_.open();

@@ -66,7 +66,7 @@ public:
 
 private:
     [[nodiscard]] FileFft open() const {
-        const std::string kind = names_a_radio(path_) ? "" : kind_of(path_);
+        const std::string kind = is_radio_name(path_) ? "" : kind_of(path_);
         if (kind == "npy") {
             if (input_.recording != RecordingOptions{} || input_.iq) {
                 throw UsageError(

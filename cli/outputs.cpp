@@ -71,8 +71,8 @@ Outputs::Outputs(const std::vector<std::string>& paths, const std::vector<fs::pa
                 files_, [&](const OutputFile& file) { return same_file(path, file.path()); })) {
             throw UsageError(fmt::format("the output '{}' is named twice", path));
         }
-        files_.emplace_back(path, PipeOptions{.keeps_waiting = [] { return !stop_requested(); },
-                                              .defers_failure = paths.size() > 1});
+        files_.emplace_back(path, PipeOptions{.keep_waiting = [] { return !stop_requested(); },
+                                              .defer_errors = paths.size() > 1});
     }
 }
 

@@ -78,7 +78,7 @@ ReadingOptions JobInput::start_reading() {
             }};
 }
 
-Json JobInput::finish(const Device& device, bool was_stopped,
+Json JobInput::finish(const Device& device, bool interrupted,
                       const std::vector<std::string>& warnings) {
     bar_.reset();
     std::ranges::for_each(warnings, warn);
@@ -88,7 +88,7 @@ Json JobInput::finish(const Device& device, bool was_stopped,
                        {"sample_rate", optional_json(info().sample_rate)},
                        {"center", optional_json(info().captures.front().center)}};
     result["seconds"] = stopwatch_.seconds();
-    result["interrupted"] = was_stopped;
+    result["interrupted"] = interrupted;
     result["warnings"] = Json::array();
     for (const auto* const list : {&info().warnings, &warnings}) {
         for (const std::string& warning : *list) {
@@ -124,7 +124,7 @@ void JobOutput::report(JobInput& input, const Device& device, const Extraction& 
                        const std::string& number, const std::vector<double>& offsets) const {
     constexpr std::size_t most_lines = 20;
     check_printed();
-    Json json = input.finish(device, result.was_stopped, result.warnings);
+    Json json = input.finish(device, result.interrupted, result.warnings);
     json["input"]["samples"] = result.samples;
     add_overflows(json, result.overflows);
     json["outputs"] = Json::array();

@@ -25,7 +25,7 @@ public:
     /// With a progress bar. From now on a signal ends a stream, whose outputs are then written.
     ReadingOptions start_reading();
     /// Takes the bar away, and starts a JSON result that describes the run.
-    Json finish(const Device& device, bool was_stopped, const std::vector<std::string>& warnings);
+    Json finish(const Device& device, bool interrupted, const std::vector<std::string>& warnings);
 
     [[nodiscard]] const RecordingInfo& info() const { return recording_.value().info(); }
     [[nodiscard]] bool wants_json() const { return json_; }

@@ -327,7 +327,7 @@ private:
         const double wanted =
             input_.recording.duration.value_or(HUGE_VAL) * info.sample_rate.value_or(1);
         return input.analysis.samples < info.samples ||
-               (names_a_radio(info.name) && !stop_requested() &&
+               (is_radio_name(info.name) && !stop_requested() &&
                 static_cast<double>(input.analysis.samples) + 1 < wanted);
     }
 

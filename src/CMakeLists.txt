@@ -267,13 +267,13 @@ if(TWIDDLE_IO)
     jobs/spectrum/captures.cpp
     jobs/spectrum/chunk_reader.cpp
     jobs/spectrum/clipping.cpp
-    jobs/spectrum/lane.cpp
-    jobs/spectrum/lane_plan.cpp
+    jobs/spectrum/worker.cpp
+    jobs/spectrum/worker_plan.cpp
     jobs/spectrum/level_watch.cpp
     jobs/spectrum/mask.cpp
     jobs/spectrum/mask_file.cpp
     jobs/spectrum/merge.cpp
-    jobs/spectrum/relay.cpp
+    jobs/spectrum/stream_prefetcher.cpp
     jobs/spectrum/tuned_stream.cpp
     jobs/spectrum/viewport.cpp
     jobs/spectrum/watch.cpp

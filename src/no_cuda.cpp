@@ -98,7 +98,7 @@ void join_on_gpu(detail::Queue& /*queue*/, const stages::JoinGroups& /*join*/,
     detail::refuse();
 }
 
-void settle_on_gpu(detail::Queue& /*queue*/, const stages::Settle& /*settle*/) {
+void finish_totals_on_gpu(detail::Queue& /*queue*/, const stages::FinishTotals& /*totals*/) {
     detail::refuse();
 }
 

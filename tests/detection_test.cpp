@@ -185,6 +185,11 @@ TEST(Detection, RefusesWhatItCannotUse) {
     EXPECT_THROW(BurstDetector(layout_of(8), {.min_gap = std::nan("")}), ArgumentError);
     EXPECT_THROW(BurstDetector(layout_of(8), {.false_alarm_rate = 0}), ArgumentError);
     EXPECT_THROW(BurstDetector(layout_of(8), {}).push(Frames(1, 9).block(0, 1)), ArgumentError);
+
+    BurstDetector first{layout_of(8), {}};
+    const BurstDetector second = std::move(first);
+    // NOLINTNEXTLINE(bugprone-use-after-move,clang-analyzer-cplusplus.Move)
+    EXPECT_THROW(static_cast<void>(first.result()), StateError);
 }
 
 TEST(NoiseFloor, IsThatOfThePassbandWithFewFramesOrManyBins) {

@@ -74,7 +74,7 @@ TEST_P(Signals, AChannelIsItsCarrierMixedDownFilteredAndDecimated) {
     const auto samples = random_values<Pair>(3001, 1);
     for (const ChannelizerOptions& options :
          {ChannelizerOptions{.into = 64, .taps = 3},
-          {.into = 20, .oversample = 2, .prototype = random_numbers(50, 2), .pick = {19, 4, 7}}}) {
+          {.into = 20, .oversample = 2, .filter = random_numbers(50, 2), .pick = {19, 4, 7}}}) {
         Channelizer channelizer{device, options};
         const auto output = device.allocate<Pair>({channelizer.max_rows(3001), options.picked()});
         std::size_t rows = 0;
@@ -125,7 +125,7 @@ TEST_P(Signals, ACorrelatorFindsWhatWasHiddenAtAnyScale) {
         EXPECT_NEAR(found.matches[1].doppler, -0.01, 1e-9);
     };
     expect_found({}, 2400, 700);
-    expect_found({.threshold = 14, .has_map = true}, 2400, 700);
+    expect_found({.threshold = 14, .keep_map = true}, 2400, 700);
     samples.resize(2599);
     expect_found({.integrate = true}, 0, 0);
 }

@@ -45,7 +45,7 @@ Json to_json(const Device& device, const OfdmReception& got) {
          {"lost_packets", report.lost},
          {"damaged_packets", report.damaged},
          {"foreign_packets", report.foreign},
-         {"knows_length", report.knows_length},
+         {"length_is_known", report.length_is_known},
          {"lost", ranges}});
     return result;
 }
@@ -67,7 +67,7 @@ std::string summary(const Device& device, const OfdmReception& got, bool has_rat
         "{} bytes as {}\n{} packets received, {} lost{}\n"
         "SNR {:.1f} dB; carrier offset {}; clock offset {:.1f} ppm\n{}",
         got.sent.payload_bytes, describe(got.sent), report.received, report.lost,
-        report.knows_length ? "" : ", and the end is missing", report.snr,
+        report.length_is_known ? "" : ", and the end is missing", report.snr,
         has_rate ? with_unit(report.offset, "Hz")
                  : fmt::format("{:.3g} cycles per sample", report.offset),
         std::abs(report.clock_offset) < 0.05 ? 0 : report.clock_offset, last_lines);
@@ -97,9 +97,9 @@ std::string describe_loss(const OfdmReception& got) {
         fmt::format("zeros stand for the {} lost packet(s), at bytes {}{}", report.lost, ranges,
                     report.lost_ranges.size() > most_ranges ? " and more" : "");
     return "the payload is not whole: " +
-           (report.lost != 0      ? zeros + (report.knows_length ? "" : ", and its end is missing")
-            : report.knows_length ? "its packets are not all of one payload"
-                                  : "its end is missing");
+           (report.lost != 0 ? zeros + (report.length_is_known ? "" : ", and its end is missing")
+            : report.length_is_known ? "its packets are not all of one payload"
+                                     : "its end is missing");
 }
 
 }  // namespace twiddle::cli

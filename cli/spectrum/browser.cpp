@@ -154,7 +154,7 @@ std::string Browser::viewport(const Recording& recording, std::size_t channel,
     Turn turn{*this, query};
     turn.options.rows = query.whole("rows", 1, ViewportOptions::max_side);
     turn.options.columns = query.whole("columns", 1, ViewportOptions::max_side);
-    turn.options.shows_mean = query.whole("mean", 0, 1) == 1;
+    turn.options.use_mean = query.whole("mean", 0, 1) == 1;
     if (query.has("fft")) {
         turn.options.fft_size =
             query.whole("fft", SpectrumOptions::min_fft_size, ViewportOptions::max_zoomed_fft_size);

@@ -124,7 +124,7 @@ std::string SpectrumPage::setup() const {
     Json json{{"frames", describe_frames(report_.options)},
               {"device", describe(report_.device)},
               {"window", to_string(report_.options.window)},
-              {"shows_mean", report_.trace == &Traces::mean},
+              {"use_mean", report_.trace == &Traces::mean},
               {"palette", web::palette(256)}};
     if (report_.span) {
         json["span"] = {{"low", report_.span->low}, {"high", report_.span->high}};

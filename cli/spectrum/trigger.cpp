@@ -45,7 +45,7 @@ void TriggerChoices::prepare(SpectrumReport& report, std::size_t inputs) const {
         if (inputs > 1) {
             throw UsageError("--capture is of one input; run each on its own");
         }
-        const CaptureOptions usual;
+        const SaveOptions usual;
         trigger.capture = {*folder_, before_.value_or(usual.before), after_.value_or(usual.after),
                            limit_.value_or(usual.limit)};
     }

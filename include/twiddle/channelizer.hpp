@@ -36,7 +36,7 @@ struct ChannelizerOptions {
     std::size_t taps = 16;
     /// Your own low-pass prototype filter, at the input's rate. Tap `(size - 1) / 2` is taken as
     /// its middle.
-    std::vector<double> prototype{};
+    std::vector<double> filter{};
     /// The channels to write, in this order. If it is empty, all channels are written.
     std::vector<std::size_t> pick{};
     /// The index of the first sample within a longer stream. Each channel's oscillator has zero
@@ -59,7 +59,7 @@ struct ChannelizerOptions {
 
     /// Throws `ArgumentError` if a `Channelizer` cannot be made with these options.
     void validate() const;
-    /// Returns the prototype filter in use: `prototype`, or else the default. Throws as `validate`
+    /// Returns the prototype filter in use: `filter`, or else the default. Throws as `validate`
     /// does.
     [[nodiscard]] std::vector<double> prototype_taps() const;
 };

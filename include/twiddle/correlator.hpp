@@ -37,9 +37,9 @@ struct CorrelatorOptions {
     /// The limit on the length of a template.
     static constexpr std::size_t max_length = std::size_t{1} << 22;
     /// The limit on the total length of all the templates.
-    static constexpr std::size_t max_values = std::size_t{1} << 24;
+    static constexpr std::size_t max_template_samples = std::size_t{1} << 24;
     /// The limit on shifts x template length.
-    static constexpr std::size_t max_shifted = std::size_t{1} << 25;
+    static constexpr std::size_t max_shifted_samples = std::size_t{1} << 25;
     /// The limit on templates x shifts.
     static constexpr std::size_t max_filters = std::size_t{1} << 16;
     /// The limit on templates x shifts x template length, with `integrate`.
@@ -58,7 +58,7 @@ struct CorrelatorOptions {
     /// peaks of one template are separate if they are at least the template's length apart. With no
     /// threshold, each template has one match, its best.
     std::optional<double> threshold{};
-    bool has_map = false;         ///< Whether to fill `Correlation::map`.
+    bool keep_map = false;        ///< Whether to fill `Correlation::map`.
     CudaStream stream = nullptr;  ///< The CUDA stream for the work; see `CudaStream`.
 
     /// Throws `ArgumentError` if a stream of `samples` samples is too short for a template of
@@ -93,7 +93,7 @@ struct Correlation {
     static constexpr std::size_t max_peaks = std::size_t{1} << 20;
 
     std::vector<Match> matches;  ///< Sorted by template, and then by sample.
-    DelayDopplerMap map;         ///< Empty unless `CorrelatorOptions::has_map` is set.
+    DelayDopplerMap map;         ///< Empty unless `CorrelatorOptions::keep_map` is set.
     std::uint64_t samples = 0;   ///< The length of the stream.
     std::uint64_t delays = 0;    ///< The number of delays tried, starting at 0.
     std::uint64_t periods = 1;   ///< The number of template lengths that were integrated.

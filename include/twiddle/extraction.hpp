@@ -66,20 +66,20 @@ struct WrittenRecording {
 struct Extraction {
     std::vector<WrittenRecording> outputs;
     std::uint64_t samples = 0;  ///< The number of input samples read.
-    bool was_stopped = false;   ///< Whether `ReadingOptions::progress` stopped the job.
+    bool interrupted = false;   ///< Whether `ReadingOptions::progress` stopped the job.
     std::vector<std::string> warnings;
     std::vector<Overflow> overflows{};  ///< The overflows, if the input was a radio.
 };
 
-/// The options of `extract`. With no `band`, `output_rate` or `taps`, the samples are only cut out
-/// and converted.
+/// The options of `extract`. With no `band`, `output_rate` or `filter`, the samples are only cut
+/// out and converted.
 struct ExtractOptions {
     /// The limit on the annotations that overlap at one time, if the input is a stream.
     static constexpr std::size_t max_overlapping = 256;
 
-    std::optional<Band> band{};                ///< The band to extract; see `TunerOptions::band`.
-    std::optional<double> output_rate{};       ///< In hertz; see `TunerOptions::output_rate`.
-    std::vector<std::complex<double>> taps{};  ///< Your own filter; see `TunerOptions::taps`.
+    std::optional<Band> band{};                  ///< The band to extract; see `TunerOptions::band`.
+    std::optional<double> output_rate{};         ///< In hertz; see `TunerOptions::output_rate`.
+    std::vector<std::complex<double>> filter{};  ///< Your own filter; see `TunerOptions::filter`.
     /// A SigMF metadata file whose annotations are each extracted to a separate recording. Each
     /// output covers its annotation's samples and, unless `band` is set, its annotation's
     /// frequencies. The file also supplies the sample rate and the centre if the recording lacks
@@ -122,7 +122,7 @@ struct CorrelateOptions {
 /// The result of `correlate`.
 struct RecordingCorrelation : Correlation {
     /// Whether `ReadingOptions::progress` stopped the job. A file that is stopped gives no matches.
-    bool was_stopped = false;
+    bool interrupted = false;
     /// The overflows, if the input was a radio. No match spans an overflow, and `integrate` stays
     /// aligned with the template's period across each one.
     std::vector<Overflow> overflows{};
@@ -143,7 +143,7 @@ struct Templates {
 /// Reads a template from each channel of a recording, or from each column of a .npy array.
 /// `options.format` and `options.iq` describe the file, and error messages call them
 /// `template_format` and `template_iq`. Throws `FileError` if the file holds more than
-/// `CorrelatorOptions::max_values` values, or states a sample rate other than
+/// `CorrelatorOptions::max_template_samples` values, or states a sample rate other than
 /// `options.sample_rate`.
 Templates read_templates(const std::filesystem::path& path, const RecordingOptions& options = {});
 

@@ -99,7 +99,7 @@ struct PacketReport {
     std::vector<LostPackets> lost_ranges{};
     /// Whether the payload's length is known. If false, the last packet was not received, and more
     /// packets may be lost than are counted.
-    bool knows_length = false;
+    bool length_is_known = false;
 
     double snr = 0;           ///< The mean signal-to-noise ratio in decibels; see `Packet::snr`.
     double offset = 0;        ///< The mean carrier frequency offset, in hertz.

@@ -17,10 +17,10 @@ namespace twiddle {
 struct PipeOptions {
     /// Called after each second in which the reader reads nothing. Return false to make the write
     /// fail. With no callback, a write waits for ever.
-    std::function<bool()> keeps_waiting{};
+    std::function<bool()> keep_waiting{};
     /// If true, a failed write does not throw. Later writes are dropped, and `commit` throws
     /// instead.
-    bool defers_failure = false;
+    bool defer_errors = false;
 };
 
 /// A file that appears complete or not at all. An existing file is untouched until `commit`, and
@@ -66,10 +66,10 @@ private:
 
 namespace detail {
 
-/// Writes all the bytes to a descriptor, with `keeps_waiting` as in PipeOptions. It returns zero or
+/// Writes all the bytes to a descriptor, with `keep_waiting` as in PipeOptions. It returns zero or
 /// an `errno`, which is ETIMEDOUT if it gave up.
 int write_all(int descriptor, std::span<const std::byte> bytes,
-              const std::function<bool()>& keeps_waiting);
+              const std::function<bool()>& keep_waiting);
 
 }  // namespace detail
 }  // namespace twiddle

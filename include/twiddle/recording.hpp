@@ -236,7 +236,7 @@ private:
 };
 
 /// Returns true if a path starts with "soapy:" and is not the name of a file.
-bool names_a_radio(const std::filesystem::path& path);
+bool is_radio_name(const std::filesystem::path& path);
 
 /// Returns the format that a raw file's extension stands for, such as cu8 for "capture.cu8", if
 /// there is one.

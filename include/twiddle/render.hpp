@@ -78,9 +78,9 @@ struct WeightedImage {
     double highest = 0;  ///< The highest of the particles' values.
     /// The density at or below which a pixel has no mean. It is a millionth of the column density
     /// of the faintest particle, or zero for a slice.
-    double least_density = 0;
+    double min_density = 0;
 
-    /// Returns the mean in each pixel, or NaN where the density is not above `least_density`. For
+    /// Returns the mean in each pixel, or NaN where the density is not above `min_density`. For
     /// values of one sign, the mean is within 1% of a direct sum, even if they span eight decades.
     [[nodiscard]] Image mean() const;
 };

@@ -66,7 +66,7 @@ struct Violation {
 /// How to save the samples around each violation as a recording, called a capture. Violations whose
 /// samples overlap share one capture. Numbering continues from the captures already in the folder,
 /// and no capture is ever replaced or deleted.
-struct CaptureOptions {
+struct SaveOptions {
     /// The limit on the bytes that `before` and one frame may take together, if the input is a
     /// stream.
     static constexpr std::size_t max_history = std::size_t{1} << 29;
@@ -89,7 +89,7 @@ struct TriggerOptions {
     /// The shortest pause that ends a violation, in seconds, or in samples if there is no sample
     /// rate.
     double min_gap = 0;
-    std::optional<CaptureOptions> capture{};  ///< If set, the samples of violations are saved.
+    std::optional<SaveOptions> capture{};  ///< If set, the samples of violations are saved.
     /// Called as soon as the first frame of a violation is seen. The violation that it is given
     /// covers only that frame.
     std::function<void(const Violation&)> on_violation{};

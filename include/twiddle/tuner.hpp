@@ -41,18 +41,18 @@ struct TunerOptions {
     /// 2^20 taps, and tap `(size - 1) / 2` is taken as its middle. If the input's rate is a whole
     /// multiple of the output rate, it is the only filter. Otherwise the tuner's own filters follow
     /// it.
-    std::vector<std::complex<double>> taps{};
+    std::vector<std::complex<double>> filter{};
     /// The index of the first sample within a longer stream. The oscillator has zero phase at
     /// index 0.
     std::uint64_t first_sample = 0;
     /// The number of samples at the start that only fill the filters, before the time of output 0.
     /// It must not exceed `reach()`.
-    std::size_t run_in = 0;
+    std::size_t warmup_samples = 0;
     CudaStream stream = nullptr;  ///< The CUDA stream for the work; see `CudaStream`.
 
     /// Returns true if a `Tuner` with these options would write `float` rather than
     /// `std::complex<float>`.
-    [[nodiscard]] bool gives_real() const;
+    [[nodiscard]] bool has_real_output() const;
     /// Returns the output rate of a `Tuner` with these options, in hertz. Throws `ArgumentError` if
     /// the options are invalid.
     [[nodiscard]] double checked_output_rate() const;

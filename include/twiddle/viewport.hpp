@@ -48,7 +48,7 @@ struct ViewportOptions {
     std::size_t rows = 512;                 ///< The number of rows wanted, along time.
     std::size_t columns = 1024;             ///< The number of columns wanted, along frequency.
     /// Gives each cell the mean of its frames and bins, rather than their max.
-    bool shows_mean = false;
+    bool use_mean = false;
     /// The limit on the work, as the approximate total of samples in all the frames. At least one
     /// frame is always computed.
     std::uint64_t max_points = std::uint64_t{1} << 25;

@@ -60,18 +60,22 @@ RingOptions ring(bool drops, std::size_t slots) {
 }  // namespace
 
 void bind_channels(nb::module_& module) {
-    picklable(nb::class_<ChannelStats>(module, "ChannelStats",
-                                       "Counts of blocks, and the seconds from submit to receive."),
+    picklable(nb::class_<ChannelStats>(
+                  module, "ChannelStats",
+                  "A channel's counts of blocks, and their latency from submit to receive."),
               [](auto& self) {
                   return std::tie(self.submitted, self.received, self.dropped, self.median_latency,
                                   self.p99_latency, self.max_latency);
               })
-        .def_ro("submitted", &ChannelStats::submitted)
-        .def_ro("received", &ChannelStats::received)
-        .def_ro("dropped", &ChannelStats::dropped)
-        .def_ro("median_latency", &ChannelStats::median_latency)
-        .def_ro("p99_latency", &ChannelStats::p99_latency)
-        .def_ro("max_latency", &ChannelStats::max_latency);
+        .def_ro("submitted", &ChannelStats::submitted,
+                "The number of blocks that were submitted and not dropped.")
+        .def_ro("received", &ChannelStats::received, "The number of results that were received.")
+        .def_ro("dropped", &ChannelStats::dropped,
+                "The number of blocks that were dropped because the ring was full.")
+        .def_ro("median_latency", &ChannelStats::median_latency, "The median latency, in seconds.")
+        .def_ro("p99_latency", &ChannelStats::p99_latency,
+                "The 99th percentile of the latency, in seconds.")
+        .def_ro("max_latency", &ChannelStats::max_latency, "The highest latency, in seconds.");
     nb::class_<AnyChannel>(module, "Channel")
         .def_static(
             "for_fft",

@@ -58,7 +58,7 @@ void bind_options(nb::module_& module) {
         .def_prop_ro("keeps_real",
                      [](TunerOptions self) {
                          self.format = Format::rf32;
-                         return self.gives_real();
+                         return self.has_real_output();
                      })
         .def("checked_output_rate", &TunerOptions::checked_output_rate);
     nb::class_<ChannelizerOptions>(module, "ChannelizerOptions")
@@ -87,7 +87,7 @@ void bind_options(nb::module_& module) {
             "__init__",
             [](CorrelatorOptions* self, std::string_view format, double rate,
                const std::tuple<double, double, double>& doppler, bool integrate,
-               std::optional<double> threshold, bool has_map) {
+               std::optional<double> threshold, bool keep_map) {
                 const auto [low, step, high] = doppler;
                 new (self) CorrelatorOptions{parse_format(format),
                                              {},
@@ -95,9 +95,9 @@ void bind_options(nb::module_& module) {
                                              {low, step, high},
                                              integrate,
                                              threshold,
-                                             has_map};
+                                             keep_map};
             },
-            "format"_a, "rate"_a, "doppler"_a, "integrate"_a, "threshold"_a.none(), "has_map"_a);
+            "format"_a, "rate"_a, "doppler"_a, "integrate"_a, "threshold"_a.none(), "keep_map"_a);
 }
 
 void bind_tuner(nb::module_& module) {

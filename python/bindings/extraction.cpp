@@ -60,7 +60,7 @@ void bind_extraction(nb::module_& module) {
             Call call{channel, path, format, std::move(keep)};
             return call.run([&] {
                 return extract(device, recording,
-                               {tuning.band, tuning.output_rate, tuning.taps, annotations,
+                               {tuning.band, tuning.output_rate, tuning.filter, annotations,
                                 call.reading, call.output});
             });
         },

@@ -17,7 +17,7 @@ auto with_output(Interrupt& interrupt, const std::optional<Path>& path, const Wo
         if (!path) {
             return work(nullptr);
         }
-        OutputFile file{*path, {.keeps_waiting = [&] { return !interrupt.is_raised(); }}};
+        OutputFile file{*path, {.keep_waiting = [&] { return !interrupt.is_raised(); }}};
         auto result = work(&file);
         interrupt.check();
         file.commit();

@@ -28,7 +28,10 @@ auto transfer(Call call) {
 void bind_layout(nb::module_& module) {
     picklable(nb::class_<OfdmLayout>(
                   module, "OfdmLayout",
-                  "What each carrier of an OFDM symbol holds. Carriers count from DC."),
+                  "What each carrier of an OFDM symbol holds. Carriers count from DC.\n\nMake one "
+                  "with `OfdmLayout.plain(fft=128, prefix=16)` for data on every carrier, "
+                  "`OfdmLayout.wifi()` for 802.11a/g, or `OfdmLayout.nr(spacing_khz=30, "
+                  "resource_blocks=0, fft=0)` for 5G NR."),
               [](auto& self) {
                   return std::tie(self.fft_size, self.data, self.pilots, self.prefixes,
                                   self.pilot_signs);
@@ -36,30 +39,33 @@ void bind_layout(nb::module_& module) {
         .def_static("plain", &OfdmLayout::plain, "fft"_a = 128, "prefix"_a = 16,
                     "Data on every carrier, from DC up and then the negative ones.")
         .def_static("wifi", &OfdmLayout::wifi, "802.11a/g: 48 data carriers and 4 pilots of 64.")
-        .def_static("nr", &OfdmLayout::nr, "spacing_khz"_a = 30, "resource_blocks"_a = 0,
-                    "fft"_a = 0,
-                    "5G NR with the normal prefix. A zero lets the other numbers decide.")
+        .def_static(
+            "nr", &OfdmLayout::nr, "spacing_khz"_a = 30, "resource_blocks"_a = 0, "fft"_a = 0,
+            "5G NR with the normal prefix. If `resource_blocks` or `fft` is zero, it is chosen so "
+            "that the blocks fill 80% of the FFT. If both are zero, the FFT size is 4096.")
         .def(
             "with_nulls",
             [](const OfdmLayout& self, const std::vector<int>& carriers) {
                 return self.with_nulls(carriers);
             },
-            "carriers"_a, "This layout with some data carriers left empty.")
+            "carriers"_a, "Returns a copy in which these data carriers are left empty.")
         .def(
             "with_pilots",
             [](const OfdmLayout& self, const std::vector<int>& carriers) {
                 return self.with_pilots(carriers);
             },
-            "carriers"_a, "This layout with some data carriers made pilots.")
+            "carriers"_a, "Returns a copy in which these data carriers are pilots.")
         .def("samples_for", &OfdmLayout::samples_for, "symbols"_a, "first_symbol"_a = 0,
-             "The samples in so many symbols, from the stream's `first` on.")
-        .def("symbols_in", &OfdmLayout::symbols_in, "samples"_a, "first_symbol"_a = 0,
-             "The whole symbols in so many samples.")
-        .def_ro("fft", &OfdmLayout::fft_size, "The carriers in a symbol.")
+             "Returns the number of samples in this many symbols, starting at `first_symbol`.")
+        .def(
+            "symbols_in", &OfdmLayout::symbols_in, "samples"_a, "first_symbol"_a = 0,
+            "Returns the number of whole symbols in this many samples, starting at `first_symbol`.")
+        .def_ro("fft", &OfdmLayout::fft_size,
+                "The FFT size, which is the number of carriers in a symbol.")
         .def_rw("data", &OfdmLayout::data,
                 "The data carriers, in the order in which bits fill them.")
         .def_rw("prefixes", &OfdmLayout::prefixes,
-                "The samples of prefix of each symbol. They repeat.");
+                "The length of each symbol's prefix, in samples. The list repeats.");
 }
 
 void bind_link(nb::module_& module) {

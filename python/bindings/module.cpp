@@ -34,6 +34,16 @@ void bind_errors(nb::module_& module) {
     const nb::exception<DeviceError> device{module, "DeviceError", bases(PyExc_RuntimeError)};
     const nb::exception<MemoryError> memory{module, "OutOfMemoryError", bases(PyExc_MemoryError)};
     const nb::exception<FileError> file{module, "FileError", bases(PyExc_OSError)};
+    error.attr("__doc__") = "The base of every error that Twiddle defines.";
+    argument.attr("__doc__") = "A wrong option, shape or value. It is also a ValueError.";
+    state.attr("__doc__") =
+        "An object was used out of turn, or was asked for something that it did not measure. It is "
+        "also a RuntimeError.";
+    device.attr("__doc__") =
+        "A device is missing, or failed while it worked. It is also a RuntimeError.";
+    memory.attr("__doc__") =
+        "A device has no room for an allocation, but stays usable. It is also a MemoryError.";
+    file.attr("__doc__") = "A file cannot be read, understood or written. It is also an OSError.";
     nb::register_exception_translator(translate<ArgumentError>, argument.ptr());
     nb::register_exception_translator(translate<FileError>, file.ptr());
     module.def("with_keywords", &with_keywords);
@@ -46,10 +56,12 @@ void bind_devices(nb::module_& module) {
             return std::tie(self.id, self.name, self.architecture, self.memory, self.processors);
         })
         .def_ro("id", &DeviceInfo::id, "The name to pass as `device`.")
-        .def_ro("name", &DeviceInfo::name, "The maker's name for it.")
-        .def_ro("architecture", &DeviceInfo::architecture, "Such as AVX2 or sm_90.")
-        .def_ro("memory", &DeviceInfo::memory, "In bytes.")
-        .def_ro("processors", &DeviceInfo::processors, "CPU threads or GPU multiprocessors.")
+        .def_ro("name", &DeviceInfo::name, "The maker's name for the device.")
+        .def_ro("architecture", &DeviceInfo::architecture,
+                "The instruction set, such as AVX2 or sm_90.")
+        .def_ro("memory", &DeviceInfo::memory, "The device's memory, in bytes.")
+        .def_ro("processors", &DeviceInfo::processors,
+                "The number of CPU threads, or of GPU multiprocessors.")
         .def("__repr__",
              [](const DeviceInfo& info) { return "<" + info.id + ": " + info.name + ">"; });
     nb::class_<Device>(module, "Device")

@@ -17,33 +17,36 @@ void bind_packet(nb::module_& module) {
                                   header.code_rate, header.number, header.is_last,
                                   header.packet_bytes, header.length, header.crc32);
               })
-        .def_ro("start", &Packet::start, "The first sample of its preamble.")
+        .def_ro("start", &Packet::start, "The index of the first sample of the preamble.")
         .def_prop_ro(
             "status", [](const Packet& self) { return to_string(self.status); },
             "ok, bad-check, bad-header or cut-short.")
         .def_prop_ro(
             "data",
             [](const Packet& self) { return nb::bytes(self.bytes.data(), self.bytes.size()); },
-            "Its part of the payload.")
+            "The bytes of the payload that this packet carries.")
         .def_prop_ro("number", of_header(&PacketHeader::number),
-                     "Its place in the payload, from 0.")
-        .def_prop_ro("is_last", of_header(&PacketHeader::is_last), "Whether it ends the payload.")
+                     "The packet's index in the payload, from 0.")
+        .def_prop_ro("is_last", of_header(&PacketHeader::is_last),
+                     "Whether this packet ends the payload.")
         .def_prop_ro("packet_bytes", of_header(&PacketHeader::packet_bytes),
-                     "The length of each packet but the last.")
+                     "The number of bytes in each packet except the last.")
         .def_prop_ro("crc32", of_header(&PacketHeader::crc32),
                      "The checksum of the payload up to the end of this packet.")
         .def_prop_ro(
             "modulation",
             [](const Packet& self) { return to_string(self.header.constellation.modulation); },
-            "Such as 16qam.")
+            "The modulation, such as 16qam.")
         .def_prop_ro(
             "code_rate", [](const Packet& self) { return to_string(self.header.code_rate); },
-            "Such as 3/4.")
-        .def_ro("offset", &Packet::offset, "Of the carrier, in hertz.")
+            "The code rate, such as 3/4.")
+        .def_ro("offset", &Packet::offset, "The carrier frequency offset, in hertz.")
         .def_ro("clock_offset", &Packet::clock_offset,
                 "How much faster the sender's sample clock is, in parts per million.")
-        .def_ro("snr", &Packet::snr, "In decibels, over the whole sampled band.")
-        .def_ro("evm", &Packet::evm, "The RMS distance from the nearest points.")
+        .def_ro("snr", &Packet::snr,
+                "The signal-to-noise ratio over the whole sampled band, in decibels.")
+        .def_ro("evm", &Packet::evm,
+                "The RMS distance of the carriers from the nearest points of the constellation.")
         .def_ro("swapped_iq", &Packet::swapped_iq, "Whether I and Q were exchanged.")
         .def("__repr__", [](const Packet& self) {
             return nb::str("<Packet {} at {}: {} bytes, {}>")

@@ -78,12 +78,15 @@ auto array_of(std::vector<T> Owner::* member) {
 
 void bind_traces(nb::module_& module) {
     picklable(
-        nb::class_<Peak>(module, "Peak", "A peak of a trace, placed between bins."),
+        nb::class_<Peak>(
+            module, "Peak",
+            "A peak of a trace, whose frequency and level are interpolated between bins."),
         [](auto& self) { return std::tie(self.bin, self.frequency, self.level, self.height); })
-        .def_ro("bin", &Peak::bin, "Its index in the traces.")
-        .def_ro("frequency", &Peak::frequency, "In the unit of the traces.")
-        .def_ro("level", &Peak::level, "In decibels.")
-        .def_ro("height", &Peak::height, "In decibels over the noise floor.")
+        .def_ro("bin", &Peak::bin, "The index of the peak's bin in the traces.")
+        .def_ro("frequency", &Peak::frequency,
+                "The frequency in hertz, or in cycles per sample if the rate is unknown.")
+        .def_ro("level", &Peak::level, "The peak's level, in decibels.")
+        .def_ro("height", &Peak::height, "The peak's height over the noise floor, in decibels.")
         .def("__repr__", [](const Peak& peak) {
             return nb::str("Peak(frequency={}, level={:.2f})").format(peak.frequency, peak.level);
         });
@@ -173,7 +176,6 @@ void bind_products(nb::module_& module) {
         });
 }
 
-using Points = std::pair<std::vector<double>, std::vector<double>>;
 using Capturing = std::tuple<std::filesystem::path, double, double, std::uint64_t>;
 
 nb::tuple analyze_recording(Recording& recording, const Device& device,
@@ -206,23 +208,22 @@ nb::tuple analyze_recording(Recording& recording, const Device& device,
 }
 
 void bind_analysis(nb::module_& module) {
+    nb::class_<Mask>(module, "Mask")
+        .def(nb::init<std::vector<double>, std::vector<double>>())
+        .def_static("read", &read_mask)
+        .def_ro("warnings", &Mask::warnings);
     nb::class_<TriggerOptions>(module, "TriggerOptions")
         .def(
             "__init__",
-            [](TriggerOptions* self, Points mask, double margin, double min_gap,
+            [](TriggerOptions* self, const Mask& mask, double margin, double min_gap,
                const std::optional<Capturing>& capture) {
-                new (self) TriggerOptions{
-                    {std::move(mask.first), std::move(mask.second)}, margin, min_gap};
+                new (self) TriggerOptions{mask, margin, min_gap};
                 if (capture) {
                     const auto& [folder, before, after, limit] = *capture;
                     self->capture = {folder, before, after, limit};
                 }
             },
             "mask"_a, "margin"_a, "min_gap"_a, "capture"_a.none());
-    module.def("read_mask", [](const std::filesystem::path& path) {
-        const Mask mask = read_mask(path);
-        return std::tuple{mask.frequency, mask.level, mask.warnings};
-    });
     module.def("analyze", analyze_recording, "recording"_a, "device"_a, "options"_a, "products"_a,
                "span"_a.none(), "rbw"_a.none(), "trigger"_a.none());
 }

@@ -12,15 +12,18 @@ void bind_units(nb::module_& module) {
     picklable(nb::class_<Dimensions>(module, "Dimensions"), [](auto& self) {
         return std::tie(self.length, self.mass, self.time, self.temperature);
     });
-    picklable(nb::class_<Units>(
-                  module, "Units",
-                  "What a stored 1 is in cgs units, with the scale factor and h applied.\n\n"
-                  "A unit that is not known is None. The keywords are those of `read_snapshot`."),
-              [](auto& self) {
-                  return std::tie(self.length, self.mass, self.velocity, self.value,
-                                  self.value_dimensions, self.scale_factor, self.hubble, self.time,
-                                  self.problem, self.given_length);
-              })
+    picklable(
+        nb::class_<Units>(module, "Units",
+                          "The physical units of the numbers in `Particles`.\n\n"
+                          "Make one with the keywords `length_unit`, `mass_unit`, `velocity_unit`, "
+                          "`scale_factor` and `hubble` of `read_snapshot`, as in "
+                          "`Units(length_unit='kpc')`. The attributes are in cgs units, with the "
+                          "scale factor and h applied, and are None if they are not known."),
+        [](auto& self) {
+            return std::tie(self.length, self.mass, self.velocity, self.value,
+                            self.value_dimensions, self.scale_factor, self.hubble, self.time,
+                            self.problem, self.given_length);
+        })
         .def(
             "__init__",
             [](Units* self, const std::string& length, const std::string& mass,
@@ -29,20 +32,24 @@ void bind_units(nb::module_& module) {
             },
             nb::kw_only(), "length_unit"_a = "", "mass_unit"_a = "", "velocity_unit"_a = "",
             "scale_factor"_a = nb::none(), "hubble"_a = nb::none())
-        .def_ro("length", &Units::length, "In proper centimetres.")
-        .def_ro("mass", &Units::mass, "In grams.")
-        .def_ro("velocity", &Units::velocity, "In centimetres a second.")
-        .def_ro("scale_factor", &Units::scale_factor)
-        .def_ro("hubble", &Units::hubble)
-        .def_ro("time", &Units::time, "Of a run with no cosmology, in the file's own unit.")
-        .def_prop_ro("time_seconds", &Units::seconds)
-        .def_prop_ro("redshift", &Units::redshift)
-        .def_prop_ro("values_are_velocities",
-                     [](const Units& self) {
-                         return self.value_dimensions == Dimensions{.length = 1, .time = -1};
-                     })
+        .def_ro("length", &Units::length, "The unit of length, in proper centimetres.")
+        .def_ro("mass", &Units::mass, "The unit of mass, in grams.")
+        .def_ro("velocity", &Units::velocity, "The unit of velocity, in centimetres a second.")
+        .def_ro("scale_factor", &Units::scale_factor, "The scale factor a of a cosmological run.")
+        .def_ro("hubble", &Units::hubble, "h, the Hubble constant over 100 km/s/Mpc.")
+        .def_ro("time", &Units::time,
+                "The time of a run with no cosmology, in the file's own unit.")
+        .def_prop_ro("time_seconds", &Units::seconds,
+                     "The time in seconds, if both it and its unit are known.")
+        .def_prop_ro("redshift", &Units::redshift, "The redshift of a cosmological run.")
+        .def_prop_ro(
+            "values_are_velocities",
+            [](const Units& self) {
+                return self.value_dimensions == Dimensions{.length = 1, .time = -1};
+            },
+            "Whether the particles' values are velocities.")
         .def("length_of", &Units::length_of, "text"_a,
-             "A length such as '30 kpc', in the file's unit.")
+             "Converts a length such as '30 kpc' to the file's unit.")
         .def("__repr__", [](const Units& self) {
             return nb::str(
                        "Units(length={}, mass={}, velocity={}, redshift={}, hubble={}, time={})")

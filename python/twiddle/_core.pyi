@@ -34,6 +34,7 @@ class Device:
 
 def devices() -> list[DeviceInfo]: ...
 def unusable_gpu() -> str: ...
+def with_keywords(message: str, /) -> str: ...
 def add_cuda_library_folder(folder: _Path, /) -> None: ...
 
 class Norm(enum.Enum):
@@ -97,16 +98,22 @@ class ProductOptions:
         false_alarm_rate: float,
     ) -> None: ...
 
+class Mask:
+    def __init__(self, frequency: Sequence[float], level: Sequence[float], /) -> None: ...
+    @staticmethod
+    def read(path: _Path, /) -> Mask: ...
+    @property
+    def warnings(self) -> list[str]: ...
+
 class TriggerOptions:
     def __init__(
         self,
-        mask: tuple[Sequence[float], Sequence[float]],
+        mask: Mask,
         margin: float,
         min_gap: float,
         capture: tuple[_Path, float, float, int] | None,
     ) -> None: ...
 
-def read_mask(path: _Path, /) -> tuple[list[float], list[float], list[str]]: ...
 def analyze(
     recording: Recording,
     device: Device,
@@ -443,6 +450,13 @@ class WifiFrame:
     unsupported: str
     swapped_iq: bool
 
+class WifiRecordingReceiver:
+    def __init__(
+        self, recording: Recording, rate: float, threads: int, band: tuple[float, float] | None
+    ) -> None: ...
+    def push(self, samples: _Array, /) -> list[WifiFrame]: ...
+    def finish(self) -> list[WifiFrame]: ...
+
 class WifiReceiver:
     def __init__(
         self, rate: float, threads: int, center: float, band: tuple[float, float] | None
@@ -612,7 +626,7 @@ class CorrelatorOptions:
         doppler: tuple[float, float, float],
         integrate: bool,
         threshold: float | None,
-        has_map: bool,
+        keep_map: bool,
     ) -> None: ...
 
 class _Filter:

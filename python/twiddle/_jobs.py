@@ -8,9 +8,10 @@ import numpy as np
 
 from . import _core
 from ._arrays import Array
-from ._choices import choose, choose_device
+from ._choices import check_keywords, choose, choose_device
 from ._files import open_recording
 from ._messages import warn_of
+from ._sources import FOR_FILES
 from ._transform import NORMS
 
 
@@ -116,6 +117,7 @@ def receive_ofdm(
     device: str | None = None,
     packets: bool = False,
     layout: _core.OfdmLayout | None = None,
+    **options: Any,
 ) -> OfdmReception:
     """Demodulates a recording that `twiddle ofdm tx` made, or any capture of packets.
 
@@ -130,11 +132,13 @@ def receive_ofdm(
         packets: Searches for packets in a capture that need not have such metadata.
         layout: The layout of those packets, which implies `packets`. By default it is
             `OfdmLayout.plain()`.
+        **options: The keywords of `read_recording`, such as `format` for raw samples.
 
     Raises:
         FileError: If the input cannot be read, or the output cannot be written.
     """
-    recording = open_recording(path, stereo_is_iq=True)
+    check_keywords(options, ("rate", "center", *FOR_FILES))
+    recording = open_recording(path, stereo_is_iq=True, **options)
     if packets and layout is None and not recording.has_extension("ofdm"):
         layout = _core.OfdmLayout.plain()
     found = OfdmReception(*_core.receive_ofdm(choose_device(device), recording, output, layout))

@@ -3,7 +3,9 @@
 import warnings
 from collections.abc import Iterable
 
+from . import _core
+
 
 def warn_of(messages: Iterable[str]) -> None:
     for message in messages:
-        warnings.warn(message, stacklevel=4)
+        warnings.warn(_core.with_keywords(message), stacklevel=4)

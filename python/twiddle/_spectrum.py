@@ -168,8 +168,8 @@ def of_array(samples: Array, settings: Settings, iq: bool, device: str | None) -
 
 def _trigger(mask: Any, min_gap: float | None, given: dict[str, Any]) -> _core.TriggerOptions:
     if isinstance(mask, str | os.PathLike):
-        frequency, level, messages = _core.read_mask(mask)
-        warn_of(messages)
+        limit = _core.Mask.read(mask)
+        warn_of(limit.warnings)
     else:
         points = (mask.frequency, decibels(mask.max)) if isinstance(mask, Traces) else mask
         if not isinstance(points, tuple) and np.shape(points)[1:] == (2,):
@@ -178,14 +178,14 @@ def _trigger(mask: Any, min_gap: float | None, given: dict[str, Any]) -> _core.T
             raise _core.ArgumentError(
                 "a mask is a path, Traces, a tuple (frequencies, levels) or rows of those two"
             )
-        frequency, level = (to_host(each, "float64").ravel().tolist() for each in points)
+        limit = _core.Mask(*(to_host(each, "float64").ravel().tolist() for each in points))
     capture = None
     if "capture" not in given and given.keys() & {"before", "after", "capture_limit"}:
         raise _core.ArgumentError("before, after and capture_limit need a capture folder")
     if "capture" in given:
         times = given.get("before", 0.1), given.get("after", 0.1)
         capture = (given["capture"], *times, max(int(given.get("capture_limit", 2**30)), 0))
-    return _core.TriggerOptions((frequency, level), given.get("margin", 0), min_gap or 0, capture)
+    return _core.TriggerOptions(limit, given.get("margin", 0), min_gap or 0, capture)
 
 
 def _analyze(

@@ -10,6 +10,7 @@ assert (frame.status, frame.psdu[:-4]) == ("ok", b"hello")  # The check sequence
 ```
 """
 
+import dataclasses
 from typing import TypeAlias
 
 from . import _core
@@ -17,6 +18,7 @@ from ._arrays import Array
 from ._choices import choose_device
 from ._files import Recording
 from ._receivers import iq_of, push_in_pieces
+from ._sources import in_memory
 
 __docformat__ = "google"
 __all__ = ["Frame", "Receiver", "receive", "transmit"]
@@ -115,6 +117,8 @@ def receive(
 ) -> list[Frame]:
     """Returns all the frames in an array or a recording. Check the `status` of each.
 
+    If a recording has retunes, each frame has the centre frequency of its own capture.
+
     Args:
         samples: Complex samples of shape `[samples]`, or a `twiddle.Recording`.
         rate: The sample rate in hertz. By default it is the recording's own, or else 20e6.
@@ -125,9 +129,14 @@ def receive(
         ArgumentError: If the samples are real or have more than one axis, or no channel can be
             received with these arguments.
     """
-    if isinstance(samples, Recording):
-        rate = samples.rate if rate is None else rate
-        center = samples.center if center is None else center
-        samples = iq_of(samples)
-    receiver = Receiver(20e6 if rate is None else rate, center=center or 0, band=band)
-    return receiver.push(samples) + receiver.finish()
+    if not isinstance(samples, Recording):
+        receiver = Receiver(20e6 if rate is None else rate, center=center or 0, band=band)
+        return receiver.push(samples) + receiver.finish()
+    recording = dataclasses.replace(samples, samples=iq_of(samples))
+    follower = _core.WifiRecordingReceiver(
+        in_memory(recording, center=center),
+        (recording.rate or 20e6) if rate is None else rate,
+        choose_device("cpu").info.processors,
+        band,
+    )
+    return push_in_pieces(follower.push, recording.samples) + follower.finish()

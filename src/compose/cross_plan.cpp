@@ -72,23 +72,23 @@ void CrossPlan::run(const Region& first, const Region& second, ElementKind kind,
     auto* const totals = reinterpret_cast<stages::Total*>(state->totals.use());
     state->work.queue().fill(totals, 0, rows * numbers * sizeof(stages::Total));
 
-    auto& source = state->runner.get<stages::InStep>();
+    auto& source = state->runner.get<stages::PairedSamples>();
     source.piece = {ends.input, 0, static_cast<std::int64_t>(samples), samples};
     source.second = other;
     state->runner.get<stages::CrossSum>().totals = totals;
     state->runner.run({0, 2 * frames}, rows);
     state->runner.flush();
-    pipeline::settle({state->work.backend(), state->work.queue()},
-                     {stages::Reduction::sum,
-                      1 / static_cast<double>(frames),
-                      totals,
-                      numbers,
-                      rows,
-                      1,
-                      numbers,
-                      reinterpret_cast<float*>(ends.output),
-                      numbers,
-                      {numbers}});
+    pipeline::finish_totals({state->work.backend(), state->work.queue()},
+                            {stages::Reduction::sum,
+                             1 / static_cast<double>(frames),
+                             totals,
+                             numbers,
+                             rows,
+                             1,
+                             numbers,
+                             reinterpret_cast<float*>(ends.output),
+                             numbers,
+                             {numbers}});
 }
 
 }  // namespace twiddle

@@ -17,7 +17,7 @@ struct Code {
         return {instructions.data(), static_cast<int>(instructions.size()), real_part,
                 imaginary_part};
     }
-    [[nodiscard]] bool gives_real() const { return imaginary_part < 0; }
+    [[nodiscard]] bool has_real_output() const { return imaginary_part < 0; }
 
     std::vector<detail::stages::Instruction> instructions;
     int real_part = 0;

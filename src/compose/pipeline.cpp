@@ -40,9 +40,9 @@ std::string describe_shape(const Layout& layout) {
 }
 
 /// A copy of some stages, with one more whose layout starts as the one before it.
-class Longer {
+class StageAppender {
 public:
-    Longer(PipelineStages before, Kind kind, std::string call)
+    StageAppender(PipelineStages before, Kind kind, std::string call)
         : stages_(std::move(before)),
           giver_(stages_.list.empty() ? "the framing" : stages_.list.back().call),
           input(stages_.layout()),
@@ -84,18 +84,18 @@ public:
         }
     }
 
-    Longer& gives(bool is_real) {
+    StageAppender& gives(bool is_real) {
         output.is_real_from_real = output.is_real_from_complex = is_real;
         return *this;
     }
 
-    Longer& resizes(std::size_t length) {
+    StageAppender& resizes(std::size_t length) {
         check_range(concat("the frames after ", stage.call), length, Pipeline::max_size);
         output.length = length;
         return *this;
     }
 
-    Longer& takes(const Table& table) {
+    StageAppender& takes(const Table& table) {
         const std::size_t columns = table.shape().extents().back();
         require(columns == input.length, "has rows of ", columns, " entries");
         stage.table = table;
@@ -138,7 +138,8 @@ Pipeline::Pipeline(PipelineStages stages)
     : stages_(std::make_shared<const PipelineStages>(std::move(stages))) {}
 
 Pipeline Pipeline::multiply(const Table& table) const {
-    Longer next{*stages_, Kind::multiply, concat("multiply(", to_string(table.shape()), ")")};
+    StageAppender next{*stages_, Kind::multiply,
+                       concat("multiply(", to_string(table.shape()), ")")};
     next.takes(table);
     if (table.shape().rank() == 2) {
         next.require(next.input.table_axes.size() < max_table_axes, "would make more than ",
@@ -153,7 +154,7 @@ Pipeline Pipeline::mix(double frequency) const {
     if (!std::isfinite(frequency)) {
         throw ArgumentError(concat("the frequency of mix must be finite, not ", frequency));
     }
-    Longer next{*stages_, Kind::mix, concat("mix(", frequency, ")")};
+    StageAppender next{*stages_, Kind::mix, concat("mix(", frequency, ")")};
     next.require(std::ranges::count(stages_->list, Kind::reduce, &Stage::kind) == 0,
                  "takes frames that no reduce has joined");
     next.stage.frequency = frequency;
@@ -161,17 +162,17 @@ Pipeline Pipeline::mix(double frequency) const {
 }
 
 Pipeline Pipeline::detrend() const {
-    return Pipeline{Longer{*stages_, Kind::detrend, "detrend()"}.done()};
+    return Pipeline{StageAppender{*stages_, Kind::detrend, "detrend()"}.done()};
 }
 
 Pipeline Pipeline::pad(std::size_t size) const {
-    Longer next{*stages_, Kind::pad, concat("pad(", size, ")")};
+    StageAppender next{*stages_, Kind::pad, concat("pad(", size, ")")};
     next.require(size >= next.input.length, "takes frames of at most ", size, " values");
     return Pipeline{next.resizes(size).done()};
 }
 
 Pipeline Pipeline::crop(std::size_t start, std::size_t stop) const {
-    Longer next{*stages_, Kind::crop, concat("crop(", start, ", ", stop, ")")};
+    StageAppender next{*stages_, Kind::crop, concat("crop(", start, ", ", stop, ")")};
     next.require(start < stop && stop <= next.input.length,
                  "must keep at least one value, all within a frame");
     next.stage.number = start;
@@ -179,23 +180,23 @@ Pipeline Pipeline::crop(std::size_t start, std::size_t stop) const {
 }
 
 Pipeline Pipeline::fold(std::size_t size) const {
-    Longer next{*stages_, Kind::fold, concat("fold(", size, ")")};
+    StageAppender next{*stages_, Kind::fold, concat("fold(", size, ")")};
     next.require(size != 0 && next.input.length % size == 0, "takes whole blocks of ", size,
                  " values");
     return Pipeline{next.resizes(size).done()};
 }
 
 Pipeline Pipeline::power() const {
-    return Pipeline{Longer{*stages_, Kind::power, "power()"}.gives(true).done()};
+    return Pipeline{StageAppender{*stages_, Kind::power, "power()"}.gives(true).done()};
 }
 
 Pipeline Pipeline::map(const Expression& function) const {
-    Longer next{*stages_, Kind::map, "map(...)"};
+    StageAppender next{*stages_, Kind::map, "map(...)"};
     next.stage.function = function;
-    next.gives(compose::Code{function, next.input.is_real_from_real}.gives_real());
+    next.gives(compose::Code{function, next.input.is_real_from_real}.has_real_output());
     try {
         next.output.is_real_from_complex =
-            compose::Code{function, next.input.is_real_from_complex}.gives_real();
+            compose::Code{function, next.input.is_real_from_complex}.has_real_output();
     } catch (const ArgumentError& error) {
         next.refuse_complex(error.what());
     }
@@ -203,7 +204,7 @@ Pipeline Pipeline::map(const Expression& function) const {
 }
 
 Pipeline Pipeline::map(const detail::DeviceMap& functor) const {
-    Longer next{*stages_, Kind::functor, "map(a device functor)"};
+    StageAppender next{*stages_, Kind::functor, "map(a device functor)"};
     if (functor.takes_real) {
         next.require_real("let it take a float2");
     }
@@ -212,25 +213,25 @@ Pipeline Pipeline::map(const detail::DeviceMap& functor) const {
                      to_string(table.shape));
     }
     next.stage.functor = std::make_shared<const detail::DeviceMap>(functor);
-    return Pipeline{next.gives(functor.gives_real).done()};
+    return Pipeline{next.gives(functor.has_real_output).done()};
 }
 
 Pipeline Pipeline::fft() const {
-    return Pipeline{Longer{*stages_, Kind::fft, "fft()"}.gives(false).done()};
+    return Pipeline{StageAppender{*stages_, Kind::fft, "fft()"}.gives(false).done()};
 }
 
 Pipeline Pipeline::ifft() const {
-    return Pipeline{Longer{*stages_, Kind::ifft, "ifft()"}.gives(false).done()};
+    return Pipeline{StageAppender{*stages_, Kind::ifft, "ifft()"}.gives(false).done()};
 }
 
 Pipeline Pipeline::rfft() const {
-    Longer next{*stages_, Kind::rfft, "rfft()"};
+    StageAppender next{*stages_, Kind::rfft, "rfft()"};
     next.require_real("use fft()");
     return Pipeline{next.gives(false).resizes(next.input.length / 2 + 1).done()};
 }
 
 Pipeline Pipeline::irfft(std::optional<std::size_t> size) const {
-    Longer next{*stages_, Kind::irfft, size ? concat("irfft(", *size, ")") : "irfft()"};
+    StageAppender next{*stages_, Kind::irfft, size ? concat("irfft(", *size, ")") : "irfft()"};
     if (size) {
         next.require(*size / 2 + 1 == next.input.length, "takes ", *size / 2 + 1, " bins");
     } else {
@@ -240,14 +241,14 @@ Pipeline Pipeline::irfft(std::optional<std::size_t> size) const {
 }
 
 Pipeline Pipeline::bands(const Table& matrix) const {
-    Longer next{*stages_, Kind::bands, concat("bands(", to_string(matrix.shape()), ")")};
+    StageAppender next{*stages_, Kind::bands, concat("bands(", to_string(matrix.shape()), ")")};
     next.require(matrix.shape().rank() == 2,
                  "takes a matrix with a row for each band and a column for each value");
     return Pipeline{next.takes(matrix).resizes(matrix.shape()[0]).done()};
 }
 
 Pipeline Pipeline::peak() const {
-    Longer next{*stages_, Kind::peak, "peak()"};
+    StageAppender next{*stages_, Kind::peak, "peak()"};
     next.require_real("put power() before it");
     next.output.has_peaks = true;
     return Pipeline{next.resizes(1).done()};
@@ -259,8 +260,9 @@ Pipeline Pipeline::reduce(std::string_view how, std::optional<std::size_t> every
         throw ArgumentError(
             concat("reduce takes \"max\", \"mean\", \"min\" or \"sum\", not ", detail::quote(how)));
     }
-    Longer next{*stages_, Kind::reduce,
-                concat("reduce(\"", how, "\"", every ? concat(", every=", *every) : "", ")")};
+    StageAppender next{
+        *stages_, Kind::reduce,
+        concat("reduce(\"", how, "\"", every ? concat(", every=", *every) : "", ")")};
     next.stage.reduction = how == "max"   ? Reduction::max
                            : how == "min" ? Reduction::min
                                           : Reduction::sum;
@@ -278,7 +280,7 @@ Pipeline Pipeline::reduce(std::string_view how, std::optional<std::size_t> every
 }
 
 Pipeline Pipeline::overlap_add(std::size_t hop) const {
-    Longer next{*stages_, Kind::overlap_add, concat("overlap_add(", hop, ")")};
+    StageAppender next{*stages_, Kind::overlap_add, concat("overlap_add(", hop, ")")};
     check_range("overlap_add's hop", hop, max_step);
     next.stage.number = hop;
     next.output.form = Form::signal;
@@ -286,7 +288,7 @@ Pipeline Pipeline::overlap_add(std::size_t hop) const {
 }
 
 Pipeline Pipeline::join() const {
-    Longer next{*stages_, Kind::join, "join()"};
+    StageAppender next{*stages_, Kind::join, "join()"};
     next.output.form = Form::signal;
     return Pipeline{next.done()};
 }

@@ -185,16 +185,17 @@ void SegmentRunner::gather_in_parts(const Piece& piece, const Span& span, float*
     if (span.values != 0) {
         const auto [hop, pitches] = places_of(span);
         const auto frames = static_cast<double>(takes_all ? span.end_frame : every);
-        pipeline::settle(target_, {sink.how,
-                                   segment_.is_mean ? 1 / frames : 1,
-                                   sink.totals,
-                                   groups * segment_.length * parts,
-                                   span.tracks,
-                                   span.values / segment_.length,
-                                   segment_.length * parts,
-                                   results,
-                                   hop * parts,
-                                   {pitches.row * parts, pitches.column * parts, pitches.columns}});
+        pipeline::finish_totals(target_,
+                                {sink.how,
+                                 segment_.is_mean ? 1 / frames : 1,
+                                 sink.totals,
+                                 groups * segment_.length * parts,
+                                 span.tracks,
+                                 span.values / segment_.length,
+                                 segment_.length * parts,
+                                 results,
+                                 hop * parts,
+                                 {pitches.row * parts, pitches.column * parts, pitches.columns}});
     }
     if (!piece.is_last) {
         queue.copy_rows(carry_.use(), row_bytes, totals + (groups - 1) * row_bytes,

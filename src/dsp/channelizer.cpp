@@ -100,8 +100,8 @@ void ChannelizerOptions::validate() const {
     if (oversample != 1 && (oversample != 2 || into % 2 != 0)) {
         throw ArgumentError("`oversample` must be 1 or, for an even number of channels, 2");
     }
-    if (!prototype.empty()) {
-        check_taps({prototype.begin(), prototype.end()}, max_prototype);
+    if (!filter.empty()) {
+        check_taps({filter.begin(), filter.end()}, max_prototype);
     } else if (const std::size_t most = std::min(max_taps, max_prototype / into);
                taps < 2 || taps > most) {
         throw ArgumentError(
@@ -121,7 +121,7 @@ void ChannelizerOptions::validate() const {
 std::vector<double> ChannelizerOptions::prototype_taps() const {
     validate();
     const double cutoff = (oversample == 1 ? 0.5 : 0.75) / static_cast<double>(into);
-    return prototype.empty() ? real_parts(low_pass(cutoff, (taps * into - 1) / 2)) : prototype;
+    return filter.empty() ? real_parts(low_pass(cutoff, (taps * into - 1) / 2)) : filter;
 }
 
 double ChannelizerOptions::frequency_of(std::size_t channel, double sample_rate) const {

@@ -42,9 +42,9 @@ CorrelatorOptions checked(const CorrelatorOptions& options, const Table& templat
     }
     options.corrections.validate(options.format);
     check_size("a template's length", length, Limits::max_length);
-    check_size("the templates times their length", count * length, Limits::max_values);
+    check_size("the templates times their length", count * length, Limits::max_template_samples);
     check_size("the Doppler shifts times a template's length", shifts * length,
-               Limits::max_shifted);
+               Limits::max_shifted_samples);
     check_size("the templates times the Doppler shifts", count * shifts, Limits::max_filters);
     check_size("to integrate, the templates times the Doppler shifts times their length",
                options.integrate ? count * shifts * length : 0, Limits::max_integrated);
@@ -180,7 +180,7 @@ struct Correlator::State {
             const std::uint64_t frames = std::min(most_frames, divide_up(end - first, framing.hop));
             const DelayWindow window{
                 {frame, frames},
-                options.threshold || options.has_map ? first >> shift << shift : first,
+                options.threshold || options.keep_map ? first >> shift << shift : first,
                 std::min(first + frames * framing.hop, end),
                 shift};
             const auto begin = static_cast<std::int64_t>(first);

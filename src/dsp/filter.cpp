@@ -29,7 +29,7 @@ struct Filter::State {
 
     State(const Device& device, const OverlapSave& filter, const FilterOptions& options)
         : format(options.format),
-          output_format(filter.gives_real(format) ? Format::rf32 : Format::cf32),
+          output_format(filter.has_real_output(format) ? Format::rf32 : Format::cf32),
           work(device, options.stream, "the filter"),
           stream(filter.make_step({work.backend(), work.queue()}, format, options.corrections),
                  {work.backend(), work.queue()}),

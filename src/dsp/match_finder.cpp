@@ -25,11 +25,11 @@ MatchFinder::MatchFinder(const CorrelatorOptions& options, std::size_t templates
       each_(templates) {
     map_.templates = templates;
     map_.shifts = options.doppler.count();
-    map_.powers.resize(options.has_map ? templates * map_.shifts * all_columns : 0);
+    map_.powers.resize(options.keep_map ? templates * map_.shifts * all_columns : 0);
 }
 
 int MatchFinder::prepare(std::uint64_t delays, int most) {
-    for (; options_.has_map && delays > all_columns << column_shift_; ++column_shift_) {
+    for (; options_.keep_map && delays > all_columns << column_shift_; ++column_shift_) {
         for (auto row = map_.powers.begin(); row != map_.powers.end(); row += all_columns) {
             for (std::ptrdiff_t column = 0; column < std::ptrdiff_t{all_columns / 2}; ++column) {
                 row[column] = std::max(row[2 * column], row[2 * column + 1]);
@@ -40,7 +40,7 @@ int MatchFinder::prepare(std::uint64_t delays, int most) {
     // A cell gives only its peak. Short cells seldom let a sidelobe hide a separate, weaker match.
     const int whole = static_cast<int>(std::bit_width(length_)) - 1;
     const int within_a_template = std::min(std::max(whole - 3, 3), whole);
-    return std::min({most, options_.has_map ? column_shift_ : most,
+    return std::min({most, options_.keep_map ? column_shift_ : most,
                      options_.threshold ? within_a_template : most});
 }
 
@@ -124,7 +124,7 @@ void MatchFinder::finish(Correlation& result) {
                                       mean > 0 ? 10 * std::log10(peak.power / mean) : 0});
         }
         is_truncated = is_truncated || (own.floor > 0 && own.floor >= least);
-        for (std::size_t cell = 0; options_.has_map && cell < map_.shifts * map_.columns; ++cell) {
+        for (std::size_t cell = 0; options_.keep_map && cell < map_.shifts * map_.columns; ++cell) {
             const std::size_t row = index * map_.shifts + cell / map_.columns;
             const double power = map_.powers[row * all_columns + cell % map_.columns];
             powers.push_back(static_cast<float>(mean > 0 ? power / mean : 0));
@@ -134,7 +134,7 @@ void MatchFinder::finish(Correlation& result) {
         result.warnings.emplace_back(
             "too many peaks reach the `threshold`, and the weaker ones are left out; raise it");
     }
-    if (options_.has_map) {
+    if (options_.keep_map) {
         map_.powers = std::move(powers);
         result.map = std::move(map_);
     }

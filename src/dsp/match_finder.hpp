@@ -33,7 +33,7 @@ public:
         for (std::size_t shift = 0; shift < map_.shifts; ++shift) {
             const Peak peak = peak_at(shift);
             best = peak.power > best.power ? peak : best;
-            if (options_.has_map) {
+            if (options_.keep_map) {
                 draw(template_index, peak);
             }
         }

@@ -85,7 +85,7 @@ pipeline::List MatchedBank::search(pipeline::List list) const {
         list.into(stages::Accumulate<float>{.every = stages::Divisor{stages::Divisor::largest},
                                             .pitches = {length_}});
     } else {
-        const bool has_cells = options_.threshold || options_.has_map;
+        const bool has_cells = options_.threshold || options_.keep_map;
         list.into(stages::Cells{.hop = static_cast<unsigned>(framing_.hop),
                                 .templates = stages::Divisor{templates_},
                                 .cell_shift = has_cells ? 0 : stages::Cells::one_cell});

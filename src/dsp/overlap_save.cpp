@@ -11,11 +11,11 @@
 namespace twiddle::detail {
 namespace {
 
-void add_filter(pipeline::List& list, const OverlapSave& filter, bool gives_real) {
+void add_filter(pipeline::List& list, const OverlapSave& filter, bool has_real_output) {
     const std::size_t size = list.size();
     const std::size_t kept = size / filter.decimation;
     const Taps response = frequency_response(filter.taps, size);
-    if (gives_real && kept == size) {
+    if (has_real_output && kept == size) {
         list.then(stages::Rfft{});
         list.multiply(std::span{response}.first(list.length())).inverse_real_fft(size);
         return;
@@ -25,7 +25,7 @@ void add_filter(pipeline::List& list, const OverlapSave& filter, bool gives_real
     if (kept != size) {
         list.fold(kept);
     }
-    if (gives_real) {
+    if (has_real_output) {
         list.then(stages::Crop{0, static_cast<int>(kept / 2 + 1)}).inverse_real_fft(kept);
     } else {
         list.then(stages::Ifft{});
@@ -110,7 +110,7 @@ std::unique_ptr<RateStep> OverlapSave::make_step(const pipeline::Target& target,
                                           ? pipeline::Framing{fft_size, fft_size + 1 - taps.size()}
                                           : overlap_save_framing(taps.size(), decimation);
     const pipeline::SampleStream input{format, corrections, 1, true};
-    if (gives_real(format)) {
+    if (has_real_output(format)) {
         return std::make_unique<OverlapSaveStep<float>>(*this, framing, target, input);
     }
     return std::make_unique<OverlapSaveStep<stages::Value>>(*this, framing, target, input);

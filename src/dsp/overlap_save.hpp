@@ -23,7 +23,7 @@ struct OverlapSave {
     /// Whether a frame's bins can be folded to decimate by so much, in transforms that are fast.
     static bool folds(std::size_t decimation);
 
-    [[nodiscard]] bool gives_real(const Format& input) const {
+    [[nodiscard]] bool has_real_output(const Format& input) const {
         return has_real_taps && !input.is_complex && !turn;
     }
     [[nodiscard]] std::unique_ptr<RateStep> make_step(const pipeline::Target& target,

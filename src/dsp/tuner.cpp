@@ -24,10 +24,10 @@ struct Tuner::State {
 
     State(const Device& device, const TunerOptions& options, const TunerPlan& plan)
         : format(options.format),
-          output_format(options.gives_real() ? Format::rf32 : Format::cf32),
+          output_format(options.has_real_output() ? Format::rf32 : Format::cf32),
           output_rate(plan.output_rate),
           ratio(plan.whole),
-          run_in(options.run_in),
+          warmup_samples(options.warmup_samples),
           work(device, options.stream, "the tuner"),
           closer(work.queue()) {
         const pipeline::Target target{work.backend(), work.queue()};
@@ -48,8 +48,8 @@ struct Tuner::State {
 
     /// What a push of so many bytes and then a flush write.
     [[nodiscard]] std::size_t outputs_left(std::size_t bytes) const {
-        return ratio.outputs_before(std::max(links.front().stream.samples(bytes), run_in) -
-                                    run_in) -
+        return ratio.outputs_before(std::max(links.front().stream.samples(bytes), warmup_samples) -
+                                    warmup_samples) -
                links.back().stream.written();
     }
 
@@ -76,7 +76,7 @@ struct Tuner::State {
     Format output_format;
     double output_rate;
     Ratio ratio;
-    std::size_t run_in;
+    std::size_t warmup_samples;
     PlanQueue work;
     std::deque<Link> links;
     QueueCloser closer;

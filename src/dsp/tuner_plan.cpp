@@ -111,8 +111,8 @@ void plan_steps(TunerPlan& plan, double rate, double edge, bool must_filter) {
 void plan_own_filter(TunerPlan& plan, const TunerOptions& options, double edge) {
     const Ratio ratio = nearest_ratio(options.sample_rate, plan.output_rate);
     const bool folds = ratio.up == 1 && OverlapSave::folds(ratio.down);
-    plan.decimators.push_back({options.taps, are_real(options.taps), folds ? ratio.down : 1,
-                               (options.taps.size() - 1) / 2});
+    plan.decimators.push_back({options.filter, are_real(options.filter), folds ? ratio.down : 1,
+                               (options.filter.size() - 1) / 2});
     if (ratio.up != 1) {
         plan_steps(plan, options.sample_rate, edge, false);
     } else if (!folds) {
@@ -122,16 +122,16 @@ void plan_own_filter(TunerPlan& plan, const TunerOptions& options, double edge) 
 
 /// Each decimator takes the part of the run-in that is under one of its outputs, and the fractional
 /// step takes the rest.
-void plan_run_in(TunerPlan& plan, std::size_t run_in) {
+void plan_run_in(TunerPlan& plan, std::size_t warmup_samples) {
     for (OverlapSave& decimator : plan.decimators) {
-        decimator.first += plan.run_ins.emplace_back(run_in % decimator.decimation);
+        decimator.first += plan.run_ins.emplace_back(warmup_samples % decimator.decimation);
         decimator.taps.resize(std::max(decimator.taps.size(), decimator.first + 1));
-        run_in /= decimator.decimation;
+        warmup_samples /= decimator.decimation;
     }
-    if (run_in != 0) {
+    if (warmup_samples != 0) {
         TunerPlan::Fraction& step =
             plan.fraction ? *plan.fraction : plan.fraction.emplace(TunerPlan::Fraction{{}, {1}, 1});
-        step.ratio.first += run_in * step.ratio.up;
+        step.ratio.first += warmup_samples * step.ratio.up;
     }
 }
 
@@ -146,8 +146,8 @@ void tune(OverlapSave& filter, stages::Phase step, std::uint64_t first_sample) {
 
 }  // namespace
 
-bool TunerOptions::gives_real() const {
-    return !format.is_complex && !band && are_real(taps);
+bool TunerOptions::has_real_output() const {
+    return !format.is_complex && !band && are_real(filter);
 }
 
 double TunerOptions::checked_output_rate() const {
@@ -155,8 +155,8 @@ double TunerOptions::checked_output_rate() const {
         throw ArgumentError("the sample rate must be more than zero, and it and the centre finite");
     }
     corrections.validate(format);
-    if (!taps.empty()) {
-        check_taps(taps, FilterOptions::max_taps);
+    if (!filter.empty()) {
+        check_taps(filter, FilterOptions::max_taps);
     }
     double rate = sample_rate;
     if (band) {
@@ -182,7 +182,7 @@ TunerPlan::TunerPlan(const TunerOptions& options) : output_rate(options.checked_
     const double rate = options.sample_rate;
     const double edge =
         (options.band ? width_of(*options.band) : std::min(rate, output_rate) / least_margin) / 2;
-    if (options.taps.empty()) {
+    if (options.filter.empty()) {
         plan_steps(*this, rate, edge, options.band.has_value());
     } else {
         plan_own_filter(*this, options, edge);
@@ -196,10 +196,10 @@ TunerPlan::TunerPlan(const TunerOptions& options) : output_rate(options.checked_
         decimation *= decimator.decimation;
     }
     reach += fraction ? fraction->taps.size() / fraction->phases / 2 * decimation : 0;
-    if (options.run_in > reach) {
+    if (options.warmup_samples > reach) {
         throw ArgumentError(concat("this tuner's run-in may be at most ", reach, " samples"));
     }
-    plan_run_in(*this, options.run_in);
+    plan_run_in(*this, options.warmup_samples);
     if (const std::optional<Band>& band = options.band) {
         const long double middle = (static_cast<long double>(band->low) + band->high) / 2;
         tune(decimators.front(), pipeline::phase_of((middle - options.center) / rate),

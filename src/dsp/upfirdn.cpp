@@ -70,7 +70,7 @@ Upfirdn::~Upfirdn() = default;
 
 Format Upfirdn::output_format() const {
     const State& state = alive(state_);
-    return {state.options.format.component, !state.filter.gives_real(state.options.format)};
+    return {state.options.format.component, !state.filter.has_real_output(state.options.format)};
 }
 
 void Upfirdn::run(const Region& samples, ElementKind kind, const Region& output,

@@ -15,7 +15,7 @@ constexpr int shortest_line = 48;
 constexpr int largest_block = 512;
 
 /// What a phase does besides its transforms.
-struct Duties {
+struct PhaseWork {
     int lines;
     int instructions;  // for each point
     int accumulators;
@@ -47,7 +47,7 @@ std::vector<Team> teams_for(int size) {
     return teams;
 }
 
-Candidate try_phase(const Team& team, int block, const Duties& duties) {
+Candidate try_phase(const Team& team, int block, const PhaseWork& work) {
     const auto& [size, threads, passes] = team;
     constexpr int for_each_tile = 100;
     constexpr int most_lines = 32;
@@ -55,24 +55,24 @@ Candidate try_phase(const Team& team, int block, const Duties& duties) {
     const bool is_power = std::has_single_bit(static_cast<unsigned>(size));
     const int lines = std::min(
         static_cast<int>(std::bit_floor(static_cast<unsigned>(block / threads))), most_lines);
-    const int tiles = parts_of(duties.lines, lines);
+    const int tiles = parts_of(work.lines, lines);
     const double for_a_thread =
-        for_each_tile + passes.cost * (is_power ? 0.8 : 1) + duties.instructions * elements;
+        for_each_tile + passes.cost * (is_power ? 0.8 : 1) + work.instructions * elements;
     // Threads with more points cannot read ahead.
-    const double slowing = (1 + duties.for_short_runs * std::max(16.0 / lines - 1, 0.0)) *
+    const double slowing = (1 + work.for_short_runs * std::max(16.0 / lines - 1, 0.0)) *
                            (passes.points > 20 ? 1.04 : 1);
     return {{size, threads, lines, is_power ? std::vector<int>{} : passes.radices},
             for_a_thread,
             slowing,
-            (passes.points > 36 ? 3 : 2) * passes.points + duties.accumulators * elements,
+            (passes.points > 36 ? 3 : 2) * passes.points + work.accumulators * elements,
             tiles};
 }
 
-std::vector<Candidate> try_teams(const std::vector<Team>& teams, int block, const Duties& duties) {
+std::vector<Candidate> try_teams(const std::vector<Team>& teams, int block, const PhaseWork& work) {
     std::vector<Candidate> candidates;
     for (const Team& team : teams) {
         if (team.threads <= block) {
-            candidates.push_back(try_phase(team, block, duties));
+            candidates.push_back(try_phase(team, block, work));
         }
     }
     return candidates;

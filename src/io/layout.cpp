@@ -98,7 +98,7 @@ void Layout::refuse_given_format() const {
 
 Layout read_layout(const fs::path& path, const RecordingOptions& options) {
     Layout layout{options};
-    if (names_a_radio(path)) {
+    if (is_radio_name(path)) {
         read_radio(path, options, layout);
         return layout;
     }

@@ -25,14 +25,14 @@ using detail::concat;
 constexpr std::chrono::milliseconds poll_interval{1000};
 
 int detail::write_all(int descriptor, std::span<const std::byte> bytes,
-                      const std::function<bool()>& keeps_waiting) {
+                      const std::function<bool()>& keep_waiting) {
     // A descriptor that blocks is only sure to take PIPE_BUF bytes when it says that it has room.
-    const bool may_block = keeps_waiting && lseek(descriptor, 0, SEEK_CUR) < 0 &&
+    const bool may_block = keep_waiting && lseek(descriptor, 0, SEEK_CUR) < 0 &&
                            (fcntl(descriptor, F_GETFL) & O_NONBLOCK) == 0;
     while (!bytes.empty()) {
         pollfd request{descriptor, POLLOUT, 0};
         const int ready = poll(&request, 1, static_cast<int>(poll_interval.count()));
-        if (ready == 0 && keeps_waiting && !keeps_waiting()) {
+        if (ready == 0 && keep_waiting && !keep_waiting()) {
             return ETIMEDOUT;
         }
         const std::size_t most =
@@ -103,7 +103,7 @@ struct OutputFile::State {
             if (errno != ENXIO) {
                 return errno;
             }
-            if (tries % tries_per_poll == 0 && pipe.keeps_waiting && !pipe.keeps_waiting()) {
+            if (tries % tries_per_poll == 0 && pipe.keep_waiting && !pipe.keep_waiting()) {
                 return ETIMEDOUT;
             }
             std::this_thread::sleep_for(poll_interval / tries_per_poll);
@@ -116,7 +116,7 @@ struct OutputFile::State {
             failure = wait_for_reader();
         }
         if (failure == 0) {
-            failure = detail::write_all(descriptor.get(), bytes, pipe.keeps_waiting);
+            failure = detail::write_all(descriptor.get(), bytes, pipe.keep_waiting);
         }
         // A large file starts on its way to the disk now, so that `flush` has little to wait for.
         if (!target.empty() && bytes.size() >= detail::mebibyte) {
@@ -171,7 +171,7 @@ void OutputFile::expect(std::uint64_t bytes) const {
 void OutputFile::write(std::span<const std::byte> bytes) {
     State& state = alive(state_);
     state.write(bytes);
-    if (!state.target.empty() || !state.pipe.defers_failure) {
+    if (!state.target.empty() || !state.pipe.defer_errors) {
         state.require_written();
     }
 }

@@ -64,8 +64,8 @@ Forms forms_of(const stages::Polyphase& source) {
                    size % source.hop == 0 ? size / source.hop : 0, ">")};
 }
 
-Forms forms_of(const stages::InStep& source) {
-    return {concat("twiddle::detail::stages::InStepOf<",
+Forms forms_of(const stages::PairedSamples& source) {
+    return {concat("twiddle::detail::stages::PairedSamplesOf<",
                    forms_of(static_cast<const stages::Samples&>(source)).front(), ">")};
 }
 

@@ -35,7 +35,7 @@ Forms forms_of(const Stage& /*stage*/) {
 }
 Forms forms_of(const stages::Samples& samples);
 Forms forms_of(const stages::Polyphase& source);
-Forms forms_of(const stages::InStep& source);
+Forms forms_of(const stages::PairedSamples& source);
 Forms forms_of(const stages::Rfft& transform);
 Forms forms_of(const stages::Formula& formula);
 Forms forms_of(const stages::Pad& pad);

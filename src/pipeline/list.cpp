@@ -132,7 +132,7 @@ List& List::use_tracks(std::size_t per_row) {
 }
 
 List& List::use_two_inputs() {
-    source_ = erase_source(stages::InStep{get<stages::Samples>()}, size_);
+    source_ = erase_source(stages::PairedSamples{get<stages::Samples>()}, size_);
     return set_granule(2);
 }
 

@@ -37,7 +37,9 @@ using stages::Value;
 struct DeviceStep {
     std::shared_ptr<const detail::DeviceMap> map;
 
-    [[nodiscard]] Content after(Content before) const { return {before.length, map->gives_real}; }
+    [[nodiscard]] Content after(Content before) const {
+        return {before.length, map->has_real_output};
+    }
 };
 
 struct Step {
@@ -123,7 +125,7 @@ public:
 
     /// Has each run take the same frames of several tracks, `per_row` for each row of the samples.
     List& use_tracks(std::size_t per_row);
-    /// Makes the source a `stages::InStep`, whose frames come in pairs.
+    /// Makes the source a `stages::PairedSamples`, whose frames come in pairs.
     List& use_two_inputs();
     /// Has one thread or team take each so many frames together. Runs are then multiples of it.
     List& set_granule(std::size_t frames);

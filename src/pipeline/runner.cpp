@@ -33,15 +33,15 @@ void Runner::run(Frames frames, std::size_t tracks) {
     }
 }
 
-void settle(const Target& target, const stages::Settle& settle) {
+void finish_totals(const Target& target, const stages::FinishTotals& totals) {
     if (target.backend.is_gpu()) {
-        settle_on_gpu(target.queue, settle);
+        finish_totals_on_gpu(target.queue, totals);
         return;
     }
-    for (std::size_t track = 0; track < settle.tracks; ++track) {
-        for (std::size_t group = 0; group < settle.groups; ++group) {
-            for (std::size_t index = 0; index < settle.length; ++index) {
-                settle(track, group, index);
+    for (std::size_t track = 0; track < totals.tracks; ++track) {
+        for (std::size_t group = 0; group < totals.groups; ++group) {
+            for (std::size_t index = 0; index < totals.length; ++index) {
+                totals(track, group, index);
             }
         }
     }

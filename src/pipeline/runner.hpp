@@ -86,7 +86,7 @@ void join_groups(const Target& target, const stages::Groups& groups, std::size_t
 
 /// Queues it for every track, group and number. The runners that add to the totals must have been
 /// flushed.
-void settle(const Target& target, const stages::Settle& settle);
+void finish_totals(const Target& target, const stages::FinishTotals& totals);
 
 // The list must outlive an executor. A build without CUDA has all but the first from no_cuda.cpp.
 
@@ -94,7 +94,7 @@ std::unique_ptr<Executor> make_cpu_executor(const List& list, detail::ThreadPool
 std::unique_ptr<Executor> make_gpu_executor(const List& list, const Target& target,
                                             const Catalog& catalog);
 void join_on_gpu(detail::Queue& queue, const stages::JoinGroups& join, std::size_t cells);
-void settle_on_gpu(detail::Queue& queue, const stages::Settle& settle);
+void finish_totals_on_gpu(detail::Queue& queue, const stages::FinishTotals& totals);
 /// That of a product with no kernels of its own.
 const Catalog& empty_catalog();
 

@@ -33,7 +33,7 @@ Image WeightedImage::mean() const {
     Image image = density;
     std::ranges::transform(
         weighted, density.pixels, image.pixels.begin(), [&](double sum, double mass) {
-            return mass > least_density
+            return mass > min_density
                        ? std::clamp(origin + sum / mass * (highest - lowest), lowest, highest)
                        : std::numeric_limits<double>::quiet_NaN();
         });

@@ -173,7 +173,7 @@ WeightedImage Renderer::weighted(const Camera& camera, Weight weight) {
     images.density.mass_in_view = state->image(camera).mass_in_view;
     constexpr double next_to_nothing = 1e-6;
     const double blurred_area = std::pow(camera.pixel() + 2 * camera.beam, 2);
-    images.least_density = next_to_nothing * state->scene.faintest_column(blurred_area);
+    images.min_density = next_to_nothing * state->scene.faintest_column(blurred_area);
     return images;
 }
 

@@ -19,16 +19,16 @@ namespace {
 using namespace wifi;
 
 /// What one channel found after one preamble. It starts at a sample of the recording.
-struct Sighting : Decoder::Result {
+struct ChannelFrame : Decoder::Result {
     double channel_offset = 0;
 
     [[nodiscard]] bool has_good_frame() const {
         return std::ranges::count(frames, WifiStatus::ok, &WifiFrame::status) != 0;
     }
 
-    /// For a sighting at about the same time.
-    [[nodiscard]] bool is_ghost_of(const Sighting& other) const {
-        const auto rank = [](const Sighting& each) {
+    /// For a frame at about the same time.
+    [[nodiscard]] bool is_ghost_of(const ChannelFrame& other) const {
+        const auto rank = [](const ChannelFrame& each) {
             return std::tuple{each.has_good_frame(), each.fit, each.channel_offset};
         };
         // A frame can pass its check on two channels only if they are within a carrier offset.
@@ -70,10 +70,10 @@ public:
         stream_.finish(results_);
     }
 
-    /// No later sighting starts before this sample of the recording.
+    /// No later frame starts before this sample of the recording.
     [[nodiscard]] double horizon() const { return static_cast<double>(stream_.horizon()) * ratio_; }
 
-    void move_sightings_to(std::vector<Sighting>& sightings) {
+    void move_frames_to(std::vector<ChannelFrame>& found) {
         for (Decoder::Result& result : results_) {
             result.start = static_cast<std::uint64_t>(
                 std::llround(static_cast<double>(result.start) * ratio_));
@@ -81,7 +81,7 @@ public:
                 frame.start = result.start;
                 frame.center = center_ + (frame.swapped_iq ? -offset_ : offset_);
             }
-            sightings.push_back({std::move(result), offset_});
+            found.push_back({std::move(result), offset_});
         }
         results_.clear();
     }
@@ -129,7 +129,7 @@ struct WifiReceiver::State {
         for (const Channel& channel : channels) {
             receivers.emplace_back(cpu, options, channel);
         }
-        sightings.clear();
+        found.clear();
         released = 0;
     }
 
@@ -143,32 +143,33 @@ struct WifiReceiver::State {
                           [&](std::size_t index, unsigned) { call(receivers[index]); });
         }
         for (ChannelReceiver& receiver : receivers) {
-            receiver.move_sightings_to(sightings);
+            receiver.move_frames_to(found);
         }
     }
 
-    /// Appends the frames that no sighting from `horizon` on can precede or show to be a ghost.
+    /// Appends the frames that no frame from `horizon` on can precede or show to be a ghost.
     void release(double horizon, std::vector<WifiFrame>& frames) {
         const double near =
             receivers.size() == 1 ? 0 : signal_start * options.sample_rate / nominal_rate;
-        const auto start_of = [](const Sighting& each) { return static_cast<double>(each.start); };
-        std::ranges::stable_sort(sightings, {}, [](const Sighting& each) {
+        const auto start_of = [](const ChannelFrame& each) {
+            return static_cast<double>(each.start);
+        };
+        std::ranges::stable_sort(found, {}, [](const ChannelFrame& each) {
             return std::pair{each.start, each.channel_offset};
         });
         const auto from = [&](double start) {
-            return std::ranges::lower_bound(sightings, start, {}, start_of);
+            return std::ranges::lower_bound(found, start, {}, start_of);
         };
-        for (; released < sightings.size() && start_of(sightings[released]) + near < horizon;
-             ++released) {
-            const Sighting& next = sightings[released];
+        for (; released < found.size() && start_of(found[released]) + near < horizon; ++released) {
+            const ChannelFrame& next = found[released];
             if (std::none_of(from(start_of(next) - near), from(start_of(next) + near),
-                             [&](const Sighting& other) { return next.is_ghost_of(other); })) {
+                             [&](const ChannelFrame& other) { return next.is_ghost_of(other); })) {
                 frames.insert(frames.end(), next.frames.begin(), next.frames.end());
             }
         }
         const auto needed = from(horizon - 2 * near);
-        released -= static_cast<std::size_t>(needed - sightings.begin());
-        sightings.erase(sightings.begin(), needed);
+        released -= static_cast<std::size_t>(needed - found.begin());
+        found.erase(found.begin(), needed);
     }
 
     std::atomic_flag busy;
@@ -177,7 +178,7 @@ struct WifiReceiver::State {
     Device cpu;
     std::deque<ChannelReceiver> receivers;
     modem::FinitePieces pieces{detail::pool_of(*cpu.backend())};
-    std::vector<Sighting> sightings;
+    std::vector<ChannelFrame> found;
     std::size_t released = 0;  // of them
 };
 

@@ -125,7 +125,7 @@ def test_lost_packets_are_zeros_in_their_places():
         in run("ofdm", "rx", "heard.cf32", "--packets", status=1).stderr
     )
     report, back = receive(packets_of()[:5], status=1)
-    assert (back, report["knows_length"]) == (PAYLOAD[:5000], False)
+    assert (back, report["length_is_known"]) == (PAYLOAD[:5000], False)
     done = run("ofdm", "rx", "heard.cf32", "--packets", status=1)
     assert b"5 packets received, 0 lost, and the end is missing" in done.stdout
 

@@ -37,16 +37,16 @@ def templates_of(length, count):
     ("length", "count", "samples"),
     [(1, 1, 50), (13, 3, 13), (100, 1, 5000), (257, 3, 1024), (1500, 2, 20_000), (9000, 2, 70_000)],
 )
-@pytest.mark.parametrize("has_map", [False, True])
-def test_each_template_has_its_best_match(executor, length, count, samples, has_map):
+@pytest.mark.parametrize("keep_map", [False, True])
+def test_each_template_has_its_best_match(executor, length, count, samples, keep_map):
     x, templates = noise(samples), templates_of(length, count)
     step = 0.4 / length
     shifts = [0] if length == 1 else [-step, 0, step]
     doppler = (shifts[0], step, shifts[-1])
-    found = twiddle.correlate(x, templates, doppler=doppler, map=has_map, device=executor.device)
+    found = twiddle.correlate(x, templates, doppler=doppler, map=keep_map, device=executor.device)
     powers = powers_of(x, templates, shifts)
     assert_are_the_best(found.matches, powers, shifts)
-    if has_map:
+    if keep_map:
         starts = np.arange(0, powers.shape[-1], found.column_samples)
         assert error_of(found.map, np.maximum.reduceat(powers, starts, -1)) < 1e-5
         assert len(starts) <= 1024

@@ -2,13 +2,14 @@
 
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
 import scipy.special
 import twiddle
 from snapshots import gadget_binary, gadget_hdf5, scene
-from support import TONE, noise
+from support import TONE, noise, run
 
 
 def test_a_channel_for_each_thread(device):
@@ -124,6 +125,33 @@ def test_an_802_11n_frame_off_the_centre():
         (found,) = twiddle.wifi.receive(heard, **options)
         assert (found.psdu[:5], found.status, found.mcs) == (b"hello", "ok", 7)
         assert found.center == options.get("center", 0) + 1e6
+
+
+def test_wifi_frames_follow_the_retunes_of_a_recording():
+    frame = np.pad(twiddle.wifi.transmit(b"hello"), 200)
+    captures = [(0, 2412e6), (len(frame), 2437e6)]
+    found = twiddle.wifi.receive(twiddle.Recording(np.tile(frame, 2), 20e6, captures, "cf32"))
+    assert [(each.start - 200, each.center) for each in found] == captures
+
+
+def test_packets_are_received_from_raw_samples_whose_format_is_given():
+    Path("message").write_bytes(bytes(range(200)))
+    run("ofdm", "tx", "message", "--packets", "--output-format", "ci16", "-o", "air.bin")
+    assert twiddle.receive_ofdm("air.bin", packets=True, format="ci16").payload == bytes(range(200))
+
+
+def test_messages_name_the_keywords_of_python():
+    np.ones(100, "c8").tofile("a.cf32")
+    with pytest.raises(twiddle.Error, match="`rate`"):
+        twiddle.extract("a.cf32", band=(0, 0.1))
+    with pytest.raises(twiddle.Error, match="`fft`"):
+        twiddle.spectrum("a.cf32")
+
+
+def test_a_mask_file_in_another_unit_gets_a_warning():
+    Path("mask.csv").write_text("Frequency (Hz),Limit (dBm)\n-1000,0\n1000,0\n")
+    with pytest.warns(UserWarning, match="dBm"):
+        twiddle.spectrum(np.zeros(4096, "c8"), rate=1000, mask="mask.csv")
 
 
 def test_wifi_frames_come_back_from_a_stream():

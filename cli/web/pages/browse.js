@@ -306,7 +306,7 @@ function connectControls() {
   for (let size = 16; size <= files[0].extent.max_fft_size; size *= 2) {
     element("fft").append(new Option(size));
   }
-  element("trace").selectedIndex = Number(setup.shows_mean);
+  element("trace").selectedIndex = Number(setup.use_mean);
   element("fft").onchange = element("trace").onchange = load;
   element("whole").onclick = KEYS[0];
   element("zoom").onclick = zoomToSelection;

@@ -20,7 +20,7 @@ struct DeviceMap {
     /// Queues the functor on each value, in place, and returns a cudaError_t.
     std::function<int(const DeviceFrames& frames, CudaStream stream)> launch;
     bool takes_real;
-    bool gives_real;
+    bool has_real_output;
     std::vector<Region> tables;  ///< that the functor reads
 };
 

@@ -269,7 +269,7 @@ void read_radio(const std::filesystem::path& path, const RecordingOptions& optio
 
 }  // namespace twiddle::io
 
-bool twiddle::names_a_radio(const std::filesystem::path& path) {
+bool twiddle::is_radio_name(const std::filesystem::path& path) {
     std::error_code ignored;
     return path.native().starts_with(io::radio_prefix) && !std::filesystem::exists(path, ignored);
 }

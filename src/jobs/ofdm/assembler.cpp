@@ -90,7 +90,7 @@ void Assembler::skip_to(std::uint64_t end) {
 }
 
 void Assembler::finish(std::optional<std::uint64_t> stated_bytes) {
-    report_.knows_length = last_ || stated_bytes;
+    report_.length_is_known = last_ || stated_bytes;
     if (!first_) {
         return;
     }

@@ -130,7 +130,7 @@ Extraction channelize(const Device& device, Recording& recording,
     Splitter splitter{device, std::move(bank), destination, reader};
     reader.feed(splitter);
     result.samples = reader.samples_read();
-    result.was_stopped = reader.was_stopped();
+    result.interrupted = reader.interrupted();
     reader.report_stream(result);
     destination.conclude();
     return result;

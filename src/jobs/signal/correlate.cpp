@@ -102,8 +102,8 @@ RecordingCorrelation correlate(const Device& device, Recording& recording, const
     Search consumer{correlator, reader, info, channel, search.integrate ? length : 0};
     reader.feed(consumer);
     RecordingCorrelation result;
-    result.was_stopped = reader.was_stopped();
-    if (result.was_stopped && info.samples) {
+    result.interrupted = reader.interrupted();
+    if (result.interrupted && info.samples) {
         return result;
     }
     static_cast<Correlation&>(result) = correlator.finish();

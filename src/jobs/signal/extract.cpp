@@ -24,7 +24,7 @@ struct Selection {
 
 bool is_tuned(const Selection& selection, const ExtractOptions& options,
               const RecordingInfo& info) {
-    return selection.band || !options.taps.empty() ||
+    return selection.band || !options.filter.empty() ||
            (options.output_rate && options.output_rate != info.sample_rate);
 }
 
@@ -35,9 +35,9 @@ TunerOptions tuning_of(const std::optional<Band>& band, const Run& run,
             .center = run.center.value_or(0),
             .band = band,
             .output_rate = options.output_rate,
-            .taps = options.taps,
+            .filter = options.filter,
             .first_sample = info.skipped_samples + run.first,
-            .run_in = run.run_in};
+            .warmup_samples = run.warmup_samples};
 }
 
 Band held_by(const Run& run, const RecordingInfo& info) {
@@ -166,7 +166,7 @@ public:
     void open() { sink_.open(); }
 
     void begin(const Run& run) override {
-        sink_.begin_capture(run.first + run.run_in,
+        sink_.begin_capture(run.first + run.warmup_samples,
                             band_ ? (band_->low + band_->high) / 2 : run.center);
         if (!is_tuned_) {
             return;
@@ -216,7 +216,7 @@ private:
             const TunerOptions tuning = tuning_of(band_, runs.front(), job_.options, input_);
             const double rate = tuning.checked_output_rate();
             ratio = rate / tuning.sample_rate;
-            info.format = tuning.gives_real() ? Format::rf32 : Format::cf32;
+            info.format = tuning.has_real_output() ? Format::rf32 : Format::cf32;
             info.sample_rate = input_.sample_rate ? std::optional{rate} : std::nullopt;
             constexpr double most_outputs = 1 << 23;
             job_.reader.limit_pieces(static_cast<std::size_t>(most_outputs / ratio /
@@ -321,15 +321,15 @@ Extraction extract(const Device& device, Recording& recording, const ExtractOpti
     cuts.front().open();
     // A file is read again for each output, so that only one is open at a time.
     const std::size_t each = recording.is_seekable() ? 1 : consumers.size();
-    for (std::size_t first = 0; first < consumers.size() && !reader.was_stopped(); first += each) {
+    for (std::size_t first = 0; first < consumers.size() && !reader.interrupted(); first += each) {
         reader.feed(std::span{consumers}.subspan(first, each));
     }
     std::ranges::sort(result.outputs, {}, &WrittenRecording::number);
     result.samples = reader.samples_read();
-    result.was_stopped = reader.was_stopped();
+    result.interrupted = reader.interrupted();
     reader.report_stream(result);
     destination.conclude();
-    if (!result.was_stopped && result.outputs.size() < cuts.size()) {
+    if (!result.interrupted && result.outputs.size() < cuts.size()) {
         result.warnings.push_back(concat(cuts.size() - result.outputs.size(),
                                          " annotation(s) start after the end of the stream"));
     }

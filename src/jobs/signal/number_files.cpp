@@ -107,7 +107,7 @@ std::string cause_in(const std::string& warning) {
 Templates read_templates(const fs::path& path, const RecordingOptions& options) {
     Columns columns;
     try {
-        columns = read_columns(path, options, CorrelatorOptions::max_values);
+        columns = read_columns(path, options, CorrelatorOptions::max_template_samples);
     } catch (const FileError& error) {
         static const std::regex option{"`(format|iq)"};
         throw FileError(std::regex_replace(error.what(), option, "`template_$1"));

@@ -42,8 +42,9 @@ struct Active {
                     has_begun_run = false;
                     continue;
                 }
-                const std::size_t run_in = own.run_in - std::min(own.run_in, from - own.first);
-                consumer->begin({from, own.end, own.center, run_in, own.run_out});
+                const std::size_t warmup_samples =
+                    own.warmup_samples - std::min(own.warmup_samples, from - own.first);
+                consumer->begin({from, own.end, own.center, warmup_samples, own.run_out});
             }
             consumer->take(
                 piece.subspan((from - first) * stride, (std::min(own.end, end) - from) * stride));

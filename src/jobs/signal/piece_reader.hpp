@@ -23,7 +23,7 @@ struct Run {
     std::uint64_t end;
     std::optional<double> center;
     // So many at each end are only there to fill a filter.
-    std::size_t run_in = 0;
+    std::size_t warmup_samples = 0;
     std::size_t run_out = 0;
 };
 
@@ -62,7 +62,7 @@ public:
     [[nodiscard]] const Format& format() const { return stored_.first.info().format; }
     [[nodiscard]] const Corrections& corrections() const { return stored_.second; }
     [[nodiscard]] std::uint64_t samples_read() const { return read_; }
-    [[nodiscard]] bool was_stopped() const { return was_stopped_; }
+    [[nodiscard]] bool interrupted() const { return was_stopped_; }
     /// Gives a job's result the overflows that have been read, and the stream's warnings.
     template <class Result>
     void report_stream(Result& result) const {

@@ -47,7 +47,7 @@ fs::path Destination::numbered(std::size_t number, std::size_t last) const {
     std::string digits = std::to_string(number);
     digits.insert(0, std::max<std::size_t>(std::to_string(last).size(), 4) - digits.size(), '0');
     if (names_a_folder(output.path)) {
-        const fs::path name = names_a_radio(input.name)        ? "radio"
+        const fs::path name = is_radio_name(input.name)        ? "radio"
                               : input.name == "standard input" ? "stdin"
                                                                : fs::path{input.name}.stem();
         return output.path / concat(name.string(), '-', digits, ".sigmf-data");
@@ -57,7 +57,7 @@ fs::path Destination::numbered(std::size_t number, std::size_t last) const {
 }
 
 void Destination::conclude() const {
-    if (result.outputs.empty() && !result.was_stopped) {
+    if (result.outputs.empty() && !result.interrupted) {
         throw FileError(concat(quote(input.name), " ended after ", result.samples,
                                " samples, before any that were wanted"));
     }
@@ -94,11 +94,10 @@ SampleSink::SampleSink(const Destination& destination, fs::path path, std::size_
 
 void SampleSink::open() {
     if (!path_.empty() && !writer_) {
-        const auto keeps_waiting = [&reading = destination_.reading,
-                                    &result = destination_.result] {
+        const auto keep_waiting = [&reading = destination_.reading, &result = destination_.result] {
             return !reading.progress || reading.progress(result.samples);
         };
-        writer_.emplace(path_, written_.info, PipeOptions{keeps_waiting});
+        writer_.emplace(path_, written_.info, PipeOptions{keep_waiting});
     }
 }
 

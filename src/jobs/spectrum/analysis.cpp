@@ -7,8 +7,8 @@
 
 #include "core/cpu_backend.hpp"
 #include "core/profiler.hpp"
-#include "jobs/spectrum/lane.hpp"
 #include "jobs/spectrum/layers.hpp"
+#include "jobs/spectrum/worker.hpp"
 
 namespace twiddle {
 namespace {
@@ -44,8 +44,8 @@ public:
           queue_(backend_.make_queue(setup_.options.stream)),
           reader_(recording, setup_, options.progress, options.live, !device.is_gpu()),
           pool_(count_threads(device, options.threads)),
-          plan_(plan_lanes(setup_, recording, device.is_gpu(), pool_.size())),
-          lanes_(plan_.lanes) {
+          plan_(plan_workers(setup_, recording, device.is_gpu(), pool_.size())),
+          workers_(plan_.workers) {
         refuse_capture(*queue_, "analyze");
         plan_.chunk_samples = setup_.framing.span_of(
             divide_up(setup_.framing.frames_in(plan_.chunk_samples), decimation));
@@ -61,7 +61,7 @@ public:
                          std::min(captures[index].first_sample, length()),
                          is_last ? length() : std::min(captures[index + 1].first_sample, length()));
         }
-        lanes_.clear();
+        workers_.clear();
         return result();
     }
 
@@ -195,10 +195,10 @@ private:
             }
             queue_->wait();
             reader_.pause_at(std::min(end, frames * setup_.hop));
-            run_lanes(tuning, totals);
-            for (const std::unique_ptr<Lane>& lane : lanes_) {
-                if (lane) {
-                    lane->hand_over(totals);
+            run_workers(tuning, totals);
+            for (const std::unique_ptr<ChunkWorker>& worker : workers_) {
+                if (worker) {
+                    worker->hand_over(totals);
                 }
             }
         } while (!reader_.is_capture_done() && reader_.next_frame_start() < end);
@@ -225,14 +225,14 @@ private:
         return setup_.traces(totals, unused_samples);
     }
 
-    void run_lanes(const Tuning& tuning, std::vector<Totals>& totals) {
-        pool_.for_each(lanes_.size(), [&](std::size_t index, unsigned /*thread*/) {
+    void run_workers(const Tuning& tuning, std::vector<Totals>& totals) {
+        pool_.for_each(workers_.size(), [&](std::size_t index, unsigned /*thread*/) {
             try {
-                if (!lanes_[index]) {
-                    lanes_[index] = std::make_unique<Lane>(setup_, info_, backend_, plan_,
-                                                           lanes_.size() == 1 ? &pool_ : nullptr);
+                if (!workers_[index]) {
+                    workers_[index] = std::make_unique<ChunkWorker>(
+                        setup_, info_, backend_, plan_, workers_.size() == 1 ? &pool_ : nullptr);
                 }
-                lanes_[index]->run(reader_, tuning.stores, totals, outlet_);
+                workers_[index]->run(reader_, tuning.stores, totals, outlet_);
             } catch (...) {
                 outlet_.turnstile.close();
                 reader_.stop();
@@ -334,14 +334,15 @@ private:
     std::shared_ptr<Queue> queue_;  // of the stores
     ChunkReader reader_;
     ThreadPool pool_;  // its own, so that a stalled stream holds none of the device's threads
-    LanePlan plan_;
+    WorkerPlan plan_;
     std::vector<Tuning> tunings_;
     RecordingSpectrum layout_;  // of the capture that is being read
     FrameOutlet outlet_{[this](std::size_t channel, const FrameBlock& block) {
         layout_.channel = channel;
         options_.on_frames(layout_, block);
     }};
-    std::vector<std::unique_ptr<Lane>> lanes_;  // they end before the stores that they write to
+    std::vector<std::unique_ptr<ChunkWorker>>
+        workers_;  // they end before the stores that they write to
     std::map<std::optional<double>, std::size_t> tuning_of_;
     Share::Range own_;  // the samples at which this share's frames start
     std::uint64_t samples_ = 0;

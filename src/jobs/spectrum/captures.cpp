@@ -28,7 +28,7 @@ public:
             end_ += fresh.size();
         }
         // This acts only while no frame is being tested, as in a long run of NaNs.
-        drop_before(end_ - std::min(end_, 2 * CaptureOptions::max_history));
+        drop_before(end_ - std::min(end_, 2 * SaveOptions::max_history));
         return count;
     }
 
@@ -96,14 +96,14 @@ std::uint64_t samples_in(const RecordingInfo& info, double seconds) {
     return static_cast<std::uint64_t>(std::min(std::round(seconds * *info.sample_rate), 0x1p50));
 }
 
-std::string full_folder(const CaptureOptions& options) {
+std::string full_folder(const SaveOptions& options) {
     return concat(quote(options.folder.string()), " has reached its `capture_limit` of ",
                   options.limit, " bytes");
 }
 
 }  // namespace
 
-CaptureWriter::CaptureWriter(Recording& recording, const CaptureOptions& options,
+CaptureWriter::CaptureWriter(Recording& recording, const SaveOptions& options,
                              std::uint64_t frame_samples,
                              std::function<void(const std::string&)> warn)
     : recording_(recording),
@@ -113,11 +113,11 @@ CaptureWriter::CaptureWriter(Recording& recording, const CaptureOptions& options
       before_(samples_in(info_, options.before)),
       after_(samples_in(info_, options.after)) {
     if (!recording.is_seekable()) {
-        if (before_ + frame_samples > CaptureOptions::max_history / info_.stride()) {
+        if (before_ + frame_samples > SaveOptions::max_history / info_.stride()) {
             throw ArgumentError(
                 concat("to capture from a stream, one frame and the time `before` "
                        "it may take at most ",
-                       CaptureOptions::max_history / mebibyte, " MiB"));
+                       SaveOptions::max_history / mebibyte, " MiB"));
         }
         auto history = std::make_unique<StreamHistory>(recording);
         history_ = history.get();

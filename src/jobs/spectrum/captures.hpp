@@ -17,7 +17,7 @@ class StreamHistory;
 class CaptureWriter {
 public:
     /// Makes the folder. Throws ArgumentError for a wrong option. The recording must outlive it.
-    CaptureWriter(Recording& recording, const CaptureOptions& options, std::uint64_t frame_samples,
+    CaptureWriter(Recording& recording, const SaveOptions& options, std::uint64_t frame_samples,
                   std::function<void(const std::string&)> warn);
 
     /// What the analysis must read: the recording or, for a stream, one that remembers its samples.
@@ -43,7 +43,7 @@ private:
 
     Recording& recording_;
     const RecordingInfo& info_;
-    CaptureOptions options_;
+    SaveOptions options_;
     std::function<void(const std::string&)> warn_;
     std::uint64_t before_;
     std::uint64_t after_;

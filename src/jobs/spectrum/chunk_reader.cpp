@@ -22,7 +22,7 @@ ChunkReader::ChunkReader(Recording& recording, const SpectrumSetup& setup, const
     if (is_live && recording.info().samples) {
         replay_start_ = std::chrono::steady_clock::now();
     } else if (is_live) {
-        relay_.emplace(recording);
+        prefetcher_.emplace(recording);
     }
 }
 
@@ -123,8 +123,8 @@ std::size_t ChunkReader::fill(std::span<std::byte> bytes) {
     std::size_t filled = 0;
     while (filled < bytes.size() && !ended_) {
         const std::optional<std::size_t> count =
-            relay_ ? relay_->read_next(bytes.subspan(filled), patience)
-                   : recording_.read_next(bytes.subspan(filled), patience);
+            prefetcher_ ? prefetcher_->read_next(bytes.subspan(filled), patience)
+                        : recording_.read_next(bytes.subspan(filled), patience);
         if (!count) {
             stop();
         }
@@ -156,16 +156,16 @@ void ChunkReader::keep_time() {
 }
 
 void ChunkReader::catch_up() {
-    const bool may_skip = relay_ && !ended_ && !has_just_skipped_ && !carries_a_frame();
-    const std::size_t backlog = may_skip ? relay_->backlog() : 0;
-    if (backlog < Relay::backlog_limit) {
+    const bool may_skip = prefetcher_ && !ended_ && !has_just_skipped_ && !carries_a_frame();
+    const std::size_t backlog = may_skip ? prefetcher_->backlog() : 0;
+    if (backlog < StreamPrefetcher::backlog_limit) {
         return;
     }
     const std::uint64_t arrived = std::min((bytes_read_ + backlog) / stride_, capture_end_);
     const std::uint64_t start =
         next_frame_start_ + (arrived - next_frame_start_) / setup_.hop * setup_.hop;
     if (start * stride_ > bytes_read_) {
-        relay_->skip(start * stride_ - bytes_read_);
+        prefetcher_->skip(start * stride_ - bytes_read_);
         dropped_ += start - samples_read();
         next_frame_start_ = start;
         bytes_read_ = start * stride_;

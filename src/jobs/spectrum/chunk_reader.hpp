@@ -11,7 +11,7 @@
 
 #include "core/thread_pool.hpp"
 #include "jobs/spectrum/level_watch.hpp"
-#include "jobs/spectrum/relay.hpp"
+#include "jobs/spectrum/stream_prefetcher.hpp"
 #include "spectrum/setup.hpp"
 #include "twiddle/recording.hpp"
 
@@ -88,7 +88,7 @@ private:
     const Progress& progress_;
     std::size_t stride_;
     std::span<const std::byte> lent_;  // all the samples, or none
-    std::optional<Relay> relay_;
+    std::optional<StreamPrefetcher> prefetcher_;
     std::optional<std::chrono::steady_clock::time_point> replay_start_;
     LevelWatch levels_;
     std::atomic<bool> ended_ = false;  // not under the lock, which a stalled stream holds

@@ -349,8 +349,7 @@ private:
             add_bins(levels, center_of(*capture, info_), cells);
         }
         for (std::size_t column = 0; column < cells.size(); ++column) {
-            result_.waterfall[row * cells.size() + column] =
-                cells[column].level(options_.shows_mean);
+            result_.waterfall[row * cells.size() + column] = cells[column].level(options_.use_mean);
             worker.totals[column].add(cells[column]);
         }
         return true;

@@ -81,7 +81,7 @@ public:
 
 std::unique_ptr<Reader> make_reader(const detail::stages::Samples& stage, std::size_t length);
 std::unique_ptr<Reader> make_reader(const detail::stages::Polyphase& stage, std::size_t length);
-std::unique_ptr<Reader> make_reader(const detail::stages::InStep& stage, std::size_t length);
+std::unique_ptr<Reader> make_reader(const detail::stages::PairedSamples& stage, std::size_t length);
 template <class T, bool Adds>
 std::unique_ptr<Writer> make_writer(const detail::stages::Output<T, Adds>& stage,
                                     std::size_t length);

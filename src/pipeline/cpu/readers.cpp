@@ -182,16 +182,16 @@ private:
 
 class InStepReader final : public Reader {
 public:
-    InStepReader(const InStep& stage, std::size_t length)
+    InStepReader(const PairedSamples& stage, std::size_t length)
         : stage_(stage), input_(static_cast<const Samples&>(stage)), samples_(input_, length) {}
 
     Stored read(FrameId frame, float* line, bool takes_integers) override {
         input_ = stage_.input_of(frame);
-        return samples_.read(InStep::in_its_input(frame), line, takes_integers);
+        return samples_.read(PairedSamples::in_its_input(frame), line, takes_integers);
     }
 
 private:
-    const InStep& stage_;
+    const PairedSamples& stage_;
     Samples input_;
     SampleReader samples_;
 };
@@ -206,7 +206,7 @@ std::unique_ptr<Reader> make_reader(const Polyphase& stage, std::size_t /*length
     return std::make_unique<PolyphaseReader>(stage);
 }
 
-std::unique_ptr<Reader> make_reader(const InStep& stage, std::size_t length) {
+std::unique_ptr<Reader> make_reader(const PairedSamples& stage, std::size_t length) {
     return std::make_unique<InStepReader>(stage, length);
 }
 

@@ -35,7 +35,7 @@ public:
           granule_(list.granule()),
           prefetches_(list.has_samples()),
           parameters_(list, target.backend, fused.stages.size(), used,
-                      [&](std::size_t place) -> Parameters::Holders {
+                      [&](std::size_t place) -> Parameters::ThreadLayout {
                           return {traits_.team_threads, (traits_.paired >> place & 1) != 0};
                       }) {
         launch_.spare_shared_bytes =

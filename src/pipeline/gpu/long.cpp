@@ -18,7 +18,7 @@ public:
           split_(source.split),
           kernel_(std::move(kernel)),
           parameters_(list, target.backend, list.forms().size(), ~std::uint64_t{0},
-                      [&](std::size_t place) -> Parameters::Holders {
+                      [&](std::size_t place) -> Parameters::ThreadLayout {
                           return {place <= source.transform
                                       ? split_.columns.threads * split_.rows.size
                                       : split_.rows.threads * split_.columns.size};

@@ -13,7 +13,7 @@ namespace twiddle::pipeline {
 class Parameters {
 public:
     /// How the threads that run a step hold a frame.
-    struct Holders {
+    struct ThreadLayout {
         int threads;
         bool is_paired = false;
     };
@@ -21,7 +21,7 @@ public:
     /// The kernel has so many `stages`, and `used` has a bit for each that the list has. The
     /// function is given the place of a step among them.
     Parameters(const List& list, detail::Backend& backend, std::size_t stages, std::uint64_t used,
-               const std::function<Holders(std::size_t place)>& holders_at)
+               const std::function<ThreadLayout(std::size_t place)>& layout_at)
         : steps_(list.steps()), tables_(backend), pointers_{&launch, list.source().stage.get()} {
         auto step = steps_.begin();
         auto sink = list.sinks().begin();
@@ -29,7 +29,7 @@ public:
             if ((used >> place & 1) == 0) {
                 pointers_.push_back(switched_off_.data());
             } else if (step != steps_.end()) {
-                pointers_.push_back(prepare(*step++, holders_at(place)));
+                pointers_.push_back(prepare(*step++, layout_at(place)));
             } else {
                 pointers_.push_back(sink++->stage.get());
             }
@@ -47,12 +47,12 @@ public:
 
 private:
     /// Puts a step's tables on the card, in the order in which the team reads them.
-    void* prepare(Step& step, Holders holders) {
-        const auto threads = static_cast<std::size_t>(holders.threads);
+    void* prepare(Step& step, ThreadLayout layout) {
+        const auto threads = static_cast<std::size_t>(layout.threads);
         return std::visit(
             [&]<class Stage>(Stage& stage) -> void* {
                 if constexpr (requires { stage.table; }) {
-                    stage = tables_.upload_for_team(stage, threads, holders.is_paired ? 2 : 1);
+                    stage = tables_.upload_for_team(stage, threads, layout.is_paired ? 2 : 1);
                 } else if constexpr (requires { stage.spans; }) {
                     stage = tables_.upload(stage, step.input.length, threads);
                 } else if constexpr (requires { stage.code; }) {

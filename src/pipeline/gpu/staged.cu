@@ -38,7 +38,7 @@ const Catalog& own_kernels() {
     static const Catalog catalog = [] {
         using namespace stages;
         Catalog kernels{"pipeline"};
-        add_staged<Samples, Polyphase, InStep, CrossSum, Store<float>, Store<Value>,
+        add_staged<Samples, Polyphase, PairedSamples, CrossSum, Store<float>, Store<Value>,
                    OverlapAdd<float>, OverlapAdd<Value>, Reduce, Histogram, Accumulate<float>,
                    Accumulate<Value>>(kernels);
         kernels.staged.push_back({typeid(Peak), find_peaks});
@@ -336,9 +336,9 @@ void sum_frames(gpu::StreamQueue& queue, const stages::Samples& samples, int siz
     }
 }
 
-void settle_on_gpu(detail::Queue& queue, const stages::Settle& settle) {
+void finish_totals_on_gpu(detail::Queue& queue, const stages::FinishTotals& totals) {
     gpu::for_each_index(gpu::stream_queue(queue), "finish a reduction",
-                        settle.tracks * settle.groups * settle.length, settle);
+                        totals.tracks * totals.groups * totals.length, totals);
 }
 
 void join_on_gpu(detail::Queue& queue, const stages::JoinGroups& join, std::size_t cells) {

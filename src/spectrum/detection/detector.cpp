@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "core/clones.hpp"
+#include "core/exclusive.hpp"
 #include "core/text.hpp"
 #include "spectrum/detection/boxes.hpp"
 #include "spectrum/detection/emitters.hpp"
@@ -302,6 +303,9 @@ void DetectionOptions::validate() const {
 }
 
 struct BurstDetector::State {
+    static constexpr const char* name = "BurstDetector";
+    std::atomic_flag busy;
+
     State(const Traces& layout, const DetectionOptions& options)
         : geometry(layout, options),
           statistics(layout, geometry.frames_per_row, geometry.bins_per_column),
@@ -383,20 +387,22 @@ BurstDetector& BurstDetector::operator=(BurstDetector&& other) noexcept = defaul
 BurstDetector::~BurstDetector() = default;
 
 void BurstDetector::push(const FrameBlock& block) {
-    if (block.frames > 0 && block.bins != state_->geometry.bins) {
+    const detail::Exclusive state{state_};
+    if (block.frames > 0 && block.bins != state->geometry.bins) {
         throw ArgumentError(concat("the frames have ", block.bins, " bins, but the layout has ",
-                                   state_->geometry.bins));
+                                   state->geometry.bins));
     }
     for (std::size_t index = 0; index < block.frames; ++index) {
-        state_->add(block.frame(index), block.first_sample + index * state_->geometry.hop,
-                    block.gain);
+        state->add(block.frame(index), block.first_sample + index * state->geometry.hop,
+                   block.gain);
     }
 }
 
 Detection BurstDetector::result() const {
-    Findings findings = state_->findings;
-    if (const Rows& rows = state_->rows; !rows.times.empty()) {
-        findings.search(rows, std::ssize(rows.times), state_->statistics);
+    const detail::Exclusive state{state_};
+    Findings findings = state->findings;
+    if (const Rows& rows = state->rows; !rows.times.empty()) {
+        findings.search(rows, std::ssize(rows.times), state->statistics);
     }
     return std::move(findings).finish();
 }

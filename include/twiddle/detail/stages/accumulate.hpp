@@ -48,7 +48,7 @@ union Total {
 /// into its track. T is float for real frames, and else Value, which can only be summed.
 ///
 /// If it `gathers_whole` groups, it writes each to `results`. The list's granule must then be
-/// `every`. Otherwise parts of groups are added to `totals`, which `Settle` reads.
+/// `every`. Otherwise parts of groups are added to `totals`, which `FinishTotals` reads.
 template <class T>
 struct Accumulate {
     static constexpr bool takes_real_values = std::is_same_v<T, float>;
@@ -92,7 +92,7 @@ TWIDDLE_INLINE auto visit_reduction(Reduction how, const Visit& visit) {
 }
 
 /// Turns the totals of so many groups of each track into results. All counts are of floats.
-struct Settle {
+struct FinishTotals {
     Reduction how;
     double scale;
     const Total* totals;

@@ -80,7 +80,7 @@ struct RegisterBudget {
         after_frame - (holds_twiddles ? demand.twiddles : 0) >= demand.tables;
 };
 
-struct NoNeeds {
+struct NoRequirements {
     using Transformer = NoFft;
 
     static constexpr Demand demand{};

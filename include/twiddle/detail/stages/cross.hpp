@@ -8,7 +8,7 @@ namespace twiddle::detail::stages {
 
 /// Frame 2f is frame f of the samples, and frame 2f + 1 is the same frame of a second input. So the
 /// steps of a list take both inputs, and need not know that there are two.
-struct InStep : Samples {
+struct PairedSamples : Samples {
     const std::byte* second = nullptr;  ///< laid out as the piece's data is
 
     [[nodiscard]] TWIDDLE_INLINE Samples input_of(FrameId frame) const {
@@ -26,9 +26,9 @@ struct InStep : Samples {
     }
 };
 
-/// In the list of a fused kernel, an InStep whose samples have this form.
+/// In the list of a fused kernel, an PairedSamples whose samples have this form.
 template <class Form>
-struct InStepOf : InStep {
+struct PairedSamplesOf : PairedSamples {
     TWIDDLE_INLINE static constexpr Content after(Content before) {
         return content_after(Form{}, before);
     }
@@ -45,17 +45,19 @@ struct CrossSum : Accumulate<Value> {
 
 /// The form of its samples is made anew for each call, and so never holds a frame.
 template <class Form, class Team>
-struct Fused<InStepOf<Form>, Team> : FusedForm<InStep, Team> {
-    using FusedForm<InStep, Team>::FusedForm;
+struct Fused<PairedSamplesOf<Form>, Team> : FusedForm<PairedSamples, Team> {
+    using FusedForm<PairedSamples, Team>::FusedForm;
 
     static constexpr Demand demand{.next_frame = Demand::more_than_there_are};
 
     __device__ __forceinline__ void fetch(FrameId frame) const {
-        Fused<Form, Team>{this->stage.input_of(frame), {}}.fetch(InStep::in_its_input(frame));
+        Fused<Form, Team>{this->stage.input_of(frame), {}}.fetch(
+            PairedSamples::in_its_input(frame));
     }
 
     __device__ __forceinline__ void load(FrameId frame, typename Team::Points& data) const {
-        Fused<Form, Team>{this->stage.input_of(frame), {}}.load(InStep::in_its_input(frame), data);
+        Fused<Form, Team>{this->stage.input_of(frame), {}}.load(PairedSamples::in_its_input(frame),
+                                                                data);
     }
 };
 

@@ -34,7 +34,7 @@ inline constexpr bool wants_pairs = first_takes_pairs<Stages...>();
 
 /// The forms of the stages that follow a source. `Place` counts them from 0.
 template <class Budget, Content Input, int Place, bool IsEarly, class... Stages>
-struct Chain : NoNeeds {
+struct Chain : NoRequirements {
     static constexpr int early_points = 0;
     static constexpr std::uint64_t optional = 0;
     static constexpr std::uint64_t paired = 0;
@@ -182,7 +182,7 @@ private:
 /// The forms are asked for their demands under a budget that holds nothing, and then get their own.
 template <int Size, int Threads, class... Stages>
 using BudgetOf =
-    RegisterBudget<Threads, ListForms<RegisterBudget<Threads, NoNeeds>, Size, Stages...>>;
+    RegisterBudget<Threads, ListForms<RegisterBudget<Threads, NoRequirements>, Size, Stages...>>;
 
 /// Runs frames of Size samples through a source, its steps and its sinks, with a team of Threads
 /// for each frame, on a grid of any size. If a stage needs runs, the launch's rows are its run

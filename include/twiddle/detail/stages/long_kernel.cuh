@@ -93,8 +93,8 @@ class LongList {
     using Before = ListForms<Budget, Size, Source, Stages...>;
     template <class Budget>
     using After = ListForms<Budget, bins, Bins<Source>, Stages...>;
-    using FirstNeeds = Before<PhaseBudget<First, NoNeeds, 0>>;
-    using SecondNeeds = After<PhaseBudget<Second, NoNeeds, 0>>;
+    using FirstNeeds = Before<PhaseBudget<First, NoRequirements, 0>>;
+    using SecondNeeds = After<PhaseBudget<Second, NoRequirements, 0>>;
 
     template <int Count>
     __device__ __forceinline__ static void orient(Value (&data)[Count]) {

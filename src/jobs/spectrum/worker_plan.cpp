@@ -1,4 +1,4 @@
-#include "jobs/spectrum/lane_plan.hpp"
+#include "jobs/spectrum/worker_plan.hpp"
 
 #include <algorithm>
 
@@ -31,21 +31,21 @@ public:
         }
     }
 
-    /// A chunk is large enough to hide the cost of a launch. If memory allows too few lanes, there
-    /// is one, and the threads share the reading of its larger chunks.
-    [[nodiscard]] LanePlan for_gpu() const {
-        const LanePlan plan = in_lanes(frames_in(4 * mebibyte));
+    /// A chunk is large enough to hide the cost of a launch. If memory allows too few workers,
+    /// there is one, and the threads share the reading of its larger chunks.
+    [[nodiscard]] WorkerPlan for_gpu() const {
+        const WorkerPlan plan = in_workers(frames_in(4 * mebibyte));
         if (totals_bytes_ > memory_budget) {
             return {1, plan.chunk_samples, 1};
         }
-        return is_seekable_ && has_too_few_lanes(plan) ? in_one_lane(frames_in(32 * mebibyte))
-                                                       : plan;
+        return is_seekable_ && has_too_few_workers(plan) ? in_one_worker(frames_in(32 * mebibyte))
+                                                         : plan;
     }
 
     /// A chunk stays in the L2 cache, unless it takes more than that to fill a bundle, or to repay
-    /// the update of each channel's totals. If memory allows too few lanes, there is one, and the
+    /// the update of each channel's totals. If memory allows too few workers, there is one, and the
     /// threads share its chunks or each of its frames.
-    [[nodiscard]] LanePlan for_cpu() const {
+    [[nodiscard]] WorkerPlan for_cpu() const {
         constexpr std::size_t largest_chunk = 48 * mebibyte;
         const auto enough_in = [&](std::size_t bytes) {
             const std::size_t enough =
@@ -53,23 +53,24 @@ public:
             return std::max(frames_in(256 * kibibyte), enough);
         };
         const bool has_channels = info_.channels > 1;
-        const LanePlan plan = in_lanes(enough_in((has_channels ? 8 : 2) * mebibyte));
-        if (!has_too_few_lanes(plan)) {
+        const WorkerPlan plan = in_workers(enough_in((has_channels ? 8 : 2) * mebibyte));
+        if (!has_too_few_workers(plan)) {
             return plan;
         }
         // A lone engine takes up to 160 MiB more for its threads.
-        const LanePlan lone = in_one_lane(enough_in(has_channels ? largest_chunk : 2 * mebibyte));
+        const WorkerPlan lone =
+            in_one_worker(enough_in(has_channels ? largest_chunk : 2 * mebibyte));
         const bool fits = chunk_copies_ * lone.chunk_samples * info_.stride() + totals_bytes_ <=
                           memory_budget * 3 / 4;
         return {1, lone.chunk_samples, fits ? info_.channels : 1};
     }
 
 private:
-    [[nodiscard]] bool has_too_few_lanes(const LanePlan& plan) const {
-        return 2 * (memory_budget / lane_bytes(plan)) <= threads_;
+    [[nodiscard]] bool has_too_few_workers(const WorkerPlan& plan) const {
+        return 2 * (memory_budget / worker_bytes(plan)) <= threads_;
     }
 
-    [[nodiscard]] LanePlan in_one_lane(std::size_t frames) const {
+    [[nodiscard]] WorkerPlan in_one_worker(std::size_t frames) const {
         return {1, setup_.framing.span_of(frames), info_.channels};
     }
 
@@ -79,19 +80,19 @@ private:
                         std::min<std::size_t>(setup_.framing.size / setup_.hop, 4));
     }
 
-    [[nodiscard]] std::size_t lane_bytes(const LanePlan& plan) const {
+    [[nodiscard]] std::size_t worker_bytes(const WorkerPlan& plan) const {
         return chunk_copies_ * plan.chunk_samples * info_.stride() + engine_bytes_ + totals_bytes_;
     }
 
-    /// As many lanes as are useful and fit.
-    [[nodiscard]] LanePlan in_lanes(std::size_t frames) const {
-        LanePlan plan = in_one_lane(frames);
-        // A stream is read by one thread at a time, so a few lanes keep up with any.
+    /// As many workers as are useful and fit.
+    [[nodiscard]] WorkerPlan in_workers(std::size_t frames) const {
+        WorkerPlan plan = in_one_worker(frames);
+        // A stream is read by one thread at a time, so a few workers keep up with any.
         const std::size_t useful =
             is_seekable_ ? divide_up(setup_.framing.frames_in(info_.samples.value_or(0)), frames)
                          : 4;
-        plan.lanes = std::clamp<std::size_t>(std::min(memory_budget / lane_bytes(plan), useful), 1,
-                                             threads_);
+        plan.workers = std::clamp<std::size_t>(std::min(memory_budget / worker_bytes(plan), useful),
+                                               1, threads_);
         return plan;
     }
 
@@ -106,8 +107,8 @@ private:
 
 }  // namespace
 
-LanePlan plan_lanes(const SpectrumSetup& setup, const Recording& recording, bool is_gpu,
-                    std::size_t threads) {
+WorkerPlan plan_workers(const SpectrumSetup& setup, const Recording& recording, bool is_gpu,
+                        std::size_t threads) {
     const Planner planner{setup, recording, is_gpu, threads};
     return is_gpu ? planner.for_gpu() : planner.for_cpu();
 }

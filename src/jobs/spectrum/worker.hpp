@@ -5,26 +5,26 @@
 
 #include "core/staging.hpp"
 #include "jobs/spectrum/chunk_reader.hpp"
-#include "jobs/spectrum/lane_plan.hpp"
 #include "jobs/spectrum/turnstile.hpp"
+#include "jobs/spectrum/worker_plan.hpp"
 #include "spectrum/engine.hpp"
 
 namespace twiddle::detail {
 
-/// Where all the lanes' frames go, in the order of their chunks.
+/// Where all the workers' frames go, in the order of their chunks.
 struct FrameOutlet {
     FramePowers::Take take;
     Turnstile turnstile{};
 };
 
 /// One thread's way from a recording to its own totals: a queue and an engine.
-class Lane {
+class ChunkWorker {
 public:
     using Stores = std::span<const std::unique_ptr<ProductStore>>;
 
-    /// A lane that is the only one gets the `pool`.
-    Lane(const SpectrumSetup& setup, const RecordingInfo& info, Backend& backend,
-         const LanePlan& plan, ThreadPool* pool);
+    /// A worker that is the only one gets the `pool`.
+    ChunkWorker(const SpectrumSetup& setup, const RecordingInfo& info, Backend& backend,
+                const WorkerPlan& plan, ThreadPool* pool);
 
     /// Takes chunks until the reader pauses. There is a store for each width of channels, or none.
     /// Channels that take turns go into the totals at once.

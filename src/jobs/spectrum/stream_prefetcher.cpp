@@ -1,10 +1,10 @@
-#include "jobs/spectrum/relay.hpp"
+#include "jobs/spectrum/stream_prefetcher.hpp"
 
 #include <algorithm>
 
 namespace twiddle::detail {
 
-Relay::Relay(Recording& recording)
+StreamPrefetcher::StreamPrefetcher(Recording& recording)
     : thread_([this, &recording](const std::stop_token& stop) {
           std::exception_ptr error;
           try {
@@ -18,7 +18,7 @@ Relay::Relay(Recording& recording)
           changed_.notify_all();
       }) {}
 
-void Relay::drain(const std::stop_token& stop, Recording& recording) {
+void StreamPrefetcher::drain(const std::stop_token& stop, Recording& recording) {
     constexpr std::chrono::milliseconds patience{50};
     std::vector<std::byte> buffer(mebibyte);
     while (const std::optional<std::size_t> count = recording.read_next(buffer, patience)) {
@@ -36,8 +36,8 @@ void Relay::drain(const std::stop_token& stop, Recording& recording) {
     }
 }
 
-std::optional<std::size_t> Relay::read_next(std::span<std::byte> bytes,
-                                            std::chrono::milliseconds patience) {
+std::optional<std::size_t> StreamPrefetcher::read_next(std::span<std::byte> bytes,
+                                                       std::chrono::milliseconds patience) {
     std::unique_lock lock{mutex_};
     changed_.wait_for(lock, patience, [&] { return backlog_ != 0 || ended_; });
     if (backlog_ == 0 && ended_) {
@@ -51,17 +51,17 @@ std::optional<std::size_t> Relay::read_next(std::span<std::byte> bytes,
     return count;
 }
 
-std::size_t Relay::backlog() {
+std::size_t StreamPrefetcher::backlog() {
     const std::scoped_lock lock{mutex_};
     return backlog_;
 }
 
-void Relay::skip(std::size_t bytes) {
+void StreamPrefetcher::skip(std::size_t bytes) {
     const std::scoped_lock lock{mutex_};
     take(bytes, nullptr);
 }
 
-void Relay::take(std::size_t bytes, std::byte* target) {
+void StreamPrefetcher::take(std::size_t bytes, std::byte* target) {
     backlog_ -= bytes;
     while (bytes != 0) {
         const std::vector<std::byte>& piece = pieces_.front();

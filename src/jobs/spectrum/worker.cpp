@@ -1,9 +1,9 @@
-#include "jobs/spectrum/lane.hpp"
+#include "jobs/spectrum/worker.hpp"
 
 namespace twiddle::detail {
 
-Lane::Lane(const SpectrumSetup& setup, const RecordingInfo& info, Backend& backend,
-           const LanePlan& plan, ThreadPool* pool)
+ChunkWorker::ChunkWorker(const SpectrumSetup& setup, const RecordingInfo& info, Backend& backend,
+                         const WorkerPlan& plan, ThreadPool* pool)
     : setup_(setup),
       channels_(info.channels),
       takes_turns_(plan.width < channels_),
@@ -13,8 +13,8 @@ Lane::Lane(const SpectrumSetup& setup, const RecordingInfo& info, Backend& backe
       engine_(setup, {backend, *queue_, pool}, {channels_, plan.width}),
       closer_(*queue_) {}
 
-void Lane::run(ChunkReader& reader, Stores stores, std::vector<Totals>& totals,
-               FrameOutlet& outlet) {
+void ChunkWorker::run(ChunkReader& reader, Stores stores, std::vector<Totals>& totals,
+                      FrameOutlet& outlet) {
     while (true) {
         const ChunkReader::Chunk chunk = reader.read(staging_.slot(), pool_);
         if (chunk.frames == 0) {
@@ -48,7 +48,7 @@ void Lane::run(ChunkReader& reader, Stores stores, std::vector<Totals>& totals,
     }
 }
 
-void Lane::hand_over(std::vector<Totals>& totals) {
+void ChunkWorker::hand_over(std::vector<Totals>& totals) {
     if (engine_.frames() != 0) {
         engine_.add_to(totals);
         engine_.reset();

@@ -14,12 +14,12 @@
 namespace twiddle::detail {
 
 /// Drains a stream on a thread of its own, so that its writer does not wait for the analysis.
-class Relay {
+class StreamPrefetcher {
 public:
-    /// A reader that is this far behind should skip. At twice this the relay waits for it.
+    /// A reader that is this far behind should skip. At twice this the prefetcher waits for it.
     static constexpr std::size_t backlog_limit = 64 * mebibyte;
 
-    explicit Relay(Recording& recording);
+    explicit StreamPrefetcher(Recording& recording);
 
     /// As Recording::read_next, whose errors it throws.
     std::optional<std::size_t> read_next(std::span<std::byte> bytes,
