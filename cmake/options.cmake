@@ -6,6 +6,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "
   # GCC 12 sees an overlap in "text" + std::string where there is none (its bug 105329).
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  # These versions suspect the value of an empty std::optional, and any reference that is returned by
+  # a call with a temporary argument.
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-maybe-uninitialized;-Wno-dangling-reference>")
+endif()
 if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")  # whose -Wconversion, unlike GCC's, takes this in
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-sign-conversion>)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")  # Its notes are about GCC 10 and before.

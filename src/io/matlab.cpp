@@ -36,11 +36,12 @@ public:
         // calls return what they have after one.
         static std::once_flag once;
         std::call_once(once, [] {
-            Mat_LogInitFunc("twiddle", [](int level, char* message) {
-                if (level <= MATIO_LOG_LEVEL_WARNING) {
-                    last_complaint = message;
-                }
-            });
+            Mat_LogInitFunc("twiddle",
+                            [](int level, auto* message) {  // Some versions make it const.
+                                if (level <= MATIO_LOG_LEVEL_WARNING) {
+                                    last_complaint = message;
+                                }
+                            });
         });
         last_complaint.clear();
         file_.reset(Mat_Open(path.c_str(), MAT_ACC_RDONLY));
