@@ -16,23 +16,27 @@ public:
     void declare(Command& command) {
         ChannelizerOptions& bank = options_.bank;
         output_.declare(command,
-                        "A .npy or - for all channels side by side; any other name, or a folder, "
-                        "for a numbered recording each");
-        command.option({"--into", "N", "The number of channels, from 2 to 2^20", true}, bank.into,
-                       count_between(2, Limits::max_channels));
+                        "Write one array to a .npy or -, or a recording per channel to any other "
+                        "name or a folder");
+        command.option(
+            {"--into", "N", "Number of channels to split the input into, from 2 to 2^20", true},
+            bank.into, count_between(2, Limits::max_channels));
         command.option({"--pick", "LIST",
-                        "Those to write, such as 0,3,10:12; channel 0 is at the centre, and -1 is "
-                        "the next under it (all)"},
+                        "Channels to write, such as 0,3,10:12; 0 is at the centre, -1 just below "
+                        "(default: all)"},
                        pick_, [](const std::string& text) {
                            return parse_series(text, Limits::max_channels);
                        });
-        command.option({"--oversample", "N", "1, or 2 for twice the rate and a flat channel (1)"},
-                       bank.oversample, count_between(1, 2));
-        command.option({"--taps", "N", "The prototype filter's length for each channel (16)"},
+        command.option(
+            {"--oversample", "N",
+             "Oversampling, 1 or 2; 2 keeps each channel flat to its edges (default: 1)"},
+            bank.oversample, count_between(1, 2));
+        command.option({"--taps", "N", "Taps of the prototype filter per channel (default: 16)"},
                        taps_, count_between(2, Limits::max_taps));
-        command.option({"--filter", "FILE", "Your own prototype's taps, at the input's rate"},
+        command.option({"--filter", "FILE",
+                        "File of prototype filter taps, designed for the input's sample rate"},
                        filter_, parse_text);
-        input_.declare(command, "The one to split, from 0, of a recording that has several");
+        input_.declare(command, "Input channel to split, counted from 0");
         input_.declare_rest(command);
     }
 

@@ -65,6 +65,10 @@ std::vector<CommandInfo> Command::describe() const {
     return all;
 }
 
+void Command::section(const std::string& title) {
+    app_->option_defaults()->group(title);
+}
+
 void Command::flag(const std::string& names, const std::string& help, bool& target) {
     app_->add_flag(names, target, help);
 }

@@ -63,6 +63,9 @@ public:
     /// This command, and then each of its subcommands, followed by that one's own.
     [[nodiscard]] std::vector<CommandInfo> describe() const;
 
+    /// The help lists the options that are declared next under this title, which may be reused.
+    void section(const std::string& title);
+
     void flag(const std::string& names, const std::string& help, bool& target);
 
     template <class T, class Parser>

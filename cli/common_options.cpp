@@ -14,8 +14,10 @@
 namespace twiddle::cli {
 
 void DeviceOptions::declare(Command& command) {
-    command.option({"--device", "NAME", "auto, cpu, gpu or gpu:N (auto)"}, name, parse_text);
-    command.option({"--threads", "N", "CPU threads (one for each core)"}, threads,
+    command.option(
+        {"--device", "NAME", "Device to run on: auto, cpu, gpu or gpu:N (default: auto)"}, name,
+        parse_text);
+    command.option({"--threads", "N", "Number of CPU threads (default: one per core)"}, threads,
                    count_between(1, Device::max_threads));
 }
 
@@ -57,27 +59,36 @@ Device DeviceOptions::open_with_cufft(double single_thread_seconds) const {
 }
 
 void InputOptions::declare(Command& command) {
-    command.option({"--format", "TYPE", "Sample type, such as cu8, ci16, cf32 or ri16_be"},
-                   recording.format, parse_format);
-    command.option({"--channels", "N", "Channels that are interleaved sample by sample"},
+    command.option(
+        {"--format", "TYPE", "Sample type of the input, such as cu8, ci16, cf32 or ri16_be"},
+        recording.format, parse_format);
+    command.option({"--channels", "N", "Number of input channels, interleaved sample by sample"},
                    recording.channels, count_between(1, RecordingOptions::max_channels));
-    command.option({"--dataset", "NAME", "The array in an HDF5 or a MATLAB file (the longest)"},
-                   recording.dataset, parse_text);
+    command.option(
+        {"--dataset", "NAME", "Array to read from an HDF5 or MATLAB file (default: the longest)"},
+        recording.dataset, parse_text);
     command.flag("--iq", "Read pairs of real numbers as I and Q", iq);
     command.flag("--swap-iq", "Exchange I and Q, which mirrors the spectrum", recording.swap_iq);
     command.option(
-        {"--full-scale", "N", "The stored number that is 0 dBFS, such as 2048 for 12 bits"},
+        {"--full-scale", "N", "Stored value that means 0 dBFS, such as 2048 for 12 bits"},
         recording.full_scale, parse_positive);
-    command.option({"--zero", "N", "The stored number that is zero, such as 127.4 or 128"},
+    command.option({"--zero", "N", "Stored value that means zero, such as 127.4 or 128"},
                    recording.zero, parse_number);
-    command.option({"--rate", "HZ", "Sample rate"}, recording.sample_rate, parse_positive);
-    command.option({"--center", "HZ", "Centre frequency"}, recording.center, parse_number);
-    command.option({"--gain", "DB", "Of a radio, an input such as soapy:driver=rtlsdr (automatic)"},
-                   recording.gain, parse_number);
-    command.option({"--start", "TIME", "Leave out this much at the beginning (0)"}, recording.start,
-                   parse_seconds);
-    command.option({"--duration", "TIME", "Read no more than this (all)"}, recording.duration,
-                   parse_seconds);
+    command.option(
+        {"--rate", "HZ", "Sample rate of the input, such as 2.4M (default: as the input states)"},
+        recording.sample_rate, parse_positive);
+    command.option(
+        {"--center", "HZ",
+         "Centre frequency of the input, such as 433.92M (default: as the input states)"},
+        recording.center, parse_number);
+    command.option(
+        {"--gain", "DB", "Gain of a radio input such as soapy:driver=rtlsdr (default: automatic)"},
+        recording.gain, parse_number);
+    command.option(
+        {"--start", "TIME", "Skip this much time at the start, such as 1.5 or 100ms (default: 0)"},
+        recording.start, parse_seconds);
+    command.option({"--duration", "TIME", "Read at most this much time (default: all)"},
+                   recording.duration, parse_seconds);
 }
 
 Recording InputOptions::open(const std::string& path) const {

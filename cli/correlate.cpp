@@ -26,28 +26,32 @@ class CorrelateJob {
 public:
     void declare(Command& command) {
         CorrelatorOptions& search = options_.search;
-        command.option({"--template", "FILE",
-                        "A recording or a .npy array, with a template in each channel", true},
-                       template_path_, parse_text);
-        command.option({"--doppler", "LOW:STEP:HIGH", "The frequency shifts to try, in hertz (0)"},
-                       search.doppler, parse_doppler);
-        command.flag("--integrate", "Add the power of successive template lengths",
+        command.option(
+            {"--template", "FILE",
+             "Waveforms to find, one per channel or column of a recording, .npy or text file",
+             true},
+            template_path_, parse_text);
+        command.option(
+            {"--doppler", "LOW:STEP:HIGH", "Frequency shifts to try, in hertz (default: 0)"},
+            search.doppler, parse_doppler);
+        command.flag("--integrate", "Sum the power over repeats of the template, as for a GPS code",
                      search.integrate);
         command.option(
             {"--threshold", "DB",
-             "List every separate peak this far over the mean power (each template's best)"},
+             "List all peaks this many dB above the mean power (default: each template's best)"},
             search.threshold, parse_number);
         command.repeated(
             {"-o,--output", "FILE",
-             "A .png or .svg of delay against Doppler, a .json or a .csv; repeat it for more"},
+             "Write matches to .json or .csv, or a plot to .png or .svg; may be repeated"},
             output_paths_, output_of_kind({"png", "svg", "json", "csv"}));
-        command.option(
-            {"--template-format", "TYPE", "The template's sample type, if its name lacks it"},
-            template_options_.format, parse_format);
+        command.option({"--template-format", "TYPE",
+                        "Sample type of a raw template file (default: from the name)"},
+                       template_options_.format, parse_format);
         command.flag("--template-iq", "Read the template's pairs of real numbers as I and Q",
                      has_iq_);
-        command.flag("--template-real", "Read each of its columns as a real template", is_real_);
-        input_.declare(command, "The one to search, from 0, of a recording that has several");
+        command.flag("--template-real", "Read each column of the template file as a real template",
+                     is_real_);
+        input_.declare(command, "Input channel to search, counted from 0");
         input_.declare_rest(command);
     }
 

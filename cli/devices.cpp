@@ -50,7 +50,8 @@ struct DevicesJob {
 }  // namespace
 
 void add_devices(Command& program) {
-    attach<DevicesJob>(program.subcommand("devices", "List what this machine can run on",
+    attach<DevicesJob>(program.subcommand("devices",
+                                          "List the CPU and the GPUs that Twiddle can run on",
                                           {"twiddle devices", "twiddle devices --json"}));
 }
 

@@ -9,24 +9,26 @@ namespace {
 class ExtractJob {
 public:
     void declare(Command& command) {
-        output_.declare(command,
-                        "A .sigmf-data, a .wav, a .npy, bare samples, or - for standard output");
+        output_.declare(
+            command,
+            "Write a .sigmf-data, .wav, .npy or raw file such as .ci16; - is standard output");
         command.option(
-            {"--band", "LOW:HIGH", "The frequencies to keep; their middle moves to zero"},
+            {"--band", "LOW:HIGH", "Frequencies to keep; the band's centre is shifted to 0 Hz"},
             options_.band, [](const std::string& text) {
                 const auto [low, high] = parse_range(text);
                 return Band{low, high};
             });
-        command.option({"--output-rate", "HZ",
-                        "Any rate (the lowest whole division of the input's that is 1.25 times the "
-                        "band)"},
-                       options_.output_rate, parse_positive);
-        command.option({"--filter", "FILE", "Your own low-pass taps, at the input's rate"}, filter_,
-                       parse_text);
+        command.option(
+            {"--output-rate", "HZ",
+             "Output sample rate (default: input rate / N, at least 1.25 times the band's width)"},
+            options_.output_rate, parse_positive);
+        command.option({"--filter", "FILE",
+                        "File of low-pass filter taps, designed for the input's sample rate"},
+                       filter_, parse_text);
         command.option({"--annotations", "FILE",
-                        "A .sigmf-meta; writes a numbered recording for each of its annotations"},
+                        "Write a numbered recording for each annotation in this .sigmf-meta file"},
                        options_.annotations, parse_text);
-        input_.declare(command, "The one to take, from 0, of a recording that has several (all)");
+        input_.declare(command, "Input channel to extract, counted from 0 (default: all)");
         input_.declare_rest(command);
     }
 

@@ -20,20 +20,28 @@ public:
         command.option(
             {"INPUT", "", "A .npy array, a recording or a radio; - is standard input", true}, path_,
             parse_text);
-        command.option({"-o,--output", "FILE", "The .npy file to write"}, output_,
+        command.option({"-o,--output", "FILE", "Write the transform to this .npy file"}, output_,
                        output_of_kind({"npy"}));
-        command.flag("--inverse", "Transform from frequencies to samples", options_.inverse);
-        command.flag("--real", "rfft, or with --inverse irfft", options_.real);
-        command.option({"--dims", "N", "How many of the last axes to transform (1)"}, options_.dims,
-                       count_between(1, FftOptions::max_rank));
+        command.flag("--inverse", "Compute the inverse transform, from frequencies to samples",
+                     options_.inverse);
+        command.flag("--real", "Compute a real transform: rfft, or irfft with --inverse",
+                     options_.real);
         command.option(
-            {"--length", "N", "Crops or pads an array's last axis; cuts a recording into rows"},
+            {"--dims", "N", "Number of axes to transform, counted from the last axis (default: 1)"},
+            options_.dims, count_between(1, FftOptions::max_rank));
+        command.option(
+            {"--length", "N",
+             "Transform length: crops or pads an array's last axis, or cuts a recording into rows"},
             options_.length, count_between(1, FftOptions::max_length));
-        command.option({"--norm", "KIND", "backward, ortho or forward (backward)"}, options_.norm,
-                       one_of<Norm>({{"backward", Norm::backward},
-                                     {"ortho", Norm::ortho},
-                                     {"forward", Norm::forward}}));
-        command.flag("--verify", "Compare with double precision on the CPU, and time each stage",
+        command.option(
+            {"--norm", "KIND",
+             "Normalisation, as in NumPy: backward, ortho or forward (default: backward)"},
+            options_.norm,
+            one_of<Norm>({{"backward", Norm::backward},
+                          {"ortho", Norm::ortho},
+                          {"forward", Norm::forward}}));
+        command.flag("--verify",
+                     "Compare the result with double precision on the CPU, and time each stage",
                      options_.verify);
         input_.declare(command);
         device_.declare(command);

@@ -22,38 +22,54 @@ public:
 
     void declare(Command& command) {
         command.option(
-            {"-o,--output", "FILE", "A raw file, NAME.sigmf-data, or - for a pipe", true}, output_,
-            parse_text);
-        command.option({"--format", "TYPE", "Sample type (from the name, or else cf32)"}, format_,
-                       parse_format);
-        command.option({"--rate", "HZ", "Sample rate (1M)"}, rate_, parse_positive);
-        command.option({"--center", "HZ", "Centre frequency, for the metadata"}, center_,
-                       parse_number);
-        command.option({"--samples", "N", "Length in samples (2^20)"}, samples_,
-                       count_between(1, max_samples));
-        command.option({"--duration", "TIME", "Length in seconds"}, duration_, parse_seconds);
+            {"-o,--output", "FILE",
+             "Write a .sigmf-data or a raw file such as .cf32; - is standard output", true},
+            output_, parse_text);
+        command.option(
+            {"--format", "TYPE", "Sample type to write (default: from the name, or else cf32)"},
+            format_, parse_format);
+        command.option({"--rate", "HZ", "Sample rate (default: 1M)"}, rate_, parse_positive);
+        command.option({"--center", "HZ", "Centre frequency to store in the SigMF metadata"},
+                       center_, parse_number);
+        command.option({"--samples", "N", "Length of the signal in samples (default: 2^20)"},
+                       samples_, count_between(1, max_samples));
+        command.option(
+            {"--duration", "TIME",
+             "Length of the signal as a time, such as 1.5 or 100ms, in place of --samples"},
+            duration_, parse_seconds);
         if (kind_ != Kind::noise && kind_ != Kind::demo) {
             command.repeated(
-                {"--frequency", "HZ", "Offset from the centre; repeat it for more (rate / 8)"},
+                {"--frequency", "HZ",
+                 kind_ == Kind::chirp
+                     ? "Offset from the centre at which a sweep starts; may be repeated (default: "
+                       "-rate / 4)"
+                     : "Offset of a tone from the centre; may be repeated (default: rate / 8)"},
                 frequencies_, parse_number);
-            command.option({"--noise", "RMS", "Level of added white noise (0)"}, noise_,
-                           parse_at_least_zero);
+            command.option({"--noise", "RMS", "RMS level of added white noise (default: 0)"},
+                           noise_, parse_at_least_zero);
         }
         if (kind_ != Kind::demo) {
-            command.option({"--amplitude", "A", "Of each tone (0.5), or the RMS of noise (0.1)"},
+            command.option({"--amplitude", "A",
+                            kind_ == Kind::noise
+                                ? "RMS level of the noise, where 1 is full scale (default: 0.1)"
+                                : "Amplitude of each tone, where 1 is full scale (default: 0.5)"},
                            amplitude_, parse_positive);
         }
         if (kind_ == Kind::chirp) {
-            command.option({"--end-frequency", "HZ", "Where the sweep ends (rate / 4)"},
+            command.option({"--end-frequency", "HZ",
+                            "Offset from the centre at which the sweep ends (default: rate / 4)"},
                            end_frequency_, parse_number);
         }
         if (kind_ == Kind::burst) {
-            command.option({"--burst-start", "N", "Its first sample (the middle)"}, burst_start_,
-                           parse_count);
-            command.option({"--burst-samples", "N", "Its length (2048)"}, burst_samples_,
-                           parse_count);
+            command.option({"--burst-start", "N",
+                            "First sample of the burst (default: the middle of the signal)"},
+                           burst_start_, parse_count);
+            command.option(
+                {"--burst-samples", "N", "Length of the burst in samples (default: 2048)"},
+                burst_samples_, parse_count);
         }
-        command.option({"--seed", "N", "Of the noise (1)"}, seed_, parse_count);
+        command.option({"--seed", "N", "Random seed for the noise (default: 1)"}, seed_,
+                       parse_count);
         declare_json(command, json_);
     }
 
@@ -224,19 +240,20 @@ void add_generate(Command& program) {
     const std::string noise = "twiddle generate noise --duration 10 --rate 2.4M -o noise.cu8";
     Command generate =
         program.subcommand("generate", "Write a test signal or a test halo", {tone, noise});
-    attach<GenerateJob>(generate.subcommand("tone", "One or more steady tones", {tone}),
+    attach<GenerateJob>(generate.subcommand("tone", "Write one or more steady tones", {tone}),
                         Kind::tone);
-    attach<GenerateJob>(generate.subcommand("noise", "White Gaussian noise", {noise}), Kind::noise);
+    attach<GenerateJob>(generate.subcommand("noise", "Write white Gaussian noise", {noise}),
+                        Kind::noise);
     attach<GenerateJob>(
         generate.subcommand(
-            "chirp", "A linear sweep, by default from -rate / 4",
+            "chirp", "Write a linear frequency sweep",
             {"twiddle generate chirp --frequency -200k --end-frequency 300k -o chirp.cf32"}),
         Kind::chirp);
     attach<GenerateJob>(
-        generate.subcommand("burst", "A short tone in silence or noise",
+        generate.subcommand("burst", "Write a short tone in silence or in noise",
                             {"twiddle generate burst --samples 100M --noise 0.01 -o burst.ci16"}),
         Kind::burst);
-    attach<GenerateJob>(generate.subcommand("demo", "Three tones, noise and one rare burst",
+    attach<GenerateJob>(generate.subcommand("demo", "Write three tones, noise and one short burst",
                                             {"twiddle generate demo -o demo.sigmf-data"}),
                         Kind::demo);
     add_halo(generate);

@@ -40,7 +40,7 @@ std::string manual_page(const Commands& commands) {
     std::string text = fmt::format(
         ".TH TWIDDLE 1\n.SH NAME\n{0} \\- {1}\n.SH SYNOPSIS\n.B {0}\n.I COMMAND\n.RI [ OPTIONS "
         "]\n.SH COMMANDS\n"
-        "An option's default is in brackets at the end of its description.\n",
+        "An option's default is given at the end of its description.\n",
         program.path.front(), roff(program.summary));
     for (const CommandInfo& command : std::span{commands}.subspan(1)) {
         text += fmt::format(".SS {}\n{}\n", fmt::join(command.path, " "), roff(command.summary));
@@ -155,7 +155,8 @@ struct ManualJob {
 
     void declare(Command& command) {
         if (write == nullptr) {
-            command.option({"SHELL", "", "bash, zsh or fish", true}, write,
+            command.option({"SHELL", "", "Shell to print the script for: bash, zsh or fish", true},
+                           write,
                            one_of<Writer>({{"bash", bash_completion},
                                            {"zsh", zsh_completion},
                                            {"fish", fish_completion}}));
@@ -176,7 +177,7 @@ struct ManualJob {
 void add_manual(Command& program) {
     attach<ManualJob>(
         program.subcommand(
-            "completion", "Print a shell's script that completes commands and options",
+            "completion", "Print a script that completes commands and options in a shell",
             {"source <(twiddle completion bash)", "twiddle completion fish | source"}),
         program, nullptr);
     attach<ManualJob>(

@@ -32,16 +32,23 @@ bool is_regular(const PowerSpectrum& spectrum) {
 class PowerJob {
 public:
     void declare(Command& command) {
-        command.option({"INPUT", "", "A snapshot, any one of its parts, or a table", true},
-                       report_.name, parse_text);
-        command.repeated({"-o,--output", "FILE", "A .png, .svg, .csv or .json; repeat it for more"},
-                         output_paths_, output_of_kind({"png", "svg", "csv", "json"}));
         command.option(
-            {"--grid", "N",
-             "Measure up to the Nyquist frequency of N cells a side, at most 1024 (256)"},
-            report_.options.grid, count_between(PowerOptions::min_grid, PowerOptions::max_grid));
-        command.option({"--tolerance", "E", "Of each shell's power, from 1e-4 to 1e-2 (1e-2)"},
-                       report_.options.tolerance, parse_positive);
+            {"INPUT", "",
+             "A snapshot (any one of its files, or their folder), or a table of particles", true},
+            report_.name, parse_text);
+        command.repeated(
+            {"-o,--output", "FILE",
+             "Write the power spectrum to a .png, .svg, .csv or .json; may be repeated"},
+            output_paths_, output_of_kind({"png", "svg", "csv", "json"}));
+        command.option({"--grid", "N",
+                        "Measure up to the Nyquist frequency of an N^3 grid; N is at most 1024 "
+                        "(default: 256)"},
+                       report_.options.grid,
+                       count_between(PowerOptions::min_grid, PowerOptions::max_grid));
+        command.option(
+            {"--tolerance", "E",
+             "Relative error allowed in each shell's power, from 1e-4 to 1e-2 (default: 1e-2)"},
+            report_.options.tolerance, parse_positive);
         declare_particles(command, snapshot_, units_);
         device_.declare(command);
         declare_json(command, json_);
@@ -107,7 +114,7 @@ private:
 
 void add_power(Command& program) {
     attach<PowerJob>(program.subcommand(
-        "power", "The matter power spectrum of a snapshot's particles",
+        "power", "Measure the matter power spectrum of a snapshot",
         {"twiddle power snapshot_042.hdf5 --types dark -o power.png",
          "twiddle power snapshot_042.hdf5 --grid 512 --units cMpc/h -o power.csv",
          "twiddle power points.csv --box 100 --json"}));

@@ -38,36 +38,55 @@ std::vector<std::size_t> sample_bins(const Camera& camera) {
 class RenderJob : SharedJob {
 public:
     void declare(Command& command) {
-        command.option({"INPUT", "", "A snapshot, any one of its parts, or a table", true},
-                       report_.name, parse_text);
+        command.option(
+            {"INPUT", "",
+             "A snapshot (any one of its files, or their folder), or a table of particles", true},
+            report_.name, parse_text);
         command.repeated(
-            {"-o,--output", "FILE", "A .png, .svg, .npy, .fits or .json; repeat it for more"},
+            {"-o,--output", "FILE", "Write a .png, .svg, .npy, .fits or .json; may be repeated"},
             output_paths_, output_of_kind({"png", "svg", "npy", "fits", "json"}));
+        declare_json(command, json_);
+        command.section("View");
         view_.declare(command);
+        command.section("Particles and units");
         declare_particles(command, snapshot_, units_);
+        command.section("Weighting and smoothing");
         declare_smoothing(command, snapshot_);
-        command.option({"--method", "NAME", "hybrid, fourier or direct (hybrid)"},
+        command.section("Accuracy");
+        command.option({"--method", "NAME",
+                        "Method for a column density: hybrid, fourier or direct (default: hybrid)"},
                        report_.options.method,
                        one_of<RenderMethod>({{"hybrid", RenderMethod::hybrid},
                                              {"fourier", RenderMethod::fourier},
                                              {"direct", RenderMethod::direct}}));
-        command.option({"--tolerance", "E", "Of the spectrum, from 1e-5 to 1e-2 (1e-4)"},
-                       report_.options.tolerance, parse_positive);
-        command.option({"--spectrum", "FILE", "A .npy for the complex spectrum"}, spectrum_path_,
-                       output_of_kind({"npy"}));
         command.option(
-            {"--range", "LOW:HIGH", "Of the colours; logarithmic if LOW is positive (to fit)"},
+            {"--tolerance", "E",
+             "Relative error allowed in the image's transform, from 1e-5 to 1e-2 (default: 1e-4)"},
+            report_.options.tolerance, parse_positive);
+        command.section("Outputs");
+        command.option(
+            {"--spectrum", "FILE", "Write the image's 2-D Fourier transform to this .npy file"},
+            spectrum_path_, output_of_kind({"npy"}));
+        command.option(
+            {"--range", "LOW:HIGH",
+             "Ends of the colour scale; logarithmic if LOW is positive (default: fits the image)"},
             range_, parse_range);
         command.option({"--colormap", "NAME",
-                        "heat, viridis, inferno or blue-red (heat; blue-red for a velocity)"},
+                        "Colours: heat, viridis, inferno or blue-red (default: heat; blue-red for "
+                        "a velocity)"},
                        color_map_, parse_color_map);
-        command.option({"--frames", "N", "An orbit about the vertical, as NAME_0000.png and so on"},
-                       frames_, count_between(1, most_frames));
+        command.option(
+            {"--frames", "N",
+             "Draw a full turn about the vertical axis in N frames, as NAME_0000.png and so on"},
+            frames_, count_between(1, most_frames));
+        command.section("Accuracy");
         command.flag("--verify",
                      "Check sampled frequencies against a direct sum in double precision", verify_);
-        serve_.declare(command, "Then orbit and zoom it in a browser");
+        command.section("Browser");
+        serve_.declare(command,
+                       "After drawing, serve a web page where you can rotate and zoom the view");
+        command.section("Device");
         device_.declare(command);
-        declare_json(command, json_);
         command_ = command;
     }
 
@@ -331,7 +350,7 @@ Image make_image(const RenderReport& report, Renderer& renderer, const Camera& c
 
 void add_render(Command& program) {
     attach<RenderJob>(program.subcommand(
-        "render", "The column density of a snapshot's particles, a slice or a weighted map",
+        "render", "Draw a snapshot's column density, a slice through it, or a weighted map",
         {"twiddle render snapshot_042.hdf5 -o gas.png --types gas --periodic",
          "twiddle render snapshot_042.hdf5 --center densest --face-on --width 40kpc -o disc.png",
          "twiddle render halo.npy --width 4 --rotate 30,0,0 --size 1920x1080 -o halo.fits",

@@ -100,9 +100,10 @@ Json JobInput::finish(const Device& device, bool interrupted,
 
 void JobOutput::declare(Command& command, const std::string& help) {
     command.option({"-o,--output", "FILE", help, true}, path_, parse_text);
-    command.option(
-        {"--output-format", "TYPE", "Sample type to write (from the name, or else cf32)"}, format_,
-        parse_format);
+    command.option({"--output-format", "TYPE",
+                    "Sample type to write (default: from the name, else floats, or the input's "
+                    "type if unfiltered)"},
+                   format_, parse_format);
 }
 
 SampleOutput JobOutput::options(const JobInput& input) const {

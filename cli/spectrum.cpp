@@ -22,40 +22,56 @@ class SpectrumJob : SharedJob {
 public:
     void declare(Command& command) {
         SpectrumOptions& options = report_.options;
-        command.repeated({"INPUT", "", "Recordings or named pipes; - is standard input", true},
-                         paths_, parse_text);
+        command.repeated(
+            {"INPUT", "",
+             "Recordings, named pipes, or a radio such as soapy:driver=rtlsdr; - is standard input",
+             true},
+            paths_, parse_text);
         command.repeated(
             {"-o,--output", "FILE",
-             "A .png, .svg, .json, .csv, .npy or, for the bursts, .sigmf-meta; repeat it for more"},
+             "Write a .png, .svg, .json, .csv, .npy, or .sigmf-meta of bursts; may be repeated"},
             output_paths_, output_of_kind({"png", "svg", "json", "csv", "npy", "sigmf-meta"}));
+        declare_json(command, json_);
+        command.section("Input");
         input_.declare(command);
         command.flag("--real", "Read I and Q as two real channels", input_.real);
-        command.option({"--fft", "N", "Samples in a frame, from 2 to 2^24 (1024)"}, fft_size_,
+        command.section("FFT");
+        command.option({"--fft", "N", "FFT size, from 2 to 2^24 (default: 1024)"}, fft_size_,
                        parse_count);
-        command.option(
-            {"--window", "NAME",
-             "rect, hann, hamming, blackman, blackman-harris, flattop or kaiser:BETA (hann)"},
-            options.window, parse_window);
-        command.option({"--overlap", "SHARE", "Of a frame with the next, from 0 to under 1 (0.5)"},
+        command.option({"--window", "NAME",
+                        "Window: rect, hann, hamming, blackman, blackman-harris, flattop or "
+                        "kaiser:BETA (default: hann)"},
+                       options.window, parse_window);
+        command.option({"--overlap", "FRACTION",
+                        "Fraction by which frames overlap, from 0 to under 1 (default: 0.5)"},
                        options.overlap, parse_number);
-        command.option({"--taps", "N",
-                        "Of a polyphase filter bank, which leaks far less; 4 or 8 is usual (1)"},
-                       options.taps, count_between(1, SpectrumOptions::max_taps));
-        command.flag("--detrend", "Take each frame's mean off it, which removes a spike at DC",
-                     options.detrend);
-        command.option({"--scale", "KIND", "power or density (power)"}, options.scale,
-                       one_of<Scale>({{"power", Scale::power}, {"density", Scale::density}}));
-        products_.declare(command, report_);
-        trigger_.declare(command);
-        command.option({"--interval", "TIME", "Print a CSV row, or with --json a line, this often"},
-                       interval_, parse_seconds);
         command.option(
-            {"--trace", "NAME",
-             "For those rows and the waterfall: max, mean or min (max; in a survey, mean)"},
-            report_.trace, parse_trace);
-        serve_.declare(command, "Show it in a browser: live, or for a file also to seek and zoom");
+            {"--taps", "N",
+             "Taps per bin of a polyphase filter bank; 4 or 8 cuts leakage (default: 1, no bank)"},
+            options.taps, count_between(1, SpectrumOptions::max_taps));
+        command.flag("--detrend", "Subtract each frame's mean, to remove the spike at DC",
+                     options.detrend);
+        command.option(
+            {"--scale", "KIND",
+             "Scale of the levels: power, in dBFS, or density, in dBFS/Hz (default: power)"},
+            options.scale, one_of<Scale>({{"power", Scale::power}, {"density", Scale::density}}));
+        products_.declare(command, report_);
+        command.section("Mask");
+        trigger_.declare(command);
+        command.section("Live");
+        command.option(
+            {"--interval", "TIME",
+             "Print a spectrum this often, as a CSV row or, with --json, a line of JSON"},
+            interval_, parse_seconds);
+        command.option({"--trace", "NAME",
+                        "Trace for --interval, the waterfall and --survey: max, mean or min "
+                        "(default: max; mean for --survey)"},
+                       report_.trace, parse_trace);
+        serve_.declare(
+            command,
+            "Show the spectrum live in a browser, where you can also seek and zoom in a file");
+        command.section("Device");
         device_.declare(command);
-        declare_json(command, json_);
     }
 
     int run() {
@@ -378,7 +394,8 @@ private:
 
 void add_spectrum(Command& program) {
     attach<SpectrumJob>(program.subcommand(
-        "spectrum", "Max-hold, mean and min of every frame of a recording or a stream",
+        "spectrum",
+        "Measure the max-hold, mean and min spectra of every frame of a recording or stream",
         {"twiddle spectrum g001_433.92M_250k.cu8 -o spectrum.png",
          "twiddle spectrum capture.bin --format ci16 --rate 20M --center 2.44G --fft 4096 --json",
          "twiddle spectrum capture.sigmf-meta --bursts -o bursts.csv -o bursts.png",

@@ -18,11 +18,13 @@ namespace {
 class HaloJob {
 public:
     void declare(Command& command) {
-        command.option({"-o,--output", "FILE", "A .npy or .csv of x, y, z, mass and radius", true},
+        command.option({"-o,--output", "FILE",
+                        "Write a .npy or .csv with the columns x, y, z, mass and radius", true},
                        output_, output_of_kind({"npy", "csv"}));
-        command.option({"--particles", "N", "How many (1M)"}, count_,
+        command.option({"--particles", "N", "Number of particles (default: 1M)"}, count_,
                        count_between(1, Particles::max_count));
-        command.option({"--seed", "N", "Of their places (1)"}, seed_, parse_count);
+        command.option({"--seed", "N", "Random seed for the particles' positions (default: 1)"},
+                       seed_, parse_count);
         declare_json(command, json_);
     }
 
@@ -72,9 +74,9 @@ private:
 }  // namespace
 
 void add_halo(Command& generate) {
-    attach<HaloJob>(generate.subcommand("halo",
-                                        "Particles in a Hernquist cusp, for 'twiddle render'",
-                                        {"twiddle generate halo --particles 10M -o halo.npy"}));
+    attach<HaloJob>(
+        generate.subcommand("halo", "Write the particles of a Hernquist halo, for 'twiddle render'",
+                            {"twiddle generate halo --particles 10M -o halo.npy"}));
 }
 
 }  // namespace twiddle::cli

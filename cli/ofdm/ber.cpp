@@ -52,25 +52,33 @@ public:
     void declare(Command& command) {
         constexpr std::size_t most_points = 1000;
         constexpr std::size_t most_bits = std::size_t{1} << 60;
-        command.option({"--modulation", "LIST", "Of bpsk, qpsk, 16qam, 64qam and 256qam (qpsk)"},
-                       modulations_, [](const std::string& text) {
-                           std::vector<Modulation> list;
-                           std::ranges::transform(split_at(text, ','), std::back_inserter(list),
-                                                  parse_modulation);
-                           return list;
-                       });
-        command.option({"--ebn0", "LIST", "Decibels, such as 6,10 or FIRST:STEP:LAST (0:2:12)"},
+        command.option(
+            {"--modulation", "LIST",
+             "Modulations: one or more of bpsk, qpsk, 16qam, 64qam and 256qam (default: qpsk)"},
+            modulations_, [](const std::string& text) {
+                std::vector<Modulation> list;
+                std::ranges::transform(split_at(text, ','), std::back_inserter(list),
+                                       parse_modulation);
+                return list;
+            });
+        command.option({"--ebn0", "LIST",
+                        "Eb/N0 values in dB, such as 6,10 or FIRST:STEP:LAST (default: 0:2:12)"},
                        ebn0_,
                        [](const std::string& text) { return parse_series(text, most_points); });
-        command.option({"--channel", "KIND", "awgn, rayleigh or taps:1,0,0.5-0.2j (awgn)"}, link_,
-                       parse_channel);
-        command.option({"--errors", "N", "A point ends at this many errors (1000)"}, errors_,
+        command.option(
+            {"--channel", "KIND",
+             "Channel model: awgn, rayleigh, or taps as in taps:1,0,0.5-0.2j (default: awgn)"},
+            link_, parse_channel);
+        command.option(
+            {"--errors", "N", "Stop each point after this many bit errors (default: 1000)"},
+            errors_, count_between(1, most_bits));
+        command.option({"--bits", "N", "Stop each point after this many bits (default: 1G)"}, bits_,
                        count_between(1, most_bits));
-        command.option({"--bits", "N", "Or at this many bits (1G)"}, bits_,
-                       count_between(1, most_bits));
-        command.option({"--seed", "N", "Of the bits, the fading and the noise (1)"}, seed_,
-                       parse_count);
-        command.repeated({"-o,--output", "FILE", "A .png, .svg, .json or .csv; repeat it for more"},
+        command.option(
+            {"--seed", "N", "Random seed for the bits, the fading and the noise (default: 1)"},
+            seed_, parse_count);
+        command.repeated({"-o,--output", "FILE",
+                          "Write the error rates to a .png, .svg, .json or .csv; may be repeated"},
                          output_paths_, output_of_kind({"png", "svg", "json", "csv"}));
         waveform_.declare(command);
         device_.declare(command);

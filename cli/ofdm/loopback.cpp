@@ -20,15 +20,17 @@ namespace {
 class LoopbackJob {
 public:
     void declare(Command& command) {
-        command.option({"--channels", "N", "Channels (128)"}, options_.channels,
-                       count_between(1, ModemOptions::max_carriers));
-        command.flag("--2d", "One 2-D transform for each block of channels x carriers",
+        command.option({"--channels", "N", "Number of parallel channels (default: 128)"},
+                       options_.channels, count_between(1, ModemOptions::max_carriers));
+        command.flag("--2d", "Use one 2-D transform for each block of channels x carriers",
                      options_.spread);
-        command.option({"--symbols", "N", "In each channel (as many as make 2^24 carriers)"},
-                       symbols_, count_between(1, max_carriers));
+        command.option(
+            {"--symbols", "N", "Symbols per channel (default: enough for 2^24 carriers in all)"},
+            symbols_, count_between(1, max_carriers));
         declare_modulation(command, modulation_);
         waveform_.declare(command);
-        command.option({"--seed", "N", "Of the bits (1)"}, seed_, parse_count);
+        command.option({"--seed", "N", "Random seed for the bits (default: 1)"}, seed_,
+                       parse_count);
         device_.declare(command);
         declare_json(command, json_);
     }

@@ -26,20 +26,25 @@ std::vector<int> parse_carriers(const std::string& text) {
 
 void WaveformOptions::declare(Command& command) {
     declare_layout(command);
-    command.option({"--labels", "KIND", "wifi or nr (wifi, but for an NR layout)"}, labels_,
-                   parse_labels);
+    command.option(
+        {"--labels", "KIND",
+         "Bit-to-symbol mapping: wifi or nr (default: nr for an NR layout, otherwise wifi)"},
+        labels_, parse_labels);
 }
 
 void WaveformOptions::declare_layout(Command& command) {
-    command.option({"--layout", "NAME", "plain, wifi, or nr:KHZ[:RESOURCE_BLOCKS] (plain)"},
+    command.option({"--layout", "NAME",
+                    "Carrier layout: plain, wifi or nr:KHZ[:RESOURCE_BLOCKS] (default: plain)"},
                    preset_, lower_case);
-    command.option({"--fft", "N", "Carriers in a symbol (128, or the layout's)"}, fft_,
-                   count_between(OfdmLayout::min_fft_size, OfdmLayout::max_fft_size));
-    command.option({"--prefix", "N", "Samples of cyclic prefix (16, or the layout's)"}, prefix_,
-                   parse_count);
+    command.option(
+        {"--fft", "N", "FFT size, or carriers per symbol (default: 128, or the layout's)"}, fft_,
+        count_between(OfdmLayout::min_fft_size, OfdmLayout::max_fft_size));
+    command.option(
+        {"--prefix", "N", "Length of the cyclic prefix in samples (default: 16, or the layout's)"},
+        prefix_, parse_count);
     command.option({"--nulls", "LIST", "Carriers to leave empty, such as 0,-64:-57,57:63"}, nulls_,
                    parse_carriers);
-    command.option({"--pilots", "LIST", "Carriers to make pilots, such as -56:8:56"}, pilots_,
+    command.option({"--pilots", "LIST", "Carriers to use as pilots, such as -56:8:56"}, pilots_,
                    parse_carriers);
 }
 
@@ -99,8 +104,9 @@ std::optional<double> WaveformOptions::sample_rate() const {
 }
 
 void declare_modulation(Command& command, Modulation& modulation) {
-    command.option({"--modulation", "NAME", "bpsk, qpsk, 16qam, 64qam or 256qam (qpsk)"},
-                   modulation, parse_modulation);
+    command.option(
+        {"--modulation", "NAME", "Modulation: bpsk, qpsk, 16qam, 64qam or 256qam (default: qpsk)"},
+        modulation, parse_modulation);
 }
 
 std::string describe(const OfdmLayout& layout) {

@@ -19,17 +19,19 @@ class RxJob {
 public:
     void declare(Command& command) {
         command.option(
-            {"INPUT", "",
-             "A recording from 'twiddle ofdm tx', or any capture or stream of its packets", true},
+            {"INPUT", "", "A recording from 'twiddle ofdm tx', or a capture or stream of packets",
+             true},
             path_, parse_text);
         command.repeated(
-            {"-o,--output", "FILE", "The payload or, as .png or .svg, the constellation"},
+            {"-o,--output", "FILE",
+             "Write the payload, or the constellation if FILE is a .png or .svg; may be repeated"},
             output_paths_, parse_text);
         command.repeated(
-            {"--payload", "FILE", "The payload, whatever its name; - is standard output"},
+            {"--payload", "FILE",
+             "Write the payload to this file, whatever its extension; - is standard output"},
             payload_paths_, parse_text);
         command.flag("--packets",
-                     "Look for packets, of the layout that is given here or else in the metadata",
+                     "Search for packets; the layout comes from the options or from the metadata",
                      packets_);
         waveform_.declare_layout(command);
         input_.declare(command);

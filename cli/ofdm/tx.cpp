@@ -20,26 +20,29 @@ namespace {
 class TxJob {
 public:
     void declare(Command& command) {
-        command.option({"FILE", "", "Any file; - is standard input", true}, path_, parse_text);
+        command.option({"FILE", "", "File to send; - is standard input", true}, path_, parse_text);
         command.option(
             {"-o,--output", "FILE",
-             "NAME.sigmf-meta; for packets also a .wav, bare samples, or - for standard output",
+             "Write a .sigmf-meta, or with --packets also .wav, .npy or raw; - is standard output",
              true},
             output_, parse_text);
         command.flag("--packets", "Send coded packets, which survive a real channel", packets_);
         declare_modulation(command, modulation_);
-        command.option({"--code-rate", "RATE", "Of packets: 1/2, 2/3, 3/4 or 5/6 (1/2)"},
+        command.option({"--code-rate", "RATE",
+                        "Code rate of the packets: 1/2, 2/3, 3/4 or 5/6 (default: 1/2)"},
                        code_rate_, parse_code_rate);
+        command.option({"--packet-bytes", "N",
+                        "Payload bytes per packet (default: enough for about 128 symbols)"},
+                       packet_bytes_, count_between(1, PacketOptions::max_bytes));
         command.option(
-            {"--packet-bytes", "N", "Of the file in each packet (about 128 symbols' worth)"},
-            packet_bytes_, count_between(1, PacketOptions::max_bytes));
-        command.option(
-            {"--output-format", "TYPE", "Sample type of packets (from the name, or else cf32)"},
+            {"--output-format", "TYPE",
+             "Sample type to write with --packets (default: from the name, or else cf32)"},
             format_, parse_format);
         waveform_.declare(command);
-        command.option({"--rate", "HZ", "Sample rate, for the metadata (1M, or the layout's)"},
-                       rate_, parse_positive);
-        command.option({"--center", "HZ", "Centre frequency, for the metadata"}, center_,
+        command.option(
+            {"--rate", "HZ", "Sample rate to store in the metadata (default: 1M, or the layout's)"},
+            rate_, parse_positive);
+        command.option({"--center", "HZ", "Centre frequency to store in the metadata"}, center_,
                        parse_number);
         device_.declare(command);
         declare_json(command, json_);

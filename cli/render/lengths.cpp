@@ -67,20 +67,24 @@ std::array<Length, 3> parse_point(const std::string& text) {
 
 void declare_particles(Command& command, SnapshotOptions& options, std::string& units) {
     command.option({"--types", "LIST",
-                    "Of gas, dark, stars, black-holes, dust, sinks, or numbers (all but sinks)"},
+                    "Particle types: gas, dark, stars, black-holes, dust, sinks or numbers "
+                    "(default: all except sinks)"},
                    options.types, [](const std::string& text) { return split_at(text, ','); });
-    command.option({"--box", "L", "The side, or X,Y,Z sides, of a periodic box (the file's)"},
-                   options.box, [&](const std::string& text) {
-                       set_box(text, options);
-                       return options.box;
-                   });
-    command.option({"--units", "NAME",
-                    "Of the result: file, physical, or a length such as pc or cMpc/h (file)"},
-                   units, [](const std::string& text) {
-                       DisplayUnits::check_choice(text);
-                       return text;
-                   });
-    const auto declare_unit = [&](const Option& option, std::string UnitOptions::* member) {
+    command.option(
+        {"--box", "L",
+         "Side of the periodic box, or its three sides as X,Y,Z (default: from the file)"},
+        options.box, [&](const std::string& text) {
+            set_box(text, options);
+            return options.box;
+        });
+    command.option(
+        {"--units", "NAME",
+         "Units of the result: file, physical, or a length such as pc or cMpc/h (default: file)"},
+        units, [](const std::string& text) {
+            DisplayUnits::check_choice(text);
+            return text;
+        });
+    const auto declare_unit = [&](const Option& option, std::string UnitOptions::*member) {
         command.option(option, options.units.*member, [member](const std::string& text) {
             UnitOptions alone;
             alone.*member = text;
@@ -88,17 +92,19 @@ void declare_particles(Command& command, SnapshotOptions& options, std::string& 
             return text;
         });
     };
-    declare_unit(
-        {"--length-unit", "UNIT", "Of the stored lengths, such as kpc/h or 1au (the file's)"},
-        &UnitOptions::length_unit);
-    declare_unit({"--mass-unit", "UNIT", "Of the stored masses, such as 1e10Msun/h (the file's)"},
+    declare_unit({"--length-unit", "UNIT",
+                  "Unit of the file's lengths, such as kpc/h or au (default: from the file)"},
+                 &UnitOptions::length_unit);
+    declare_unit({"--mass-unit", "UNIT",
+                  "Unit of the file's masses, such as 1e10Msun/h (default: from the file)"},
                  &UnitOptions::mass_unit);
-    declare_unit({"--velocity-unit", "UNIT", "Of the stored velocities, such as km/s (the file's)"},
+    declare_unit({"--velocity-unit", "UNIT",
+                  "Unit of the file's velocities, such as km/s (default: from the file)"},
                  &UnitOptions::velocity_unit);
-    command.option(
-        {"--scale-factor", "A", "Of a cosmological run, whose lengths are comoving (the file's)"},
-        options.units.scale_factor, parse_positive);
-    command.option({"--hubble", "H", "The Hubble parameter h, such as 0.7 (the file's)"},
+    command.option({"--scale-factor", "A",
+                    "Scale factor a of a run whose lengths are comoving (default: from the file)"},
+                   options.units.scale_factor, parse_positive);
+    command.option({"--hubble", "H", "Hubble parameter h, such as 0.7 (default: from the file)"},
                    options.units.hubble, [](const std::string& text) {
                        const UnitOptions alone{.hubble = parse_positive(text)};
                        alone.validate();

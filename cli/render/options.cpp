@@ -40,72 +40,85 @@ std::vector<double> parse_numbers(const std::string& text, std::size_t count) {
 void declare_smoothing(Command& command, SnapshotOptions& options) {
     command.option(
         {"--weight", "FIELD",
-         "Draw the mass-weighted mean of a field, a component such as vx, vlos or temperature"},
+         "Draw this field's mass-weighted mean: a dataset, vx, vy, vz, vlos or temperature"},
         options.weight, parse_text);
     command.option({"--molecular-weight", "MU",
-                    "For a temperature from internal energy (by the electron abundance, or 0.588; "
-                    "2.381 for Phantom)"},
+                    "Mean molecular weight for a derived temperature (default: from the electron "
+                    "abundance, or else 0.588; 2.381 for Phantom)"},
                    options.molecular_weight, parse_positive);
+    command.option({"--kernel", "NAME",
+                    "Kernel: cubic, quartic, quintic, wendland-c2, -c4, -c6 or gaussian (default: "
+                    "from the file, or else cubic)"},
+                   options.kernel, parse_kernel);
     command.option(
-        {"--kernel", "NAME",
-         "cubic, quartic, quintic, wendland-c2, -c4, -c6 or gaussian (the file's, or cubic)"},
-        options.kernel, parse_kernel);
-    command.option(
-        {"--radius-scale", "K", "A kernel's radius over the stored length (the format's)"},
+        {"--radius-scale", "K",
+         "Kernel radius as a multiple of the stored smoothing length (default: set by the format)"},
         options.radius_scale, parse_positive);
-    command.option({"--neighbors", "N", "Ignore stored lengths, and reach to this neighbour"},
-                   options.neighbors, count_between(1, 1024));
+    command.option(
+        {"--neighbors", "N",
+         "Use the distance to the Nth neighbour as the radius, and ignore stored lengths"},
+        options.neighbors, count_between(1, 1024));
 }
 
 void ViewOptions::declare(Command& command) {
-    command.option({"--size", "N|WxH", "Pixels, up to 8192 a side (1024)"}, size_, parse_size);
-    command.option({"--center", "X,Y,Z",
-                    "Of the view, or densest or mass (the middle of the particles or the box)"},
-                   center_, [](const std::string& text) -> decltype(center_) {
-                       if (text == "densest" || text == "mass") {
-                           return text == "mass" ? Landmark::mass : Landmark::densest;
-                       }
-                       if (text.find(',') == std::string::npos) {
-                           throw UsageError(fmt::format(
-                               "'{}' is not densest, mass, or 3 numbers between commas", text));
-                       }
-                       return parse_point(text);
-                   });
+    command.option({"--size", "N|WxH", "Image size in pixels, up to 8192 a side (default: 1024)"},
+                   size_, parse_size);
+    command.option(
+        {"--center", "X,Y,Z",
+         "Centre of the view: X,Y,Z, densest or mass (default: middle of the particles or box)"},
+        center_, [](const std::string& text) -> decltype(center_) {
+            if (text == "densest" || text == "mass") {
+                return text == "mass" ? Landmark::mass : Landmark::densest;
+            }
+            if (text.find(',') == std::string::npos) {
+                throw UsageError(
+                    fmt::format("'{}' is not densest, mass, or 3 numbers between commas", text));
+            }
+            return parse_point(text);
+        });
     command.option(
         {"--width", "W",
-         "Of the view. Any length is in the file's unit, or has its own, as in 30kpc (to fit)"},
+         "Width of the view, in the file's unit or as in 30kpc (default: fits the particles)"},
         width_, parse_positive_length);
-    command.option({"--depth", "D", "Keep a slab this thick about the centre (everything)"}, depth_,
-                   parse_positive_length);
-    command.option({"--slice", "Z",
-                    "Draw the 3-D density on the plane at Z along the line of sight, or at center"},
-                   slice_, [](const std::string& text) -> std::variant<Landmark, Length> {
-                       if (text == "center") {
-                           return Landmark::middle;
-                       }
-                       return parse_length(text);
-                   });
-    command.option({"--axis", "AXIS", "Look along x, y or z (z)"}, axis_,
+    command.option(
+        {"--depth", "D", "Draw only a slab of this thickness about the centre (default: no limit)"},
+        depth_, parse_positive_length);
+    command.option(
+        {"--slice", "Z",
+         "Draw the 3-D density on the plane at Z on the line of sight; Z may be 'center'"},
+        slice_, [](const std::string& text) -> std::variant<Landmark, Length> {
+            if (text == "center") {
+                return Landmark::middle;
+            }
+            return parse_length(text);
+        });
+    command.option({"--axis", "AXIS", "Axis to look along: x, y or z (default: z)"}, axis_,
                    one_of<Rotation>({{"x", Rotation::along('x')},
                                      {"y", Rotation::along('y')},
                                      {"z", Rotation::along('z')}}));
-    command.flag("--face-on", "Look down the angular momentum of the particles in view", face_on_);
-    command.flag("--edge-on", "Look across it", edge_on_);
+    command.flag("--face-on", "Show a disc face-on, by looking along its angular momentum",
+                 face_on_);
+    command.flag("--edge-on", "Show a disc edge-on, with its angular momentum pointing up",
+                 edge_on_);
     command.option(
         {"--rotate", "A,B,C",
-         "Then turn the particles by these degrees about right, up and the line of sight"},
+         "Rotate by these degrees about the horizontal, the vertical and the line of sight"},
         degrees_, parse_vector);
-    command.flag("--periodic", "Wrap the particles around the box", periodic_);
-    command.flag("--rest-frame", "Measure vlos from the mean velocity of the particles in view",
+    command.flag("--periodic",
+                 "Treat the box as periodic, and wrap the particles around the view's centre",
+                 periodic_);
+    command.flag("--rest-frame",
+                 "For --weight vlos, subtract the mean velocity of the particles in view",
                  rest_frame_);
-    command.option({"--beam", "FWHM", "Blur with a Gaussian this wide"}, beam_,
-                   [](const std::string& text) {
-                       Length length = parse_length(text);
-                       if (length.number < 0) {
-                           throw UsageError(fmt::format("it must be at least zero, not {}", text));
-                       }
-                       return length;
-                   });
+    command.option(
+        {"--beam", "FWHM", "Blur the image with a Gaussian of this full width at half maximum"},
+        beam_, [](const std::string& text) {
+            Length length = parse_length(text);
+            if (length.number < 0) {
+                throw UsageError(fmt::format("it must be at least zero, not {}", text));
+            }
+            return length;
+        });
 }
 
 void ViewOptions::check() const {

@@ -47,43 +47,60 @@ Trace parse_trace(const std::string& text) {
 }
 
 void ProductChoices::declare(Command& command, SpectrumReport& report) {
-    command.option({"--span", "LOW:HIGH", "Tune to this band, and analyse it alone"}, report.span,
-                   parse_band);
-    command.option({"--rbw", "HZ", "The resolution bandwidth, which chooses the FFT size"},
-                   report.rbw, parse_positive);
-    command.option({"--peaks", "N", "The most peaks to list (5)"}, report.peaks.count, parse_count);
-    command.option({"--peak-spacing", "HZ", "The least distance between them (0)"},
+    command.section("FFT");
+    command.option({"--span", "LOW:HIGH", "Zoom in on this band, given in absolute frequencies"},
+                   report.span, parse_band);
+    command.option(
+        {"--rbw", "HZ", "Resolution bandwidth, which sets the FFT size in place of --fft"},
+        report.rbw, parse_positive);
+    command.section("Measurements");
+    command.option({"--peaks", "N", "Maximum number of peaks to list (default: 5)"},
+                   report.peaks.count, parse_count);
+    command.option({"--peak-spacing", "HZ", "Minimum distance between listed peaks (default: 0)"},
                    report.peaks.spacing, parse_at_least_zero);
-    command.option({"--peak-trace", "NAME", "Take the peaks from max, mean or min (max)"},
-                   report.peaks.trace, parse_trace);
+    command.option(
+        {"--peak-trace", "NAME", "Trace in which to find peaks: max, mean or min (default: max)"},
+        report.peaks.trace, parse_trace);
+    command.section("Bursts");
     command.flag("--bursts",
-                 "List bursts and emitters, box them in the picture, and write them to a .csv",
+                 "Detect bursts and emitters; a .csv output then holds the bursts, not the traces",
                  report.shows_bursts);
-    command.option({"--min-gap", "TIME", "A shorter pause does not end a burst or a violation"},
+    command.option({"--min-gap", "TIME",
+                    "Shortest pause that ends a burst or a mask violation (default: 1 to 4 FFT "
+                    "lengths; 0 for a violation)"},
                    report.detection.min_gap, parse_seconds);
-    command.option(
-        {"--false-alarm-rate", "P", "Of bursts, for each bin of each frame of noise (1e-9)"},
-        report.detection.false_alarm_rate, parse_positive);
+    command.option({"--false-alarm-rate", "P",
+                    "False bursts allowed per bin per frame of noise (default: 1e-9)"},
+                   report.detection.false_alarm_rate, parse_positive);
+    command.section("Measurements");
     command.repeated(
-        {"--band", "LOW:HIGH", "Measure the power and occupied width in it; repeat it for more"},
+        {"--band", "LOW:HIGH", "Measure this band's power and occupied bandwidth; may be repeated"},
         report.bands, parse_band);
-    command.option({"--threshold", "DB", "Measure the fraction of frames that reach this level"},
-                   report.threshold, parse_number);
-    command.option({"--calibration", "DB", "The dBm of full scale, for levels in dBm"},
-                   report.calibration, parse_number);
-    command.option({"--waterfall", "FILE", "A .npy for the waterfall, in dB by row and bin"},
-                   waterfall_path_, output_of_kind({"npy"}));
-    command.option({"--rows", "N", "Of the waterfall (512; with annotations or a survey 4096)"},
-                   rows_, count_between(1, ProductOptions::max_cells));
-    command.option({"--persistence", "FILE", "A .png, .svg or .npy of how often each level came"},
-                   persistence_path_, output_of_kind({"png", "svg", "npy"}));
-    command.option({"--levels", "RANGE", "Of the persistence, as LOW:STEP:HIGH in dB (-170:1:10)"},
-                   levels_, parse_levels);
     command.option(
-        {"--survey", "FILE", "A .csv in rtl_power's form, with rows a second or more apart"},
+        {"--threshold", "DB", "Measure occupancy: the fraction of frames at or above this level"},
+        report.threshold, parse_number);
+    command.option(
+        {"--calibration", "DB", "Power of full scale in dBm; all levels are then in dBm"},
+        report.calibration, parse_number);
+    command.section("Outputs");
+    command.option({"--waterfall", "FILE", "Write the waterfall to a .npy, in dB by row and bin"},
+                   waterfall_path_, output_of_kind({"npy"}));
+    command.option(
+        {"--rows", "N",
+         "Rows in the waterfall (default: 512; 4096 with --survey or a .sigmf-meta output)"},
+        rows_, count_between(1, ProductOptions::max_cells));
+    command.option(
+        {"--persistence", "FILE", "Write a histogram of each bin's levels to a .png, .svg or .npy"},
+        persistence_path_, output_of_kind({"png", "svg", "npy"}));
+    command.option(
+        {"--levels", "RANGE",
+         "Levels of the persistence histogram, as LOW:STEP:HIGH in dB (default: -170:1:10)"},
+        levels_, parse_levels);
+    command.option(
+        {"--survey", "FILE", "Write a .csv in rtl_power's format, with at most one row a second"},
         survey_path_, output_of_kind({"csv"}));
     command.flag("--traces-only",
-                 "No times of peaks, waterfall in the picture or persistence on the page",
+                 "Run faster: skip peak times, the picture's waterfall and the live persistence",
                  traces_only_);
 }
 

@@ -10,17 +10,22 @@
 namespace twiddle::cli {
 
 void TriggerChoices::declare(Command& command) {
-    command.option({"--mask", "FILE",
-                    "Frequencies and levels, or a saved spectrum; a frame over it gives status 3"},
-                   mask_, parse_text);
-    command.option({"--margin", "DB", "To add to the mask (0)"}, margin_, parse_number);
-    command.option({"--capture", "FOLDER", "Save the samples around each violation, as SigMF"},
+    command.option(
+        {"--mask", "FILE",
+         "Test each frame against a limit table or a saved spectrum; exit with 3 if exceeded"},
+        mask_, parse_text);
+    command.option({"--margin", "DB", "Raise the mask by this many dB (default: 0)"}, margin_,
+                   parse_number);
+    command.option({"--capture", "FOLDER",
+                    "Save the samples around each violation of the mask to this folder, as SigMF"},
                    folder_, parse_text);
-    command.option({"--before", "TIME", "To capture before a violation (0.1)"}, before_,
-                   parse_seconds);
-    command.option({"--after", "TIME", "To capture after it (0.1)"}, after_, parse_seconds);
-    command.option({"--capture-limit", "BYTES", "For all the captures in the folder (1Gi)"}, limit_,
-                   parse_count);
+    command.option({"--before", "TIME", "Time to capture before each violation (default: 0.1)"},
+                   before_, parse_seconds);
+    command.option({"--after", "TIME", "Time to capture after each violation (default: 0.1)"},
+                   after_, parse_seconds);
+    command.option({"--capture-limit", "BYTES",
+                    "Maximum total size of the captures in the folder (default: 1Gi)"},
+                   limit_, parse_count);
 }
 
 std::vector<std::filesystem::path> TriggerChoices::files() const {

@@ -119,10 +119,14 @@ httplib::Server::Handler answer_with(const Server::Handler& handler) {
 
 void ServeOptions::declare(cli::Command& command, const std::string& help) {
     command.flag("--serve", help, is_on);
-    command.option({"--host", "ADDRESS", "To serve on; 0.0.0.0 lets in anyone (127.0.0.1)"}, host,
-                   cli::parse_text);
-    command.option({"--port", "N", "To serve on; 0 takes any (8642, or any if that is busy)"}, port,
-                   cli::count_between(0, 65535));
+    command.option(
+        {"--host", "ADDRESS",
+         "Address to serve on; 0.0.0.0 lets anyone on the network in (default: 127.0.0.1)"},
+        host, cli::parse_text);
+    command.option(
+        {"--port", "N",
+         "Port to serve on; 0 picks a free port (default: 8642, or a free port if that is busy)"},
+        port, cli::count_between(0, 65535));
 }
 
 void ServeOptions::check() const {

@@ -23,21 +23,24 @@ public:
     void declare(Command& command) {
         command.option(
             {"INPUT", "",
-             "A recording or a radio at 20 MS/s or more, or at 10 or 5; - is standard input", true},
+             "A recording or a radio at 5, 10, or at least 20 MS/s; - is standard input", true},
             path_, parse_text);
-        command.repeated({"-o,--output", "FILE", "A .pcap or a .json; repeat it for both"},
-                         output_paths_, output_of_kind({"pcap", "json"}));
+        command.repeated(
+            {"-o,--output", "FILE", "Write the frames to a .pcap or a .json; may be repeated"},
+            output_paths_, output_of_kind({"pcap", "json"}));
         command.option({"--band", "LOW:HIGH",
-                        "The one channel to decode (each standard channel in the recording)"},
+                        "Decode only the channel with these edges (default: every standard channel "
+                        "in the input)"},
                        band_, [](const std::string& text) {
                            const auto [low, high] = parse_range(text);
                            return Band{low, high};
                        });
         input_.declare(command);
-        command.option({"--device", "NAME", "auto or cpu, which are the same here"}, device_,
-                       one_of<std::string>({{"auto", "cpu"}, {"cpu", "cpu"}}));
-        command.option({"--threads", "N", "CPU threads (one for each core)"}, threads_,
-                       count_between(1, Device::max_threads));
+        command.option({"--device", "NAME",
+                        "Device to run on: auto or cpu, both of which use the CPU (default: auto)"},
+                       device_, one_of<std::string>({{"auto", "cpu"}, {"cpu", "cpu"}}));
+        command.option({"--threads", "N", "Number of CPU threads (default: one per core)"},
+                       threads_, count_between(1, Device::max_threads));
         declare_json(command, json_);
     }
 

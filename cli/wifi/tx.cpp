@@ -20,22 +20,26 @@ public:
         const auto small_count = [](const std::string& text) {
             return static_cast<unsigned>(count_between(0, 1000)(text));
         };
-        command.option({"FILE", "", "The frame's bytes, up to 4091; - is standard input", true},
-                       path_, parse_text);
+        command.option(
+            {"FILE", "", "File of the frame's bytes, at most 4091; - is standard input", true},
+            path_, parse_text);
         command.option({"-o,--output", "FILE",
-                        "NAME.sigmf-meta, or a raw file such as NAME.cf32 or NAME.ci16", true},
+                        "Write a .sigmf-meta, or a raw file such as .cf32 or .ci16", true},
                        output_, parse_text);
-        command.option({"--mbps", "N", "6, 9, 12, 18, 24, 36, 48 or 54 (6)"}, mbps_, small_count);
-        command.option({"--mcs", "N", "From 0 to 7, for an 802.11n frame"}, options_.mcs,
-                       small_count);
+        command.option({"--mbps", "N",
+                        "802.11a/g rate in Mbit/s: 6, 9, 12, 18, 24, 36, 48 or 54 (default: 6)"},
+                       mbps_, small_count);
+        command.option({"--mcs", "N", "Write an 802.11n frame with this MCS, from 0 to 7"},
+                       options_.mcs, small_count);
         command.flag("--short-guard", "Give an 802.11n frame the short guard interval",
                      options_.short_guard);
-        command.flag("--has-fcs", "The bytes end in their check sequence; add none",
+        command.flag("--has-fcs",
+                     "Add no frame check sequence, because the input already ends with one",
                      options_.has_fcs);
-        command.option({"--seed", "N", "Of the scrambler, from 1 to 127 (93)"}, options_.seed,
-                       small_count);
-        command.option({"--gap", "N", "Samples of silence before and after (0)"}, gap_,
-                       count_between(0, std::size_t{1} << 24));
+        command.option({"--seed", "N", "Scrambler seed, from 1 to 127 (default: 93)"},
+                       options_.seed, small_count);
+        command.option({"--gap", "N", "Samples of silence before and after the frame (default: 0)"},
+                       gap_, count_between(0, std::size_t{1} << 24));
         declare_json(command, json_);
     }
 
