@@ -56,7 +56,8 @@ std::string manual_page(const Commands& commands) {
         text += ".fi\n";
     }
     return text +
-           ".SH EXIT STATUS\n0 means success, 1 a failure, and 2 a mistake on the command line.\n";
+           ".SH EXIT STATUS\n0 means success, 1 a failure, 2 a mistake on the command line, and 3 "
+           "a spectrum over its mask.\n";
 }
 
 /// What may follow a command: its subcommands and its options, each with a description.
