@@ -121,6 +121,7 @@ add_library(twiddle STATIC
   pipeline/cpu/fft_ends.cpp
   pipeline/cpu/formula.cpp
   pipeline/cpu/kernels.cpp
+  pipeline/cpu/merged_passes.cpp
   pipeline/cpu/passes.cpp
   pipeline/cpu/readers.cpp
   pipeline/cpu/writers.cpp

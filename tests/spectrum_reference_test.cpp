@@ -182,6 +182,18 @@ TEST_P(SpectrumAccuracy, OtherSizes) {
     }
 }
 
+TEST(SpectrumOnCpu, TakesTheWindowIntoAFirstPassOfEachRadix) {
+    with_each_instruction_set([] {
+        for (const std::size_t size :
+             {216U, 288U, 392U, 400U, 432U, 784U, 800U, 864U, 1000U, 1144U, 1568U}) {
+            for (const Format format : {Format::cf32, Format::ci16, Format::ci8, Format::cu8}) {
+                check(Device::cpu(1), {.format = format, .fft_size = size}, 3);
+            }
+            check(Device::cpu(1), {.format = Format::rf32, .fft_size = 6 * size}, 3);
+        }
+    });
+}
+
 TEST_P(SpectrumAccuracy, SlowMoreFramesThanOneLaunchOrBatchTakes) {
     check(device, {.format = Format::ci16, .fft_size = 1024}, 5000);
     check(device, {.format = Format::cf64, .fft_size = 8192, .overlap = 0}, 300);

@@ -6,12 +6,12 @@ set -euo pipefail
 build=$1
 seconds=$2
 shift 2
-[ $# != 0 ] || set -- sigmf archive wav npy table gadget tipsy phantom sdriq words
+[ $# != 0 ] || set -- sigmf archive wav npy table gadget tipsy phantom sdriq mask words
 
 seeds_of() {
     local -A patterns=([sigmf]='\.sigmf-meta' [archive]='\.sigmf(\.[a-z]+)?' [wav]='\.wav'
         [npy]='\.npy' [table]='\.(csv|tsv|txt)' [gadget]='(gadget|binary|gear).*' [tipsy]='tipsy.*'
-        [phantom]='/dump' [sdriq]='\.sdriq')
+        [phantom]='/dump' [sdriq]='\.sdriq' [mask]='\.json')
     find "$build/seeds" -type f -size -140k -regextype egrep -iregex ".*${patterns[$1]}"
 }
 
@@ -27,7 +27,7 @@ for parser in "$@"; do
         seeds_of "$parser" | while read -r file; do cp "$file" "$folder/corpus/$(cksum <"$file")"; done
     fi
     # Short inputs run faster, and text and samples that are cut short still parse.
-    declare -A lengths=([table]=2048 [wav]=2048 [words]=2048 [npy]=16384)
+    declare -A lengths=([table]=2048 [wav]=2048 [words]=2048 [npy]=16384 [mask]=8192)
     echo "== $parser; what it finds goes in $folder"
     (cd "$folder" && TWIDDLE_FUZZ=$parser "$build/bin/twiddle-fuzz" corpus -max_total_time="$seconds" \
         -max_len="${lengths[$parser]:-0}" -timeout=10 -malloc_limit_mb=1024 -verbosity=0 -print_funcs=0 -print_final_stats=1)

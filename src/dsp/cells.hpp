@@ -143,8 +143,8 @@ struct Fused<Cells, Team> : FusedForm<Cells, Team> {
     }
 };
 
-/// A thread looks for where its largest power is only if that reaches the best so far, which soon
-/// becomes rare.
+/// No power exceeds a sum that it is part of. So a thread looks for its largest power only if one
+/// of its partial sums reaches the best so far, which soon becomes rare.
 template <class Team>
 struct Fused<OneCell, Team> : FusedForm<Cells, Team> {
     using FusedForm<Cells, Team>::FusedForm;
@@ -155,32 +155,47 @@ struct Fused<OneCell, Team> : FusedForm<Cells, Team> {
                                           const typename Team::Points& data) const {
         const Cells::Place place = this->stage.place_of(frame);
         const Count best = *place.keys;
-        // Four chains hide each other's latency. A hop is mostly three quarters of a frame or more,
-        // and those points then need no test.
+        const auto is_kept = [&](int point) {
+            return Team::offset(point) < place.count - Team::first();
+        };
+        // A hop is mostly three quarters of a frame or more, and those points then need no test.
         constexpr int usual = Team::points * 3 / 4;
-        float highest[4] = {-1, -1, -1, -1};
-        float sums[4] = {};
+        constexpr int chains = minimum(Team::points, 8);
+        float sums[chains];
         const auto take = [&](int first, int last, bool checks) {
 #pragma unroll
             for (int point = first; point < last; ++point) {
-                if (!checks || Team::offset(point) < place.count - Team::first()) {
-                    highest[point % 4] = maximum(highest[point % 4], data[point].re);
-                    sums[point % 4] += data[point].re;
+                const bool counts = !checks || is_kept(point);
+                if (point < chains) {
+                    sums[point] = counts ? data[point].re : 0;
+                } else if (counts) {
+                    sums[point % chains] += data[point].re;
                 }
             }
         };
         Team::offset(usual) <= place.count ? take(0, usual, false) : take(0, usual, true);
         take(usual, Team::points, true);
-        const float largest =
-            maximum(maximum(highest[0], highest[1]), maximum(highest[2], highest[3]));
-        const float sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-        if (frame.valid && largest >= 0 && Cells::key(largest, place.delay) > best) {
+        float bound = sums[0];
+        float sum = sums[0];
+#pragma unroll
+        for (int chain = 1; chain < chains; ++chain) {
+            bound = maximum(bound, sums[chain]);
+            sum += sums[chain];
+        }
+        if (frame.valid && Cells::key(bound, place.delay) > best) {
+            float largest = -1;
             int offset = 0;
 #pragma unroll
-            for (int point = Team::points - 1; point >= 0; --point) {
-                offset = data[point].re == largest ? Team::offset(point) : offset;
+            for (int point = 0; point < Team::points; ++point) {
+                if (is_kept(point) && data[point].re > largest) {
+                    largest = data[point].re;
+                    offset = Team::offset(point);
+                }
             }
-            raise_to(place.keys, Cells::key(largest, place.delay + Team::first() + offset));
+            const Count key = Cells::key(largest, place.delay + Team::first() + offset);
+            if (largest >= 0 && key > best) {
+                raise_to(place.keys, key);
+            }
         }
         add_team_sum<Team>(sum, frame, place.sum);
     }

@@ -31,6 +31,8 @@ Roots::Roots(std::size_t order)
     for (std::size_t power = 0; power < order; power += step) {
         coarse_.push_back(exact_root(power, order));
     }
+    quick_fine_ = {fine_.begin(), fine_.end()};
+    quick_coarse_ = {coarse_.begin(), coarse_.end()};
 }
 
 std::complex<double> Roots::operator()(std::size_t power) const {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/text.hpp"
+#include "math/roots.hpp"
 #include "math/sinc.hpp"
 #include "twiddle/error.hpp"
 
@@ -50,10 +51,10 @@ double bessel_i0(double x) {
     return sum;
 }
 
-/// `position` runs from 0 to 1.
-double cosine_sum(const CosineSum& window, double position) {
+/// Its value where the phase x across the window has this cosine.
+double cosine_sum(const CosineSum& window, double cosine) {
     // Each (-1)^k cos kx follows from the two before it.
-    const double first = -std::cos(2 * std::numbers::pi * position);
+    const double first = -cosine;
     double previous = first;
     double current = 1;
     double sum = 0;
@@ -93,13 +94,15 @@ std::string to_string(const Window& window) {
 std::vector<double> window_coefficients(const Window& window, std::size_t size) {
     check_beta(window.beta);
     const double kaiser_peak = bessel_i0(window.beta);
+    const detail::Roots roots{std::max<std::size_t>(size, 1)};
     std::vector<double> values(size, 1.0);
     for (std::size_t index = 0; size > 1 && index <= size / 2; ++index) {
         const double position = static_cast<double>(index) / static_cast<double>(size);
         values[index] =
             window.kind == Window::Kind::kaiser
                 ? bessel_i0(2 * window.beta * std::sqrt(position * (1 - position))) / kaiser_peak
-                : cosine_sum(cosine_sums.at(static_cast<std::size_t>(window.kind)), position);
+                : cosine_sum(cosine_sums.at(static_cast<std::size_t>(window.kind)),
+                             roots.quick(index).real());
         values[(size - index) % size] = values[index];
     }
     return values;

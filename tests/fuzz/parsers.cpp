@@ -83,6 +83,7 @@ void npy(const std::string& bytes) {
     read_recording(path);
     read_particles(path);
     attempt([&] { read_mask(path); });
+    attempt([&] { read_templates(path, {}); });
     attempt([&] {
         const NpyFile file{path};
         std::vector<double> numbers(file.shape().size() * (file.type().is_complex() ? 2 : 1));
@@ -95,6 +96,13 @@ void table(const std::string& bytes) {
     read_recording(path);
     read_particles(path);
     attempt([&] { read_mask(path); });
+    attempt([&] { read_templates(path, {}); });
+    attempt([&] { read_taps(path, 1000); });
+}
+
+/// A spectrum that was saved as JSON, read as a mask.
+void mask(const std::string& bytes) {
+    attempt([&] { read_mask(save("fuzz.json", bytes)); });
 }
 
 /// GADGET, Tipsy and Phantom, which are told apart by their content.
@@ -134,7 +142,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
         std::map<std::string, void (*)(const std::string&)>{
             {"sigmf", sigmf}, {"archive", archive}, {"wav", wav},        {"npy", npy},
             {"table", table}, {"gadget", snapshot}, {"tipsy", snapshot}, {"phantom", snapshot},
-            {"sdriq", sdriq}, {"words", words}}
+            {"sdriq", sdriq}, {"mask", mask},       {"words", words}}
             .at(std::getenv("TWIDDLE_FUZZ"));
     target({data, size});
     return 0;

@@ -12,14 +12,20 @@ namespace {
 constexpr std::array<std::size_t, 5> odd_radices{13, 11, 7, 5, 3};
 
 /// Radices whose product is the smooth part of a length, in the order of the passes. Eights fit
-/// the registers best. Only the first pass, which has no twiddles, may be a 2 or a 16.
+/// the registers best. Only the first pass, which has no twiddles, may be a 2, a 6, a 10 or a 16.
 std::vector<std::size_t> choose_radices(std::size_t length) {
     std::vector<std::size_t> radices;
     int bits = std::countr_zero(length);
     length >>= bits;
-    if (bits % 3 == 1) {
-        radices.push_back(bits == 1 ? 2 : 16);
-        bits -= bits == 1 ? 1 : 4;
+    if (bits == 1) {
+        // A lone 2 joins a 5 or a 3, with which it needs no twiddles, and so saves a pass.
+        const std::size_t odd = length % 5 == 0 ? 5 : length % 3 == 0 ? 3 : 1;
+        radices.push_back(2 * odd);
+        length /= odd;
+        bits = 0;
+    } else if (bits % 3 == 1) {
+        radices.push_back(16);
+        bits -= 4;
     }
     radices.insert(radices.end(), static_cast<std::size_t>(bits / 3), 8);
     if (bits % 3 == 2) {
@@ -57,7 +63,7 @@ Columns<Real>::Columns(std::size_t length, const Kernels<Real>& kernels)
         pass.twiddles.reserve(span * (radix - 1));
         for (std::size_t bin = 0; bin < span; ++bin) {
             for (std::size_t leg = 1; leg < radix; ++leg) {
-                pass.twiddles.emplace_back(roots(bin * leg));
+                pass.twiddles.push_back(roots.as<Real>(bin * leg));
             }
         }
         // This pass's digit is the fastest in the source and the slowest in the work area.

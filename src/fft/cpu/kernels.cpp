@@ -47,7 +47,7 @@ constexpr void add_passes(Kernels<RealOf<D>>& table) {
     using Real = RealOf<D>;
     constexpr bool is_narrow = lanes_of<D> == lanes_of<NarrowTag<Real>>;
     table.gather[Radix] = gather<D, Radix, ArrayStages, ArraySource<Real>>;
-    if constexpr (Radix > 2 && Radix < max_radix) {
+    if constexpr (Radix > 2 && Radix < max_radix && Radix != 6 && Radix != 10) {
         table.combine[Radix] = combine<D, Radix>;
     }
     if constexpr (Radix == lanes_of<D> || (is_narrow && Radix < lanes_of<D>)) {

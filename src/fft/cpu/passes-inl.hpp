@@ -28,7 +28,7 @@ using WideTag = hn::ScalableTag<Real>;
 template <class Real>
 using NarrowTag = hn::CappedTag<Real, 32 / sizeof(Real)>;
 
-using Radices = std::integer_sequence<int, 1, 2, 3, 4, 5, 7, 8, 11, 13, 16>;
+using Radices = std::integer_sequence<int, 1, 2, 3, 4, 5, 6, 7, 8, 10, 11, 13, 16>;
 
 template <class D>
 inline constexpr std::size_t lanes_of = hn::MaxLanes(D{});

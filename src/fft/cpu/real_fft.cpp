@@ -9,9 +9,9 @@ namespace twiddle::cpu {
 template <class Real>
 std::vector<std::complex<Real>> untangling_twiddles(std::size_t length) {
     const detail::Roots roots{length};
-    std::vector<std::complex<Real>> twiddles;
-    for (std::size_t bin = 0; bin <= length / 4; ++bin) {
-        twiddles.emplace_back(roots(bin));
+    std::vector<std::complex<Real>> twiddles(length / 4 + 1);
+    for (std::size_t bin = 0; bin < twiddles.size(); ++bin) {
+        twiddles[bin] = roots.as<Real>(bin);
     }
     return twiddles;
 }

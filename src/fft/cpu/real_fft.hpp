@@ -27,10 +27,6 @@ public:
     [[nodiscard]] const char* method() const { return fft_->method(); }
 
     void forward(const Real* samples, Value* bins, Real scale, Real* work, ThreadPool* pool) const;
-    /// For an even length, the transform of the samples as pairs, and the twiddles that untangle
-    /// it.
-    [[nodiscard]] const ComplexFft<Real>& of_pairs() const { return *fft_; }
-    [[nodiscard]] const Value* twiddles() const { return twiddles_.data(); }
     /// The imaginary parts at zero frequency and at half the rate are ignored.
     void inverse(const Value* bins, Real* samples, Real scale, Real* work, ThreadPool* pool) const;
 

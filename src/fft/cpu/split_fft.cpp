@@ -40,7 +40,7 @@ SplitFft<Real>::SplitFft(std::size_t length)
         const std::size_t first_bin = std::min(tile * lanes, columns_.length() - lanes);
         for (std::size_t leg = 1; leg < radix_; ++leg, vector += 2 * lanes) {
             for (std::size_t lane = 0; lane < lanes; ++lane) {
-                const std::complex<Real> twiddle{roots((first_bin + lane) * leg)};
+                const std::complex<Real> twiddle = roots.as<Real>((first_bin + lane) * leg);
                 vector[lane] = twiddle.real();
                 vector[lanes + lane] = twiddle.imag();
             }

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstring>
+#include <memory>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "modem/code/viterbi.cpp"
@@ -49,14 +51,28 @@ TWIDDLE_INLINE void interleave(PathMetrics even, PathMetrics odd, PathMetrics& f
 #endif
 }
 
-/// Writes a bit for each lane, from bit `first` of a word that starts as zero.
-TWIDDLE_INLINE void store_decisions(hn::Mask<Tag> mask, std::size_t first, std::uint64_t& word) {
+/// Writes a bit for each butterfly, to one half of a step's word of decisions.
+TWIDDLE_INLINE void store_decisions(const hn::Mask<Tag> (&masks)[vectors], std::uint8_t* half) {
+#if HWY_TARGET == HWY_AVX2
+    // Highway packs one mask at a time, which takes twice the instructions.
+    const auto bits = _mm256_movemask_epi8(
+        _mm256_permute4x64_epi64(_mm256_packs_epi16(masks[0].raw, masks[1].raw), 0xD8));
+    std::memcpy(half, &bits, sizeof(bits));
+#else
     if constexpr (lanes < 8) {
-        word |= std::uint64_t{hn::CountTrue(Tag{}, mask)} << first;
+        std::uint32_t bits = 0;
+        for (std::size_t index = 0; index < vectors; ++index) {
+            bits |= static_cast<std::uint32_t>(hn::CountTrue(Tag{}, masks[index])) << index;
+        }
+        std::memcpy(half, &bits, sizeof(bits));
     } else {
-        hn::StoreMaskBits(Tag{}, mask, reinterpret_cast<std::uint8_t*>(&word) + first / 8);
-        HWY_FENCE;  // Or GCC joins these stores with shifts, which are slower.
+        TWIDDLE_UNROLL
+        for (std::size_t index = 0; index < vectors; ++index) {
+            hn::StoreMaskBits(Tag{}, masks[index], half + index * lanes / 8);
+            HWY_FENCE;  // Or GCC joins these stores with shifts, which are slower.
+        }
     }
+#endif
 }
 
 /// The four metrics that a step's branches can have, by the two bits that a branch sends.
@@ -112,14 +128,15 @@ void search(const std::int16_t* soft, std::size_t steps, std::uint64_t* decision
         }
         for (const BranchMetrics& possible : std::span{branches, count}) {
             PathMetrics next[2 * vectors];
+            hn::Mask<Tag> to_even[vectors];
+            hn::Mask<Tag> to_odd[vectors];
             TWIDDLE_UNROLL
             for (std::size_t index = 0; index < vectors; ++index) {
                 const PathMetrics branch = choose(possible, &choices[index * lanes]);
                 const PathMetrics lower = metrics[index];
                 const PathMetrics upper = metrics[index + vectors];
-                store_decisions(upper - branch > lower + branch, index * lanes, decisions[step]);
-                store_decisions(upper + branch > lower - branch, butterflies + index * lanes,
-                                decisions[step]);
+                to_even[index] = upper - branch > lower + branch;
+                to_odd[index] = upper + branch > lower - branch;
                 interleave(hn::Max(lower + branch, upper - branch),
                            hn::Max(lower - branch, upper + branch), next[2 * index],
                            next[2 * index + 1]);
@@ -128,7 +145,9 @@ void search(const std::int16_t* soft, std::size_t steps, std::uint64_t* decision
             for (std::size_t index = 0; index < 2 * vectors; ++index) {
                 metrics[index] = next[index];
             }
-            ++step;
+            auto* const word = reinterpret_cast<std::uint8_t*>(&decisions[step++]);
+            store_decisions(to_even, word);
+            store_decisions(to_odd, word + butterflies / 8);
         }
     }
 }
@@ -184,10 +203,10 @@ HWY_EXPORT(search);
 HWY_EXPORT(trace_back);
 
 Bits viterbi(std::span<const std::int16_t> soft) {
-    std::vector<std::uint64_t> decisions(soft.size() / 2);
-    HWY_DYNAMIC_DISPATCH(search)(soft.data(), decisions.size(), decisions.data());
-    Bits bits(decisions.size());
-    HWY_DYNAMIC_DISPATCH(trace_back)(decisions.data(), decisions.size(), bits.data());
+    Bits bits(soft.size() / 2);
+    const auto decisions = std::make_unique_for_overwrite<std::uint64_t[]>(bits.size());
+    HWY_DYNAMIC_DISPATCH(search)(soft.data(), bits.size(), decisions.get());
+    HWY_DYNAMIC_DISPATCH(trace_back)(decisions.get(), bits.size(), bits.data());
     return bits;
 }
 

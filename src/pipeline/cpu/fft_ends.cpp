@@ -57,6 +57,16 @@ struct WindowedLoad {
     }
 };
 
+/// Two real samples stand for a complex one, and each has its own weight.
+struct WindowedRealLoad : WindowedLoad<float> {
+    template <class D>
+    TWIDDLE_INLINE static Vector<D> load(D d, const WindowedSource& source, std::size_t index) {
+        const Vector<D> samples = load_samples(d, address(source, index));
+        const Vector<D> weights = load_samples(d, source.window + 2 * index);
+        return {samples.re * weights.re, samples.im * weights.im};
+    }
+};
+
 struct PowerStore {
     template <class D>
     TWIDDLE_INLINE static void store(D d, float* out, std::size_t index, const Vector<D>& value) {
@@ -95,11 +105,19 @@ struct FoldedStore {
     }
 };
 
+template <class D, class Load>
+constexpr pipeline::WindowedGather windowed_gather() {
+    return []<int... Radix>(std::integer_sequence<int, Radix...> /*radices*/) {
+        pipeline::WindowedGather table{};
+        ((table[Radix] = gather<D, Radix, Load, WindowedSource>), ...);
+        return table;
+    }(std::integer_sequence<int, 2, 3, 4, 5, 6, 7, 8, 10, 16>{});
+}
+
 template <class D, class Stored>
 constexpr void set_gather(pipeline::FftEnds& ends, Component component) {
-    pipeline::WindowedGather& table = ends.gather.at(static_cast<std::size_t>(component));
-    table[8] = gather<D, 8, WindowedLoad<Stored>, WindowedSource>;
-    table[16] = gather<D, 16, WindowedLoad<Stored>, WindowedSource>;
+    ends.gather.at(static_cast<std::size_t>(component)) =
+        windowed_gather<D, WindowedLoad<Stored>>();
 }
 
 template <class D>
@@ -110,6 +128,7 @@ constexpr pipeline::FftEnds make_ends() {
     ends.finish_as_folded = finish<D, lanes_of<D>, FoldedStore, FoldedProduct>;
     ends.gather_product[8] = gather<D, 8, ProductStages, Product>;
     ends.gather_product[16] = gather<D, 16, ProductStages, Product>;
+    ends.gather_real = windowed_gather<D, WindowedRealLoad>();
     set_gather<D, float>(ends, Component::f32);
     set_gather<D, std::int16_t>(ends, Component::i16);
     set_gather<D, std::int8_t>(ends, Component::i8);

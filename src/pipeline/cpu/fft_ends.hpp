@@ -1,5 +1,5 @@
-// The two ends of a complex FFT whose size is a power of two from 64 up, with the neighbouring
-// steps in them.
+// The two ends of a complex FFT, with the neighbouring steps in them. The products need a size that
+// is a power of two.
 #pragma once
 
 #include <array>
@@ -41,6 +41,7 @@ struct FoldedProduct {
 
 struct FftEnds {
     std::array<WindowedGather, 8> gather;  ///< by Component, for those that have one
+    WindowedGather gather_real;            ///< for real floats, taken in pairs
     cpu::FinishKernel<float, float*> finish_as_power;
     cpu::FinishKernel<float, Product> finish_as_product;
     cpu::FinishKernel<float, FoldedProduct> finish_as_folded;
