@@ -93,9 +93,10 @@ ubuntu-24.04) make_chroot noble main,universe gutsy ubuntu ;;
 debian-13) make_chroot trixie main sid debian ;;
 conda-gcc) use_cuda 13.2 '' 13.2; use_conda libmatio ;;
 conda-clang) use_conda clangxx 'hdf5>=2'; options+=(-DCMAKE_CXX_COMPILER=clang++) ;;
+clang-16) options+=(-DCMAKE_CXX_COMPILER=clang++-16) ;;
 arm64) use_arm ;;
 *)
-    echo "compat: the sets are ubuntu-22.04, ubuntu-24.04, debian-13, conda-gcc, conda-clang and arm64" >&2
+    echo "compat: the sets are ubuntu-22.04, ubuntu-24.04, debian-13, conda-gcc, conda-clang, clang-16 and arm64" >&2
     exit 2
     ;;
 esac

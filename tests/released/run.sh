@@ -14,9 +14,7 @@ fi
 mkdir -p "$folder/source"
 git -C "$here/../.." archive "$release" | tar -x -C "$folder/source"
 
-setting() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }
-nvcc=$(setting CMAKE_CUDA_COMPILER)
-[ "$(setting TWIDDLE_CUDA)" != OFF ] || nvcc=
+nvcc=$(sed -n 's/.*"command": "\([^ ]*nvcc\) .*/\1/p' "$build/compile_commands.json" | sed -n 1p)
 cmake --install "$build" --component Unspecified --prefix "$folder/installed" >/dev/null
 cmake -GNinja -S "$here" -B "$folder/examples" --log-level=WARNING "-DRELEASED=$folder/source" \
     "-DCMAKE_PREFIX_PATH=$folder/installed" \
