@@ -8,6 +8,5 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 rm -rf "$build/reference"
 mkdir -p "$build/reference"
 OUTPUT=$build/reference doxygen tools/Doxyfile
-PYTHONPATH=$build/python pdoc --no-show-source -o "$build/reference/python" twiddle \
-    twiddle.fft twiddle.signal twiddle.packets twiddle.wifi
+PYTHONPATH=$build/python pdoc --no-show-source -o "$build/reference/python" twiddle
 echo "The reference is in $build/reference/cpp/index.html and $build/reference/python/index.html."

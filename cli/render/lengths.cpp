@@ -84,7 +84,7 @@ void declare_particles(Command& command, SnapshotOptions& options, std::string& 
             DisplayUnits::check_choice(text);
             return text;
         });
-    const auto declare_unit = [&](const Option& option, std::string UnitOptions::*member) {
+    const auto declare_unit = [&](const Option& option, std::string UnitOptions::* member) {
         command.option(option, options.units.*member, [member](const std::string& text) {
             UnitOptions alone;
             alone.*member = text;

@@ -130,6 +130,14 @@ def test_the_examples_in_the_manual_run():
     subprocess.run([sys.executable, "-c", "\n".join(examples)], check=True)
 
 
+def test_the_readmes_pipeline_is_a_max_hold():
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    names = {"np": np, "twiddle": twiddle, "samples": np.exp(2j * np.pi * np.arange(4096) / 8)}
+    exec(example, names)
+    assert names["trace"].argmax() == 128
+    assert names["trace"].max() == pytest.approx(np.hanning(1024).sum() ** 2, rel=1e-5)
+
+
 def test_the_examples_of_extracting_and_searching_run():
     (example,) = re.findall(
         r"```python\n(.*?)```", (ROOT / "docs/signals.md").read_text(), re.DOTALL
