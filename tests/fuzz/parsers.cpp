@@ -91,13 +91,16 @@ void npy(const std::string& bytes) {
     });
 }
 
+/// All the readers of tables together would be slow, so an input's size picks one.
 void table(const std::string& bytes) {
     const fs::path path = save("fuzz.csv", bytes);
-    read_recording(path);
-    read_particles(path);
-    attempt([&] { read_mask(path); });
-    attempt([&] { read_templates(path, {}); });
-    attempt([&] { read_taps(path, 1000); });
+    switch (bytes.size() % 5) {
+        case 0: return read_recording(path);
+        case 1: return read_particles(path);
+        case 2: return attempt([&] { read_mask(path); });
+        case 3: return attempt([&] { read_templates(path, {}); });
+        default: return attempt([&] { read_taps(path, 1000); });
+    }
 }
 
 /// A spectrum that was saved as JSON, read as a mask.
