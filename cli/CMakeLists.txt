@@ -10,6 +10,10 @@ set(httplib httplib::httplib)
 if(NOT httplib_FOUND)
   twiddle_find_module(cpp-httplib libcpp-httplib-dev)
   set(httplib PkgConfig::cpp-httplib)
+  if("${cpp-httplib_CFLAGS}" MATCHES OPENSSL_SUPPORT)  # Its header then calls OpenSSL itself.
+    twiddle_find_module(libcrypto libssl-dev)
+    list(APPEND httplib PkgConfig::libcrypto)
+  endif()
 endif()
 
 twiddle_sanitize_only_if_asked()

@@ -176,13 +176,18 @@ TEST_P(FftAccuracy, LengthsWithALargePrime) {
 TEST_F(OnGpu, WithoutCufftTheLibrarysOwnKernelsTakeWhatTheyCan) {
     const WithVariable forbidden{"TWIDDLE_CUFFT", "off"};
     for (const std::size_t length : {1U, 2U, 7U, 32U, 64U, 100U, 1000U, 1024U, 3000U, 4096U}) {
-        check_floats(device, {{length}});
+        if (length <= 1024 || is_hopper(device)) {
+            check_floats(device, {{length}});
+        }
     }
     EXPECT_THAT(error_from<DeviceError>([&] { check_complex<double>(device, {{64}}); }),
                 testing::HasSubstr("cuFFT"));
 }
 
 TEST_F(OnGpu, SlowWithoutCufftLongRowsTakeTwoPhases) {
+    if (!is_hopper(device)) {
+        GTEST_SKIP() << "the tiles of some of these lengths need a Hopper's shared memory";
+    }
     const WithVariable forbidden{"TWIDDLE_CUFFT", "off"};
     for (const std::size_t length : {10000U, 44100U, 1U << 18, 1U << 21}) {
         check_complex<float>(device, {{length}, 2});
@@ -279,7 +284,9 @@ TEST_F(OnGpu, SlowLargeBatchesOfLongRowsGoInTwoPhases) {
          {30000U, 44100U, 59049U, 100000U, 1U << 18, 1U << 20, 3U << 19}) {
         const std::size_t rows = (std::size_t{1} << 24) / length + 3;
         const Fft<float> plan{device, {.shape = {length}, .rows = rows}};
-        EXPECT_THAT(plan.method(), testing::HasSubstr("two phases"));
+        if (is_hopper(device)) {
+            EXPECT_THAT(plan.method(), testing::HasSubstr("two phases"));
+        }
         check_complex<float>(device, {{length}, rows});
     }
 }

@@ -231,10 +231,8 @@ TEST_F(OnGpu, ThePlannerSaysWhatItChose) {
     EXPECT_EQ(method({1024}, Direction::inverse), "FFT in one block");
     EXPECT_EQ(method({1009}, Direction::forward), "Bluestein in one block");
     EXPECT_EQ(method({64, 64}, Direction::forward), "tile in one block");
-    const bool has_clusters =
-        device.info().architecture == "sm_90" && std::getenv("TWIDDLE_GPU_BASELINE") == nullptr;
     EXPECT_EQ(method({32768}, Direction::forward),
-              has_clusters ? "FFT in a cluster of 4" : method({32768}, Direction::inverse));
+              is_hopper(device) ? "FFT in a cluster of 4" : method({32768}, Direction::inverse));
 }
 
 }  // namespace

@@ -18,7 +18,8 @@ def old_driver():
     Path("driver.c").write_text("int cuDriverGetVersion(int* out) { *out = 11040; return 0; }")
     Path("lib").mkdir()
     subprocess.run(["cc", "-shared", "-fPIC", "driver.c", "-o", "lib/libcuda.so.1"], check=True)
-    return os.environ | {"LD_LIBRARY_PATH": str(Path("lib").resolve())}
+    folders = [str(Path("lib").resolve()), *os.environ.get("LD_LIBRARY_PATH", "").split(":")]
+    return os.environ | {"LD_LIBRARY_PATH": ":".join(filter(None, folders))}
 
 
 @pytest.mark.slow

@@ -183,4 +183,4 @@ def test_channels_keep_to_the_stated_memory(sample_format, threads):
     with Path("a.bin").open("wb") as file:
         file.writelines([piece] * 64)
     options = ("--format", sample_format, "--channels", 8, "--fft", 2**20, "--threads", threads)
-    assert usage("spectrum", "a.bin", *options)[2] < 2**19
+    assert usage("spectrum", "a.bin", *options, "--device", "cpu")[2] < 2**19

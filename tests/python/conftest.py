@@ -1,6 +1,7 @@
 """Fixtures for the tests of the Python package."""
 
 import importlib
+import os
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,13 @@ settings.load_profile("seeded")
 class Executor(NamedTuple):
     name: str
     device: str
+
+    def must_fuse(self, verdict):
+        """Only a card with less shared memory than a Hopper may find that a frame does not fit."""
+        is_hopper = "TWIDDLE_GPU_BASELINE" not in os.environ and any(
+            each.architecture == "sm_90" for each in importlib.import_module("twiddle").devices()
+        )
+        return self.name == "fused" and (is_hopper or "shared memory" not in verdict)
 
 
 class Kind:

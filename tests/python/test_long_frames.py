@@ -40,7 +40,7 @@ def check(name, leading, frames, executor):
 @pytest.mark.parametrize("name", LISTS)
 def test_a_few_frames_of_several_rows(name, executor):
     verdict = check(name, (2,), 141 if name == "prime" else 7, executor)
-    assert ("fused" in verdict) == (executor.name == "fused"), verdict
+    assert ("fused" in verdict) == executor.must_fuse(verdict), verdict
 
 
 @pytest.mark.parametrize("executor", ["gpu-fused"], indirect=True)

@@ -57,7 +57,7 @@ def test_a_random_list_of_stages(seed, executor):
     verdict = "\n".join(text.splitlines()[-3:])
     if executor.name == "staged":
         assert "staged" in verdict, text
-    elif executor.name == "fused" and case.is_smooth:
+    elif executor.must_fuse(verdict) and case.is_smooth:
         assert "fused" in verdict, text
         assert "staged" not in verdict, text
 

@@ -64,6 +64,12 @@ private:
     bool was_set_ = std::getenv("TWIDDLE_GPU_BASELINE") != nullptr;
 };
 
+/// Whether the card is a Hopper that acts as one. Others have less shared memory or no clusters, so
+/// they give the same answers by other means.
+inline bool is_hopper(const Device& device) {
+    return device.info().architecture == "sm_90" && std::getenv("TWIDDLE_GPU_BASELINE") == nullptr;
+}
+
 /// Runs `action` once for each vector instruction set that this CPU has.
 void with_each_instruction_set(const std::function<void()>& action);
 
