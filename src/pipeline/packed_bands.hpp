@@ -23,11 +23,7 @@ struct PackedBands {
         for (std::size_t first = 0; first < spans.size(); first += group) {
             const std::span members =
                 std::span{spans}.subspan(first, std::min(group, spans.size() - first));
-            const std::vector<Span> needed{members.begin(), members.end()};
             equalize(members, static_cast<int>(length), static_cast<int>(chunk));
-            if (chunk != 1 && group < banks) {
-                spread_over_banks(members, needed, static_cast<int>(group));
-            }
             const std::size_t base = weights.size();
             const auto count = static_cast<std::size_t>(members.front().count);
             weights.resize(base + count * group);
@@ -46,8 +42,6 @@ struct PackedBands {
     std::vector<T> weights;
 
 private:
-    static constexpr int banks = 32;
-
     static bool is_used(float weight) { return weight != 0; }
     static bool is_used(detail::stages::Value weight) { return weight.re != 0 || weight.im != 0; }
 
@@ -72,35 +66,6 @@ private:
         const int last_start = detail::parts_of(length, chunk) * chunk - count;
         for (Span& span : members) {
             span = {std::min(share_start ? start : span.start, last_start), count, 0};
-        }
-    }
-
-    /// A band that was lengthened with zeros may start earlier. Each takes the start that meets the
-    /// fewest others in a bank of shared memory, where the teams of a warp lie `group` banks apart.
-    /// For 80 mel bands that saves 30% of the cycles of these loads.
-    static void spread_over_banks(std::span<Span> members, std::span<const Span> needed,
-                                  int group) {
-        const int other_teams = banks / group - 1;
-        const auto conflicts = [&](const Span& own, int start) {
-            int count = 0;
-            for (const Span& other : members) {
-                for (int team = -other_teams; team <= other_teams; ++team) {
-                    count += &other != &own && other.start != start &&
-                             (start - other.start + team * group) % banks == 0;
-                }
-            }
-            return count;
-        };
-        for (int round = 0; round < 2; ++round) {
-            for (std::size_t index = 0; index < members.size(); ++index) {
-                Span& own = members[index];
-                const int end = needed[index].start + needed[index].count;
-                const int earliest = std::max({end - own.count, own.start - banks, 0});
-                for (int start = own.start - 1; start >= earliest; --start) {
-                    own.start =
-                        conflicts(own, start) < conflicts(own, own.start) ? start : own.start;
-                }
-            }
         }
     }
 };
