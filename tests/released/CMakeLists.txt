@@ -5,6 +5,7 @@ find_package(twiddle REQUIRED)
 find_package(Threads REQUIRED)
 if(TWIDDLE_HAS_CUDA)
   enable_language(CUDA)
+  set(CMAKE_CUDA_STANDARD 20)
 endif()
 function(twiddle_sanitize_only_if_asked)  # which that commit's own project defined
 endfunction()
