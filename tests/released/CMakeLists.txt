@@ -5,7 +5,7 @@ find_package(twiddle REQUIRED)
 find_package(Threads REQUIRED)
 if(TWIDDLE_HAS_CUDA)
   enable_language(CUDA)
-  set(CMAKE_CUDA_STANDARD 20)
+  add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)  # CMake 3.25.1 cannot ask for it.
 endif()
 function(twiddle_sanitize_only_if_asked)  # which that commit's own project defined
 endfunction()
