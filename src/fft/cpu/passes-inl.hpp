@@ -10,6 +10,7 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <type_traits>
 #include <utility>
 
 #include "fft/cpu/kernels.hpp"
@@ -78,8 +79,18 @@ TWIDDLE_INLINE void store_split(D d, const Vector<D>& value, RealOf<D>* work, st
 
 template <class D>
 TWIDDLE_INLINE Vector<D> load_pairs(D d, const std::complex<RealOf<D>>* data) {
+    const auto* const numbers = reinterpret_cast<const RealOf<D>*>(data);
+#if HWY_TARGET == HWY_AVX2
+    // The loads put each 128 bits in its place, which saves two slow shuffles across the halves.
+    if constexpr (std::is_same_v<D, WideTag<float>>) {
+        const __m256 low = _mm256_loadu2_m128(numbers + 8, numbers);
+        const __m256 high = _mm256_loadu2_m128(numbers + 12, numbers + 4);
+        return {{_mm256_shuffle_ps(low, high, _MM_SHUFFLE(2, 0, 2, 0))},
+                {_mm256_shuffle_ps(low, high, _MM_SHUFFLE(3, 1, 3, 1))}};
+    }
+#endif
     Vector<D> value;
-    hn::LoadInterleaved2(d, reinterpret_cast<const RealOf<D>*>(data), value.re, value.im);
+    hn::LoadInterleaved2(d, numbers, value.re, value.im);
     return value;
 }
 
@@ -171,9 +182,12 @@ void gather(const Gather& shared_pass, const Source& shared_source, RealOf<D>* w
     const Source source = shared_source;
     for (std::size_t group = first; group < last; ++group) {
         Vector<D> x[Radix];
+        std::size_t index = group * pass.step;
         TWIDDLE_UNROLL
-        for (std::size_t leg = 0; leg < Radix; ++leg) {
-            const std::size_t index = (group + leg * pass.groups) * pass.step;
+        for (std::size_t leg = 0; leg < Radix; ++leg, index += pass.groups * pass.step) {
+            // This hides how the index grows. A compiler would otherwise set up a pointer for each
+            // leg and spill them, which costs a short row as much as its butterflies.
+            asm("" : "+r"(index));
             x[leg] = Stages::load(d, source, index);
             if constexpr (requires { Stages::address(source, index); }) {
                 const auto* const sample = Stages::address(source, index);
