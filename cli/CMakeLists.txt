@@ -70,6 +70,7 @@ add_library(twiddle_subcommands STATIC
   render/picture.cpp
   render/summary.cpp
   sample_jobs.cpp
+  signal_output.cpp
   spectrum.cpp
   spectrum/browser.cpp
   spectrum/curves.cpp

@@ -32,6 +32,12 @@ void refuse_input(const fs::path& output, const std::vector<fs::path>& inputs) {
     }
 }
 
+void refuse_json_with_pipe(const std::string& output, bool json) {
+    if (output == "-" && json) {
+        throw UsageError("--json and -o - would share standard output; leave out one of them");
+    }
+}
+
 std::string summary_of(const std::vector<fs::path>& written) {
     std::string names;
     for (const fs::path& path : written) {

@@ -23,6 +23,9 @@ std::function<std::string(const std::string&)> output_of_kind(std::vector<std::s
 void refuse_input(const std::filesystem::path& output,
                   const std::vector<std::filesystem::path>& inputs);
 
+/// Throws UsageError if both the output and the JSON would go to standard output.
+void refuse_json_with_pipe(const std::string& output, bool json);
+
 /// A line for a summary, or nothing if there are no files.
 std::string summary_of(const std::vector<std::filesystem::path>& written);
 

@@ -8,6 +8,7 @@
 
 #include "flags.hpp"
 #include "numbers.hpp"
+#include "outputs.hpp"
 
 namespace twiddle::cli {
 namespace {
@@ -113,9 +114,7 @@ SampleOutput JobOutput::options(const JobInput& input) const {
     if (path_ != "-") {
         return {path_, format_};
     }
-    if (input.wants_json()) {
-        throw UsageError("--json and -o - would share standard output; leave out one of them");
-    }
+    refuse_json_with_pipe(path_, input.wants_json());
     return {{}, format_, [](std::span<const std::byte> bytes) {
                 print({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
             }};

@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "common_options.hpp"
@@ -10,9 +9,9 @@
 #include "ofdm/options.hpp"
 #include "outputs.hpp"
 #include "payload.hpp"
+#include "signal_output.hpp"
 #include "subcommands.hpp"
 #include "twiddle/ofdm_file.hpp"
-#include "twiddle/recording_writer.hpp"
 
 namespace twiddle::cli {
 namespace {
@@ -82,9 +81,7 @@ private:
             throw UsageError(
                 "the output must end in .sigmf-meta or .sigmf-data, unless it is of --packets");
         }
-        if (output_ == "-" && json_) {
-            throw UsageError("--json and -o - would share standard output; leave out one of them");
-        }
+        refuse_json_with_pipe(output_, json_);
     }
 
     OfdmTransmission send_symbols(const Device& device, const ModemOptions& modem,
@@ -104,32 +101,21 @@ private:
                                   const Payload& payload, const PayloadReader& read) {
         const PacketOptions options{modem.layout, modem.constellation,
                                     code_rate_.value_or(CodeRate::half), packet_bytes_};
-        std::optional<RecordingWriter> writer;
         check_usage([&] {
             info_.format = RecordingWriter::format_for(output_, format_, Format::cf32);
             info_.samples = PacketTransmitter{Device::cpu(1), options}.samples_for_bytes(
                 payload.size().value_or(0));
-            if (output_ != "-") {
-                const std::vector<std::filesystem::path> files = RecordingWriter::files_of(output_);
-                for (const std::filesystem::path& file : files) {
-                    refuse_input(file, {payload.path()});
-                }
-                writer.emplace(output_, info_);
-                written_ = summary_of(files);
-            }
         });
+        SignalOutput output{output_, info_, payload.path()};
         std::uint64_t bytes = 0;
-        OfdmTransmission sent = transmit_packets(
-            device, options, read, info_.format, [&](std::span<const std::byte> samples) {
-                bytes += samples.size();
-                writer ? writer->write(samples)
-                       : print({reinterpret_cast<const char*>(samples.data()), samples.size()});
-            });
+        OfdmTransmission sent = transmit_packets(device, options, read, info_.format,
+                                                 [&](std::span<const std::byte> samples) {
+                                                     bytes += samples.size();
+                                                     output.write(samples);
+                                                 });
         info_.samples = bytes / info_.stride();
         sent.write(info_);
-        if (writer) {
-            std::ranges::for_each(writer->commit(info_, describe(sent)), warn);
-        }
+        written_ = output.commit(info_, describe(sent));
         return sent;
     }
 

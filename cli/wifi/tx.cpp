@@ -7,6 +7,7 @@
 #include "numbers.hpp"
 #include "outputs.hpp"
 #include "payload.hpp"
+#include "signal_output.hpp"
 #include "subcommands.hpp"
 #include "twiddle/wifi.hpp"
 #include "wifi/jobs.hpp"
@@ -23,9 +24,11 @@ public:
         command.option(
             {"FILE", "", "File of the frame's bytes, at most 4091; - is standard input", true},
             path_, parse_text);
-        command.option({"-o,--output", "FILE",
-                        "Write a .sigmf-meta, or a raw file such as .cf32 or .ci16", true},
-                       output_, parse_text);
+        command.option(
+            {"-o,--output", "FILE",
+             "Write a .sigmf-meta, .wav, .npy, or raw such as .ci16; - is cf32 on standard output",
+             true},
+            output_, parse_text);
         command.option({"--mbps", "N",
                         "802.11a/g rate in Mbit/s: 6, 9, 12, 18, 24, 36, 48 or 54 (default: 6)"},
                        mbps_, small_count);
@@ -49,17 +52,13 @@ public:
         }
         options_.mbps = mbps_.value_or(options_.mbps);
         check_usage([&] { options_.validate(); });
-        const bool is_sigmf = kind_of(output_).starts_with("sigmf-");
+        refuse_json_with_pipe(output_, json_);
         RecordingInfo info;
-        info.format = is_sigmf ? Format::cf32 : format_of_extension(output_).value_or(Format::rf32);
+        check_usage([&] { info.format = RecordingWriter::format_for(output_, {}, Format::cf32); });
         info.sample_rate = WifiReceiverOptions{}.sample_rate;
         info.captures.resize(1);
-        if (!info.format.is_complex) {
-            throw UsageError(
-                "the output must end in .sigmf-meta, or in a complex type such as .cf32");
-        }
         Payload payload{path_};
-        Outputs outputs{is_sigmf ? sigmf_pair(output_) : std::vector{output_}, {payload.path()}};
+        SignalOutput output{output_, info, payload.path()};
         // One byte past the most is enough to be refused.
         std::vector<std::uint8_t> room(WifiFrameOptions::max_bytes + 1);
         const std::span<const std::uint8_t> bytes = payload.read(room);
@@ -70,13 +69,15 @@ public:
         numbers.resize(numbers.size() + 2 * gap_);
         std::vector<std::byte> stored(numbers.size() * info.format.component_bytes());
         encode_samples(info.format, numbers, stored);
-        outputs.files().front().write(stored);
-        if (is_sigmf) {
-            outputs.files().back().write(sigmf_metadata(
-                info, fmt::format("An 802.11{} frame at {:.3g} Mbit/s", options_.mcs ? "n" : "a/g",
-                                  options_.data_rate())));
+        output.write(stored);
+        info.samples = numbers.size() / 2;
+        const std::string written =
+            output.commit(info, fmt::format("An 802.11{} frame at {:.3g} Mbit/s",
+                                            options_.mcs ? "n" : "a/g", options_.data_rate()));
+        if (output_ == "-") {
+            check_printed();
+            return 0;
         }
-        outputs.commit();
 
         const std::size_t length = bytes.size() + (options_.has_fcs ? 0 : 4);
         Json result = json_result("cpu");
@@ -87,7 +88,7 @@ public:
         print(json_ ? to_line(result)
                     : fmt::format(
                           "A frame of {} bytes at {:.3g} Mbit/s, in {} samples at 20 MS/s\n{}",
-                          length, options_.data_rate(), numbers.size() / 2, outputs.summary()));
+                          length, options_.data_rate(), numbers.size() / 2, written));
         return 0;
     }
 

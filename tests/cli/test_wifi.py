@@ -255,6 +255,19 @@ def test_mistakes_are_named():
     assert result("wifi", "rx", "a.cf32")["frames"] == []
 
 
+@pytest.mark.filterwarnings("ignore:Chunk")
+def test_a_frame_is_the_same_in_every_kind_of_output():
+    wanted = np.fromfile(send(), "c8")
+    assert np.array_equal(np.load(send(name="a.npy")), wanted)
+    rate, pairs = scipy.io.wavfile.read(send(name="a.wav"))
+    assert rate == 20e6 and np.array_equal(pairs.view("c8")[:, 0], wanted)
+    piped = run("wifi", "tx", "-", "-o", "-", "--gap", 100, stdin=HEADER)
+    assert piped.stdout == wanted.tobytes()
+    Path("payload").write_bytes(HEADER)
+    for name, cause in [("a.f32", "complex"), ("a.csv", "csv"), ("-", "--json")]:
+        assert cause in refusal("wifi", "tx", "payload", "-o", name, "--json", status=2)
+
+
 def test_a_part_of_a_recording_keeps_its_times():
     Path("payload").write_bytes(bytes(50))
     run("wifi", "tx", "payload", "--gap", 4000, "-o", "frame.sigmf-meta")
