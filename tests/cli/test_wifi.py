@@ -260,7 +260,8 @@ def test_a_frame_is_the_same_in_every_kind_of_output():
     wanted = np.fromfile(send(), "c8")
     assert np.array_equal(np.load(send(name="a.npy")), wanted)
     rate, pairs = scipy.io.wavfile.read(send(name="a.wav"))
-    assert rate == 20e6 and np.array_equal(pairs.view("c8")[:, 0], wanted)
+    assert rate == 20e6
+    assert np.array_equal(pairs.view("c8")[:, 0], wanted)
     piped = run("wifi", "tx", "-", "-o", "-", "--gap", 100, stdin=HEADER)
     assert piped.stdout == wanted.tobytes()
     Path("payload").write_bytes(HEADER)
