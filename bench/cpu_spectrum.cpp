@@ -72,6 +72,18 @@ Result two_threads() {
     return with_rate(result);
 }
 
+/// Three traces and the times of their maxima, as the command keeps, against the traces alone.
+Result with_times() {
+    const std::vector<std::byte> stored = random_bytes(4 * samples);
+    const SpectrumOptions traces{.format = Format::ci16, .overlap = 0};
+    Spectrum with{Device::cpu(1), traces, {.max_time = true}};
+    Spectrum without{Device::cpu(1), traces};
+    const Result result =
+        race(wall_time, [&] { with.push(stored); }, [&] { without.push(stored); });
+    require_agreement(with.traces().max == without.traces().max ? 0 : 1, 0);
+    return with_rate(result);
+}
+
 /// The whole command with corrections, against the same without. They mirror the spectrum, and
 /// raise it by the ratio of the two full scales.
 Result corrected() {
@@ -99,6 +111,7 @@ Result corrected() {
 void cpu_spectrum(Suite& suite) {
     suite.add("cpu/spectrum/max/1024", against_fftw);
     suite.add("cpu/spectrum/threads", two_threads);
+    suite.add("cpu/spectrum/times", with_times);
     suite.add("cpu/spectrum/corrected", corrected);
 }
 

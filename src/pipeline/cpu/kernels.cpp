@@ -212,19 +212,24 @@ template <Keep Kept>
 void reduce_into(const float* HWY_RESTRICT values, float* HWY_RESTRICT max, float* HWY_RESTRICT sum,
                  float* HWY_RESTRICT min, float* HWY_RESTRICT max_step, float step,
                  std::size_t count) {
+    // The times have a loop of their own. If they shared the max's comparison, GCC would branch on
+    // it and use masked stores, which are many times slower on AMD's processors.
+    if constexpr (Kept == Keep::times) {
+        for (std::size_t bin = 0; bin < count; ++bin) {
+            const bool rises = stages::BinRun{max[bin]}.add<Keep::max>(values[bin]);
+            max_step[bin] = detail::maximum(rises ? step : 0, max_step[bin]);
+        }
+    }
     for (std::size_t bin = 0; bin < count; ++bin) {
         stages::BinRun run{max[bin]};
         if constexpr (Kept != Keep::max) {
             run = {max[bin], sum[bin], min[bin]};
         }
-        const bool rises = run.add<Kept>(values[bin]);
+        run.add<Kept>(values[bin]);
         max[bin] = run.max;
         if constexpr (Kept != Keep::max) {
             sum[bin] = run.sum;
             min[bin] = run.min;
-        }
-        if constexpr (Kept == Keep::times) {
-            max_step[bin] = detail::maximum(rises ? step : 0, max_step[bin]);
         }
     }
 }
